@@ -1,0 +1,31 @@
+"""Test equating with a standard error for every conversion."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from equichain.errors import DataError, EquatingError, EquichainError, PlanError
+
+if TYPE_CHECKING:
+    from equichain.api.evaluation import evaluate
+    from equichain.api.one_link import Equating, equate
+    from equichain.api.results import Results
+
+__all__ = [
+    "DataError",
+    "Equating",
+    "EquatingError",
+    "EquichainError",
+    "PlanError",
+    "Results",
+    "equate",
+    "evaluate",
+]
+
+# Loaded on first use, so that commands which need no pandas start quickly.
+_HOMES = {"evaluate": "evaluation", "equate": "one_link", "Equating": "one_link", "Results": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'equichain' has no attribute {name!r}")
+    return getattr(import_module(f"equichain.api.{_HOMES[name]}"), name)

@@ -1,0 +1,5 @@
+"""`python -m equichain`."""
+
+from equichain.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Equating in memory, with no Prefect and no store."""

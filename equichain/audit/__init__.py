@@ -1,0 +1,1 @@
+"""Sign-off, verification, export and reproduction."""

@@ -1,0 +1,40 @@
+"""The `equichain` command."""
+
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import click
+
+from equichain.cli import commands
+from equichain.errors import EquichainError, suggest
+
+
+class Commands(click.Group):
+    """Loads a command only when it is called, and turns users' errors into a message and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in (names := self.list_commands(ctx)):
+            ctx.fail(f"No such command '{cmd_name}'. {suggest(cmd_name, names)}")
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EquichainError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_status)
+
+
+@click.group("equichain", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="equichain")
+def main() -> None:
+    """Put every form of a test on one scale, with standard errors and an audit trail.
+
+    Exit status: 0 done, 2 bad usage, plan or data, 3 held for a person, 4 store damaged or result not
+    reproduced.
+    """

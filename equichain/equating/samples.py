@@ -1,0 +1,127 @@
+"""Score scales, and samples as counts of distinct score patterns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class ScoreScale:
+    """The possible scores: `min` to `max` in equal steps."""
+
+    min: float
+    max: float
+    step: float = 1.0
+
+    @property
+    def span(self) -> float:
+        return self.max - self.min
+
+    @property
+    def size(self) -> int:
+        return round(self.span / self.step) + 1
+
+    @cached_property
+    def points(self) -> Array:
+        return np.round(self.min + self.step * np.arange(self.size, dtype=float), 10)
+
+    def index(self, scores: Array) -> Array:
+        """The position on the scale of scores that are known to lie on it."""
+        return np.rint((scores - self.min) / self.step).astype(np.intp)
+
+
+YES_OR_NO = ScoreScale(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One administration's examinees.
+
+    `patterns` gives, for each column, its position on `scales[column]` in each distinct pattern.
+    `anchors` names the declared anchors that the source holds, whether or not a link uses them.
+    """
+
+    name: str
+    scales: Mapping[str, ScoreScale]
+    patterns: Mapping[str, Array]
+    counts: Array
+    anchors: tuple[str, ...] = ()
+
+    @classmethod
+    def tally(
+        cls,
+        name: str,
+        scales: Mapping[str, ScoreScale],
+        scores: Mapping[str, Array],
+        counts: Array | None = None,
+        anchors: Sequence[str] = (),
+    ) -> Self:
+        """Count the patterns in valid rows. The order of rows and of columns changes nothing."""
+        scales = dict(sorted(scales.items()))
+        positions = {column: scale.index(scores[column]) for column, scale in scales.items()}
+        return cls(name, scales, *_distinct(scales, positions, counts), tuple(anchors))
+
+    @cached_property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
+    def scores(self, column: str) -> Array:
+        """The column's score in each pattern."""
+        scores: Array = self.scales[column].points[self.patterns[column]]
+        return scores
+
+    def frequencies(self, column: str = "total") -> Array:
+        """The number of examinees at each of the column's possible scores."""
+        return np.bincount(self.patterns[column], self.counts, self.scales[column].size)
+
+    def cells(self, columns: Sequence[str]) -> Array:
+        """Each pattern's cell in the flattened cross-table of a few columns."""
+        shape = [self.scales[column].size for column in columns]
+        return np.asarray(np.ravel_multi_index([self.patterns[column] for column in columns], shape))
+
+    def select(self, columns: Sequence[str]) -> "Sample":
+        """The same examinees, seen through fewer columns."""
+        scales = {column: self.scales[column] for column in sorted(set(columns))}
+        positions = {column: self.patterns[column] for column in scales}
+        return Sample(self.name, scales, *_distinct(scales, positions, self.counts), self.anchors)
+
+    def where(self, kept: Array) -> "Sample":
+        """The examinees whose patterns are marked in `kept`."""
+        patterns = {column: positions[kept] for column, positions in self.patterns.items()}
+        return Sample(self.name, self.scales, patterns, self.counts[kept], self.anchors)
+
+
+def _distinct(
+    scales: Mapping[str, ScoreScale], positions: Mapping[str, Array], counts: Array | None
+) -> tuple[dict[str, Array], Array]:
+    """The distinct patterns that someone earned, in lexical order, and how many earned each."""
+    shape = [scale.size for scale in scales.values()]
+    columns = list(positions.values())
+    if prod(shape) > np.iinfo(np.intp).max:
+        rows, inverse = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+        patterns, totals = tuple(rows.T), np.bincount(inverse, counts)
+    else:
+        cells, totals = count_cells(np.asarray(np.ravel_multi_index(columns, shape)), counts, prod(shape))
+        patterns = np.unravel_index(cells, shape)
+    earned = totals > 0
+    kept = {column: pattern[earned] for column, pattern in zip(scales, patterns, strict=True)}
+    return kept, totals[earned].astype(np.int64)
+
+
+def count_cells(cells: Array, counts: Array | None, size: int) -> tuple[Array, Array]:
+    """The cells in use, in order, and each one's total count. A small table is tallied, not sorted."""
+    if size <= 8 * len(cells):
+        totals = np.bincount(cells, counts)
+        used = np.flatnonzero(totals > 0)
+        return used, totals[used]
+    if counts is None:
+        return np.unique(cells, return_counts=True)
+    used, inverse = np.unique(cells, return_inverse=True)
+    return used, np.bincount(inverse, counts)

@@ -1,0 +1,1 @@
+"""Stored results as figures and HTML. Nothing here estimates."""

@@ -1,0 +1,1 @@
+"""The plan's model, row rules and Great Expectations suites."""

@@ -1,0 +1,1 @@
+"""The pipeline's steps and their keys, free of Prefect."""

@@ -1,0 +1,1 @@
+"""Objects, step records and publications."""
