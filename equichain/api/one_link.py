@@ -1,0 +1,150 @@
+"""`equichain.equate`: one link, with no plan to write."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from equichain.api.evaluation import evaluate
+from equichain.api.results import Results, shown_as_html, shown_as_text
+from equichain.equating.samples import Array
+from equichain.errors import DataError, PlanError
+
+Scale = float | tuple[float, ...]
+"""The highest score, or (lowest, highest), or (lowest, highest, step)."""
+
+_NEED_THE_ENDS = ("identity", "circle-arc", "nominal-weights")
+
+
+@dataclass(frozen=True, repr=False)
+class Equating:
+    """The conversion from the new form to the reference form."""
+
+    results: Results
+
+    def table(self) -> pd.DataFrame:
+        return self.results.table("new")
+
+    def bootstrap(self, reps: int = 1000, seed: int = 0) -> pd.DataFrame:
+        return self.results.bootstrap("new", reps, seed)
+
+    def compare(self, methods: str | Sequence[str] = ()) -> pd.DataFrame:
+        return self.results.compare("new", methods)
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """What the data chose: the synthetic weight, smoothing degrees and bandwidths."""
+        return dict(self.results.program.fit(self.results.plan.links[0].label).settings)
+
+    def convert(self, scores: ArrayLike) -> Array:
+        """The reference form's equivalents of new-form scores, linear between the table's rows."""
+        curve, x = self.results.program.estimate("new").curve, np.asarray(scores, dtype=float)
+        if not ((x >= curve.scale.min) & (x <= curve.scale.max)).all():
+            raise DataError(f"Scores must be from {curve.scale.min:g} to {curve.scale.max:g}, with none missing.")
+        return curve.at(x.ravel()).reshape(x.shape)
+
+    def _title(self) -> str:
+        link = self.results.plan.links[0]
+        fit = self.results.program.fit(link.label)
+        new, reference = (
+            f"(N = {side.n:,}, scores {side.scale.min:g} to {side.scale.max:g})" for side in (fit.new, fit.reference)
+        )
+        chosen = "".join(f", {name} {value:.3g}" for name, value in fit.settings.items())
+        return f"{link.method} equating of the new form {new} to the reference form {reference}{chosen}"
+
+    def __repr__(self) -> str:
+        return shown_as_text(self._title(), self.table().drop(columns="se_independent"))
+
+    def _repr_html_(self) -> str:
+        return shown_as_html(self._title(), self.table().drop(columns="se_independent"))
+
+
+def equate(
+    new: pd.DataFrame | ArrayLike,
+    reference: pd.DataFrame | ArrayLike,
+    method: str,
+    *,
+    scale: Scale | None = None,
+    reference_scale: Scale | None = None,
+    anchor_scale: Scale | None = None,
+    internal: bool | None = None,
+    total: str = "total",
+    anchor: str = "anchor",
+    **options: Any,
+) -> Equating:
+    """Equate a new form to a reference form.
+
+    Each group is a sequence of totals, or a DataFrame with the columns that `total` and `anchor` name and,
+    in a frequency table, `count`. `scale` is the new form's and, unless given, the reference form's too.
+    With no scale, both run from 0 to the highest score in the data. `options` are those of a plan's link:
+    `weight`, `presmooth`, `bandwidth`, `shrink` and `design`.
+    """
+    groups = {"new": _frame(new, total), "reference": _frame(reference, total)}
+    anchored = [group for group in groups.values() if _column(group, anchor) is not None]
+    _check_knowns(method, scale, anchor_scale, internal)
+    ends = _ends(scale, list(groups.values()), total)
+    plan: dict[str, Any] = {
+        "base": "reference",
+        "forms": {
+            "new": ends,
+            "reference": ends if reference_scale is None else _ends(reference_scale, [], total),
+        },
+        "administrations": {name: {"form": name, "date": datetime.date.min} for name in groups},
+        "data": {"columns": {"total": total}},
+        "links": [{"new": "new", "reference": "reference", "method": method, **options}],
+    }
+    if options.get("design") == "single-group":
+        groups = _single_group(plan, groups, total)
+    elif anchored and options.get("design") != "random-groups":
+        plan["anchors"] = {"anchor": _ends(anchor_scale, anchored, anchor) | {"internal": bool(internal)}}
+        plan["data"]["columns"]["anchor"] = anchor
+        plan["links"][0]["anchor"] = "anchor"
+    return Equating(evaluate(plan, groups))
+
+
+def _check_knowns(method: str, scale: Scale | None, anchor_scale: Scale | None, internal: bool | None) -> None:
+    """Refuse to guess what the method's result depends on."""
+    if method.startswith("levine") and internal is None:
+        raise PlanError(f"{method} depends on whether the anchor counts toward the total. Give internal=True or False.")
+    if method in _NEED_THE_ENDS and (scale is None or (method == "nominal-weights" and anchor_scale is None)):
+        needed = "scale and anchor_scale" if method == "nominal-weights" else "scale"
+        raise PlanError(f"{method} depends on the highest possible score. Give {needed}, as in scale=40.")
+
+
+def _single_group(plan: dict[str, Any], groups: Mapping[str, pd.DataFrame], total: str) -> dict[str, pd.DataFrame]:
+    """The two sets of totals as one sample's, row by row."""
+    new, reference = groups.values()
+    if len(new) != len(reference) or any(_column(group, "count") is not None for group in (new, reference)):
+        raise DataError("A single group needs one row for each examinee, in the same order for both forms.")
+    del plan["administrations"]["reference"]
+    return {"new": new.assign(reference=np.asarray(_column(reference, total)))}
+
+
+def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
+    if isinstance(group, pd.DataFrame):
+        return group
+    if np.ndim(group) != 1:
+        raise DataError("Give each group as a sequence of totals, or as a DataFrame with total and anchor columns.")
+    return pd.DataFrame({total: np.asarray(group)})
+
+
+def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
+    matches = (column for column in frame.columns if str(column).strip().casefold() == name.casefold())
+    return next((frame[column] for column in matches), None)
+
+
+def _ends(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:
+    """A scale as a plan gives it."""
+    if scale is None:
+        found = [_column(group, column) for group in groups]
+        highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found if scores is not None]
+        return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}
+    if isinstance(scale, tuple | list) and len(scale) in (2, 3):
+        return dict(zip(("min", "max", "step"), map(float, scale), strict=False))
+    if isinstance(scale, int | float | np.number):
+        return {"max": float(scale)}
+    raise PlanError(f"A scale is the highest score, (lowest, highest) or (lowest, highest, step). Found {scale!r:.60}.")

@@ -1,0 +1,69 @@
+"""Independent sources of error, each of unit variance.
+
+Whatever is computed from the samples has, to first order, an error that is a weighted sum of these sources.
+Its weights are its *factor*: variances are sums of their squares, and covariances sums of their products.
+Links that share a sample share its sources, which is all that makes a chain's errors dependent.
+"""
+
+import numpy as np
+
+from equichain.equating.groups import match_cells
+from equichain.equating.links import Effects, Influence
+from equichain.equating.samples import Array, Sample
+from equichain.errors import StoreError
+
+
+class Sources:
+    """Numbers the sources as they are needed, and remembers who owns each."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.sizes: list[int | None] = []
+        """Each owner's examinees, or None for a prior term."""
+        self.width = 0
+        self._owners = np.zeros(64, dtype=np.intp)
+
+    def owner(self, name: str, size: int | None) -> int:
+        self.names.append(name)
+        self.sizes.append(size)
+        return len(self.names) - 1
+
+    def add(self, owner: int, count: int) -> Array:
+        """The columns of `count` new sources."""
+        start, self.width = self.width, self.width + count
+        if self.width > len(self._owners):
+            self._owners = np.resize(self._owners, 2 * self.width)
+        self._owners[start : self.width] = owner
+        return np.arange(start, self.width)
+
+    @property
+    def owners(self) -> Array:
+        return self._owners[: self.width]
+
+
+class SampleSources:
+    """One sample's sources: an orthonormal basis for the functions of its patterns that links have used."""
+
+    def __init__(self, sample: Sample, sources: Sources, n: int) -> None:
+        self.sample, self.sources = sample, sources
+        self.owner = sources.owner(sample.name, n)
+        self.roots = np.sqrt(sample.counts)[:, None]
+        self.basis = np.zeros((len(sample.counts), 0))
+        self.columns = np.zeros(0, dtype=np.intp)
+
+    def factor(self, influence: Influence, effects: Effects) -> Array:
+        """The factor of a link's knots over `columns`, which grow if the link needs new sources."""
+        rows = match_cells(self.sample, influence.columns, influence.cells)
+        if self.sample.counts @ (rows < len(influence.cells)) != influence.n:
+            raise StoreError(f"A stored link was fitted to other data than {self.sample.name} now has.")
+        padded = np.concatenate([effects.loadings, np.zeros((1, effects.loadings.shape[1]))])
+        loadings = padded.take(rows, axis=0) * self.roots
+        known = self.basis.T @ loadings
+        rest = loadings - self.basis @ known
+        variances, directions = np.linalg.eigh(rest.T @ rest)
+        new = variances > 1e-12 * (variances[-1] + np.vdot(known, known))
+        directions, lengths = directions[:, new], np.sqrt(variances[new])
+        self.basis = np.concatenate([self.basis, rest @ (directions / lengths)], axis=1)
+        self.columns = np.concatenate([self.columns, self.sources.add(self.owner, len(lengths))])
+        factor: Array = effects.jacobian.T @ np.concatenate([known.T, directions * lengths], axis=1)
+        return factor

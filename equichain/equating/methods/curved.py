@@ -1,0 +1,74 @@
+"""Methods that need whole score distributions (Kolen and Brennan, 2014, chapters 2, 3 and 5)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from equichain.equating.complex_step import real
+from equichain.equating.distributions import Joint, Margins
+from equichain.equating.methods.definition import Setting
+from equichain.equating.methods.linear import line
+from equichain.equating.ranks import Continuous, Uniform
+from equichain.equating.samples import Array, ScoreScale
+
+Continuize = Callable[[str, Array, ScoreScale, Setting], Continuous]
+"""How a named distribution is made continuous."""
+
+
+def uniform(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
+    return Uniform(probabilities, scale)
+
+
+def gaussian(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
+    from equichain.equating.kernel import Gaussian, choose_bandwidth  # SciPy is slow to import
+
+    if name not in setting.bandwidths:
+        setting.bandwidths[name] = setting.bandwidth or choose_bandwidth(probabilities, scale)
+    return Gaussian(probabilities, scale, setting.bandwidths[name])
+
+
+def direct(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Array:
+    """The reference score with the same percentile rank."""
+    return _match(continuize, new.total, reference.total, setting)
+
+
+def poststratified(continuize: Continuize, new: Joint, reference: Joint, setting: Setting) -> Array:
+    """The same, in the synthetic population."""
+    return _match(continuize, *_synthetic(new, reference, setting.weight), setting)
+
+
+def chained(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Array:
+    """To the anchor in the new group, and from there to the reference form in the reference group."""
+    rank = continuize("new", new.total, setting.new, setting).rank(setting.x)
+    anchor = continuize("new anchor", new.anchor, setting.anchor, setting).quantile(rank)
+    rank = continuize("reference anchor", reference.anchor, setting.anchor, setting).rank(anchor)
+    return continuize("reference", reference.total, setting.reference, setting).quantile(rank)
+
+
+def braun_holland(new: Joint, reference: Joint, setting: Setting) -> Array:
+    """The line that matches the synthetic distributions' moments, with divisor n."""
+    x, y = _synthetic(new, reference, setting.weight)
+    return line(*_moments(x, setting.new), *_moments(y, setting.reference), setting)
+
+
+def _match(continuize: Continuize, new: Array, reference: Array, setting: Setting) -> Array:
+    rank = continuize("new", new, setting.new, setting).rank(setting.x)
+    return continuize("reference", reference, setting.reference, setting).quantile(rank)
+
+
+def _synthetic(new: Joint, reference: Joint, weight: float) -> tuple[Array, Array]:
+    """Each form's distribution in the synthetic population.
+
+    That population has only the anchor scores that both groups earned: at any other, one form's conditional
+    distribution is unknown, and leaving it out of that form alone would compare two different populations.
+    """
+    common = (real(new.anchor) > 1e-100) & (real(reference.anchor) > 1e-100)
+    anchor = np.where(common, weight * new.anchor + (1 - weight) * reference.anchor, 0)
+    anchor = anchor / anchor.sum(axis=1, keepdims=True)
+    x, y = (group.reweighted(anchor / np.where(common, group.anchor, 1)) for group in (new, reference))
+    return x, y
+
+
+def _moments(probabilities: Array, scale: ScoreScale) -> tuple[Array, Array]:
+    mean = probabilities @ scale.points[:, None]
+    return mean, (probabilities * (scale.points - mean) ** 2).sum(axis=1, keepdims=True)

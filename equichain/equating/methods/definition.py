@@ -1,0 +1,40 @@
+"""What defines an equating method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from equichain.equating.samples import Array, ScoreScale
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What a method knows besides the two groups."""
+
+    new: ScoreScale
+    reference: ScoreScale
+    anchor: ScoreScale
+    internal: bool
+    weight: float
+    """The new group's share of the synthetic population."""
+    x: Array
+    """The scores to convert, as one row."""
+    bandwidth: float | None = None
+    bandwidths: dict[str, float] = field(default_factory=dict)
+    """Each distribution's bandwidth. The estimate fills this in, and its replicates keep to it."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """`convert(new, reference, setting)` gives the equated scores, with a row for each replicate.
+
+    That one function yields the estimate, its Jacobian, the jackknife and the bootstrap.
+    It returns NaN where the method is undefined.
+    """
+
+    convert: Callable[[Any, Any, Setting], Array]
+    reads: Literal["nothing", "moments", "margins", "joint"] = "moments"
+    straight: bool = True
+    options: tuple[str, ...] = ()
+    advice: str = "Check the scores, or use chained-linear."
+    """What to do when the method is undefined for the data."""

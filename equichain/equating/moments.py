@@ -1,0 +1,73 @@
+"""The five moments that a linear link takes from a group."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from equichain.equating.complex_step import positive
+from equichain.equating.groups import Group
+from equichain.equating.samples import Array, Sample
+from equichain.equating.summaries import Summary
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Columns, with a row for each replicate. Variances divide by n − 1, and are NaN where there is none."""
+
+    mean: Array
+    variance: Array
+    anchor_mean: Array
+    anchor_variance: Array
+    covariance: Array
+
+
+class MomentSummary(Summary[Moments]):
+    """Features x, v, x², v² and xv, with scores centred so that variances lose no precision."""
+
+    def __init__(self, group: Group) -> None:
+        super().__init__(group)
+        x = group.scale.points[group.total]
+        v = group.anchor_scale.points[group.anchor] if group.anchor_scale else np.zeros(len(x))
+        self.centre, self.anchor_centre = group.counts @ x / group.n, group.counts @ v / group.n
+        x, v = x - self.centre, v - self.anchor_centre
+        self.features = np.array([x, v, x * x, v * v, x * v]).T
+
+    def view(self, means: Array, n: Any) -> Moments:
+        x, v, xx, vv, xv = means.T[:, :, None]
+        unbiased = np.divide(n, n - 1)
+        return Moments(
+            x + self.centre,
+            positive((xx - x * x) * unbiased),
+            v + self.anchor_centre,
+            positive((vv - v * v) * unbiased),
+            (xv - x * v) * unbiased,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SampleMoments:
+    """A sample's means, variances and covariances, and their sampling covariance matrix."""
+
+    names: tuple[str, ...]
+    values: Array
+    covariance: Array
+
+
+def sample_moments(sample: Sample, anchors: tuple[str, ...]) -> SampleMoments:
+    """The moments of the total and each anchor, as in Zeng, Hanson and Kolen (1994), Table 1.
+
+    Each sampling covariance is (E[ab] − E[a]E[b]) / N for centred products a and b.
+    """
+    columns, shares = ("total", *anchors), sample.counts / sample.n
+    means = {column: shares @ sample.scores(column) for column in columns}
+    centred = {column: sample.scores(column) - means[column] for column in columns}
+    features = {f"mean({column})": centred[column] for column in columns}
+    features |= {f"var({column})": centred[column] ** 2 for column in columns}
+    features |= {f"cov(total, {anchor})": centred["total"] * centred[anchor] for anchor in anchors}
+    matrix = np.array(list(features.values()))
+    expected = matrix @ shares
+    values = expected * sample.n / max(sample.n - 1, 1)
+    values[: len(columns)] = list(means.values())
+    deviations = matrix - expected[:, None]
+    return SampleMoments(tuple(features), values, (deviations * shares) @ deviations.T / sample.n)

@@ -1,0 +1,1 @@
+"""Steadying a small sample's link with what is known of other links."""

@@ -1,0 +1,192 @@
+"""The general delta method for any plan.
+
+With ψ_s(k) the sum, over the links that use sample s, of an examinee's effect on the final conversion, the
+variance is Σ_s Σ_k n_k ψ_s(k)². That is Equation 4 of Zeng, Hanson and Kolen (1994). A form's errors are
+built from its reference forms' errors, so their cost does not grow with the number of routes.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from equichain.equating.chain import Estimate, Function, Jacobians
+from equichain.equating.coordinates import SampleSources, Sources
+from equichain.equating.curves import Curve
+from equichain.equating.distributions import sum_by
+from equichain.equating.links import LinkFit
+from equichain.equating.samples import Array, Sample
+
+Kind = Literal["delta", "independent", "reported"]
+KINDS: tuple[Kind, ...] = ("delta", "independent", "reported")
+
+Block = tuple[Array, Array]
+"""Some sources' columns, and a factor over them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A function's reported variance at each score, split by the sample or prior term that causes it."""
+
+    variance: Array
+    variances: Array
+    names: list[str]
+    sizes: list[int | None]
+
+    @property
+    def freedom(self) -> Array:
+        """Satterthwaite's degrees of freedom, (Σ v_s)² / Σ (v_s² / (N_s − 1)). Prior terms count as known."""
+        noise = self.variances**2 @ np.array([1 / max(n - 1, 1) if n else 0 for n in self.sizes])
+        freedom: Array = np.divide(self.variance**2, noise, out=np.full(len(noise), np.inf), where=noise > 0)
+        return freedom
+
+    @property
+    def margin(self) -> Array:
+        """Half the width of the 95% interval."""
+        from scipy.special import stdtrit  # slow to import
+
+        margin: Array = stdtrit(np.minimum(self.freedom, 1e9), 0.975) * np.sqrt(self.variance)
+        return margin
+
+
+class Ledger:
+    """Keeps the factors of links and conversions, in three kinds.
+
+    `delta` is the delta method. `independent` gives each link sources of its own. `reported` takes small
+    samples' jackknife, and allows for shrinkage.
+    """
+
+    def __init__(
+        self,
+        samples: Mapping[str, Sample],
+        fit: Callable[[str], LinkFit],
+        estimate: Callable[[str], Estimate],
+    ) -> None:
+        self.samples, self.fit, self.estimate = samples, fit, estimate
+        self.sources, self._separate = Sources(), Sources()
+        self._samples: dict[str, SampleSources] = {}
+        self._links: dict[str, dict[Kind, Block]] = {}
+        self._priors: dict[str, Array] = {}
+        self._tables: dict[tuple[str, Kind], Array] = {}
+
+    def add(self, fit: LinkFit) -> None:
+        """Take in a link that the plan does not have, such as another method's."""
+        self._links[fit.name] = self._link_blocks(fit)
+
+    def forget(self, form: str) -> None:
+        """Free a conversion's factors. They are rebuilt if they are needed again."""
+        for kind in KINDS:
+            self._tables.pop((form, kind), None)
+
+    def factor(self, function: Function, kind: Kind) -> Array:
+        """A row for each knot, and a column for each source known so far."""
+        return self._factor(function.curve.size, function.jacobians, kind)
+
+    def factors(self, functions: list[Function], kind: Kind) -> list[Array]:
+        """Several factors, all of one width."""
+        factors = [self.factor(function, kind) for function in functions]
+        width = max(factor.shape[1] for factor in factors)
+        return [np.hstack([factor, np.zeros((len(factor), width - factor.shape[1]))]) for factor in factors]
+
+    def table(self, form: str, kind: Kind) -> Array:
+        """A conversion's factor, after those of the forms that it rests on."""
+        pending = [form]
+        while pending:
+            if (pending[-1], kind) in self._tables:
+                pending.pop()
+                continue
+            estimate = self.estimate(pending[-1])
+            jacobians = (estimate.shrunk if kind == "reported" else None) or estimate.plain
+            missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
+            if not missing:
+                self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
+            pending += missing
+        return self._tables[form, kind]
+
+    def spread(self, curve: Curve, factor: Array) -> Spread:
+        """A reported factor's variance, by owner."""
+        owners = self.sources.owners[: factor.shape[1]]
+        count = int(owners.max(initial=-1)) + 1
+        variances = _at_every_score(curve, sum_by(_products(curve, factor), owners, count))
+        return Spread(variance(curve, factor), variances, self.sources.names[:count], self.sources.sizes[:count])
+
+    def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
+        tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
+        links = [(matrix, *self._link(name)[kind]) for name, matrix in jacobians.links.items()]
+        terms = jacobians.priors.items() if kind == "reported" else ()
+        priors = [(matrix, self._prior(name, matrix.shape[1])) for name, matrix in terms]
+        factor = np.zeros((size, (self._separate if kind == "independent" else self.sources).width))
+        for matrix, table in tables:
+            factor[:, : table.shape[1]] += matrix @ table
+        for matrix, columns, link in links:
+            factor[:, columns] += matrix @ link
+        for matrix, columns in priors:
+            factor[:, columns] += matrix
+        return factor
+
+    def _prior(self, name: str, count: int) -> Array:
+        if name not in self._priors:
+            self._priors[name] = self.sources.add(self.sources.owner(name, None), count)
+        return self._priors[name]
+
+    def _link(self, name: str) -> dict[Kind, Block]:
+        if name not in self._links:
+            self.add(self.fit(name))
+        return self._links[name]
+
+    def _link_blocks(self, fit: LinkFit) -> dict[Kind, Block]:
+        deltas, reported = [], []
+        for influence in fit.influences:
+            if influence.sample not in self._samples:
+                sample = self.samples[influence.sample]
+                self._samples[influence.sample] = SampleSources(sample, self.sources, influence.n)
+            sources = self._samples[influence.sample]
+            factor = sources.factor(influence, influence.delta)
+            deltas.append((sources.columns, factor))
+            if influence.jackknife:
+                factor = sources.factor(influence, influence.jackknife)
+            reported.append((sources.columns, factor))
+        delta = _merge(deltas, fit.curve.size)
+        own = _narrowed(delta[1])
+        small = any(influence.jackknife for influence in fit.influences)
+        return {
+            "delta": delta,
+            "independent": (self._separate.add(0, own.shape[1]), own),
+            "reported": _merge(reported, fit.curve.size) if small else delta,
+        }
+
+
+def variance(curve: Curve, factor: Array) -> Array:
+    """A function's variance at every score."""
+    return _at_every_score(curve, _products(curve, factor).sum(axis=1, keepdims=True))[:, 0]
+
+
+def _products(curve: Curve, factor: Array) -> Array:
+    """Each knot's squares. A line's two knots need their product too."""
+    products: Array = factor[[0, 0, 1]] * factor[[0, 1, 1]] if curve.straight else factor**2
+    return products
+
+
+def _at_every_score(curve: Curve, sums: Array) -> Array:
+    if not curve.straight:
+        return sums
+    t = np.arange(curve.scale.size) / (curve.scale.size - 1)
+    variances: Array = np.maximum(np.array([(1 - t) ** 2, 2 * t * (1 - t), t**2]).T @ sums, 0)
+    return variances
+
+
+def _merge(blocks: list[Block], size: int) -> Block:
+    """One block in which each source appears once."""
+    columns = np.array(sorted({column for block, _ in blocks for column in block.tolist()}), dtype=np.intp)
+    merged = np.zeros((size, len(columns)))
+    for block, factor in blocks:
+        merged[:, columns.searchsorted(block)] += factor
+    return columns, merged
+
+
+def _narrowed(factor: Array) -> Array:
+    """A factor with the same covariance, and no more columns than rows."""
+    if factor.shape[1] <= len(factor):
+        return factor
+    return np.asarray(np.linalg.qr(factor.T, mode="r")).T

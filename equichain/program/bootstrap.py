@@ -1,0 +1,122 @@
+"""The bootstrap of a form's conversion, for any plan."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from equichain.equating.chain import Estimate
+from equichain.equating.curves import Curve
+from equichain.equating.flags import Flag
+from equichain.equating.resampling import batches, draw, follow, generator, replicate_link
+from equichain.equating.samples import Array
+from equichain.errors import EquatingError, PlanError
+from equichain.program.links import legs
+from equichain.program.program import Program
+
+MAX_REPS = 100_000
+_NUMBERS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """The replicates' standard deviation and middle 95%. Those in which a link was undefined are left out."""
+
+    raw: Array
+    se: Array
+    lower: Array
+    upper: Array
+    reps: int
+    failed: int
+    seed: int
+
+
+def bootstrap(program: Program, form: str, reps: int, seed: int) -> Bootstrap:
+    """Each replicate draws each sample once for all its links, and recomputes the chain.
+
+    What the data chose stays as estimated: weights, degrees, bandwidths and the amount of shrinkage.
+    Prior terms are drawn from their normal distributions.
+    """
+    if not 2 <= reps <= MAX_REPS or seed < 0:
+        raise PlanError(f"reps must be from 2 to {MAX_REPS:,} and seed 0 or more. Found {reps} and {seed}.")
+    replicator = _Replicator(program, form, seed)
+    tables = np.concatenate([replicator.tables(rows.stop - rows.start) for rows in batches(reps, replicator.batch)])
+    tables = tables[np.isfinite(tables).all(axis=1)]
+    if len(tables) < max(2, reps / 2):
+        raise EquatingError(
+            f"Form {form}: {reps - len(tables):,} of {reps:,} bootstrap replicates failed, so the rest would "
+            "mislead. Use a method that needs less of the data, such as chained-linear, or a lower degree."
+        )
+    estimate = program.estimate(form)
+    known = np.where(estimate.flags & Flag.NO_ERROR, np.nan, 1.0)
+    lower, upper = np.quantile(tables, [0.025, 0.975], axis=0) * known
+    se = tables.std(axis=0, ddof=1) * known
+    return Bootstrap(estimate.curve.scale.points, se, lower, upper, reps, reps - len(tables), seed)
+
+
+class _Replicator:
+    def __init__(self, program: Program, form: str, seed: int) -> None:
+        plan, self.program, self.seed = program.plan, program, seed
+        self.estimates = [program.estimate(name) for name in plan.chain(form)]
+        self.links = [link for estimate in self.estimates for link in plan.links_of[estimate.form]]
+        self.legs = {link.label: legs(plan, link, program.samples) for link in self.links}
+        self.uses = Counter(name for link in self.links for name in link.administrations)
+        self.streams: dict[str, np.random.Generator] = {}
+        widths = [len(program.samples[name].counts) for name in self.uses]
+        self.batch = max(16, _NUMBERS_AT_ONCE // max([*widths, *(each.curve.size for each in self.estimates)]))
+
+    def tables(self, reps: int) -> Array:
+        """The last form's table in each of `reps` more replicates."""
+        links, tables = self._links(reps), dict[str, Curve]()
+        terms: dict[str, Array] = {}
+        for estimate in self.estimates:
+            if estimate.shrunk:
+                values = self._shrunk(estimate, links, tables, terms, reps)
+            elif estimate.routes:
+                values = sum(
+                    route.weight * follow([links[route.link], tables[route.reference]]).at(estimate.curve.knots)
+                    for route in estimate.routes
+                    if route.weight
+                ) + np.zeros((reps, 1))
+            else:
+                values = np.broadcast_to(estimate.curve.values, (reps, estimate.curve.size))
+            tables[estimate.form] = Curve(estimate.curve.scale, values)
+        return tables[self.estimates[-1].form].table
+
+    def _links(self, reps: int) -> dict[str, Curve]:
+        """Each link's replicates. A sample's draws are kept only until its last link."""
+        remaining, draws, curves = self.uses.copy(), dict[str, Array](), {}
+        for link in self.links:
+            for name in link.administrations:
+                if name not in draws:
+                    draws[name] = draw(self.program.samples[name], reps, self._stream(name))
+            curves[link.label] = replicate_link(self.legs[link.label], draws)
+            remaining -= Counter(link.administrations)
+            draws = {name: counts for name, counts in draws.items() if remaining[name]}
+        return curves
+
+    def _shrunk(
+        self,
+        estimate: Estimate,
+        links: dict[str, Curve],
+        tables: dict[str, Curve],
+        terms: dict[str, Array],
+        reps: int,
+    ) -> Array:
+        """With its weights fixed, a shrunk conversion moves by its Jacobians."""
+        assert estimate.shrunk
+        values = np.tile(estimate.curve.values, (reps, 1))
+        for name, matrix in estimate.shrunk.tables.items():
+            values += (tables[name].values - self.program.estimate(name).curve.values) @ matrix.T
+        for name, matrix in estimate.shrunk.links.items():
+            values += (links[name].values - self.program.fit(name).curve.values) @ matrix.T
+        for name, matrix in estimate.shrunk.priors.items():
+            if name not in terms:
+                terms[name] = self._stream(name).standard_normal((reps, matrix.shape[1]))
+            values += terms[name] @ matrix.T
+        return values
+
+    def _stream(self, name: str) -> np.random.Generator:
+        if name not in self.streams:
+            self.streams[name] = generator(self.seed, name)
+        return self.streams[name]

@@ -1,0 +1,72 @@
+"""Reading a program from the files that its plan names."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from equichain.equating.priors import Prior
+from equichain.equating.samples import Sample
+from equichain.errors import PlanError, suggest
+from equichain.program.program import Program
+from equichain.program.tables import Tables
+from equichain.readers.administration import Ingested, read_sample
+from equichain.readers.plan import load_plan
+from equichain.readers.spec import file_bytes, source_spec
+from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
+from equichain.schemas.links import Collateral
+from equichain.schemas.plan import Plan
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def load_samples(
+    plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | None = None
+) -> tuple[dict[str, Sample], dict[str, Ingested]]:
+    """Every administration that `data` gives or whose file has arrived, checked, and how it was read."""
+    data = data or {}
+    for name in data:
+        if name not in plan.administrations:
+            raise PlanError(f"data: there is no administration '{name}'. {suggest(str(name), plan.administrations)}")
+    samples, details = {}, {}
+    for name, administration in plan.administrations.items():
+        if name in data or (administration.file and (folder / administration.file).exists()):
+            spec = source_spec(plan, name)
+            files = [file for file in spec.files if name not in data or file != spec.file]
+            sources = {file: file_bytes(folder, file) for file in files}
+            samples[name], ingested = read_sample(spec, sources, data.get(name))
+            details[name] = replace(ingested, rows={})
+    return samples, details
+
+
+def load_tables(plan: Plan, folder: Path) -> Tables:
+    """The given conversions, the reported scale and the collateral equatings."""
+    conversions = {
+        name: read_conversion(form.conversion, file_bytes(folder, form.conversion), form.scale)
+        for name, form in plan.forms.items()
+        if form.conversion
+    }
+    file = plan.scale.file if plan.scale else None
+    points = read_scale_points(file, file_bytes(folder, file)) if file else None
+    collateral = tuple(prior for source in plan.collateral for prior in _collateral(source, folder))
+    names = set(plan.link)
+    for prior in collateral:
+        if prior.name in names:
+            raise PlanError(f"collateral: two equatings are called '{prior.name}'. Rename one, or list it once.")
+        names.add(prior.name)
+    return Tables(conversions, points, collateral)
+
+
+def _collateral(source: Collateral, folder: Path) -> list[Prior]:
+    if source.file:
+        return read_collateral(source.file, file_bytes(folder, source.file))
+    path = folder / str(source.plan)
+    plan = load_plan(path)
+    samples, _ = load_samples(plan, path.parent)
+    program = Program(plan, samples)
+    return [
+        replace(program.as_prior(link), name=f"{plan.name}: {link.label}")
+        for link in plan.links
+        if link.method != "identity" and all(name in samples for name in link.administrations)
+    ]

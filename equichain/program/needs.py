@@ -1,0 +1,28 @@
+"""What each form's conversion rests on. This reads the plan alone, and imports nothing heavy."""
+
+from collections.abc import Collection
+
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+
+
+def own_links(plan: Plan, form: str) -> list[Link]:
+    """The form's links, and the program's links from which they learn."""
+    links = [each for link in plan.links_of[form] for each in (link, *plan.prior_links(link))]
+    return list({link.label: link for link in links}.values())
+
+
+def own_administrations(plan: Plan, form: str) -> list[str]:
+    """The administrations that the form needs besides those of its reference forms."""
+    return list(dict.fromkeys(name for link in own_links(plan, form) for name in link.administrations))
+
+
+def waiting(plan: Plan, arrived: Collection[str]) -> dict[str, list[str]]:
+    """Each form that cannot be converted yet, and the administrations for which it waits."""
+    missing: dict[str, list[str]] = {}
+    for form in plan.order:
+        inherited = [name for reference in plan.references[form] for name in missing.get(reference, ())]
+        own = [name for name in own_administrations(plan, form) if name not in arrived]
+        if inherited or own:
+            missing[form] = list(dict.fromkeys(inherited + own))
+    return missing

@@ -1,0 +1,145 @@
+"""A plan with its data. The flow, `evaluate` and `reproduce` all compute through this."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from equichain.equating.chain import Estimate, Function
+from equichain.equating.conversions import Conversion, convert, decide
+from equichain.equating.flags import Flag, flags_at
+from equichain.equating.links import LinkFit
+from equichain.equating.priors import Prior
+from equichain.equating.reported import Decision, Reporting
+from equichain.equating.routes import Drift, drift
+from equichain.equating.samples import Array, Sample
+from equichain.equating.uncertainty import Ledger, variance
+from equichain.errors import PlanError, suggest
+from equichain.program import links
+from equichain.program.assembly import assemble
+from equichain.program.tables import Tables, reporting
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+
+
+class Program:
+    """Computes each result when it is first asked for, from only what that result rests on.
+
+    `fits` and `estimates` are stored results to use as they are, such as those of published forms. They and
+    `samples` may load lazily. One thread at a time may use a program.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        samples: Mapping[str, Sample],
+        tables: Tables | None = None,
+        fits: Mapping[str, LinkFit] | None = None,
+        estimates: Mapping[str, Estimate] | None = None,
+    ) -> None:
+        self.plan, self.samples, self.tables = plan, samples, tables or Tables()
+        self._fits: ChainMap[str, LinkFit] = ChainMap({}, cast(Any, {} if fits is None else fits))
+        self._estimates: ChainMap[str, Estimate] = ChainMap({}, cast(Any, {} if estimates is None else estimates))
+        self._priors: dict[str, Prior] = {}
+        self._unconverted = {form: set[str]() for form in plan.forms}
+        for form, references in plan.references.items():
+            for reference in references:
+                self._unconverted[reference].add(form)
+        self.ledger = Ledger(samples, self.fit, self.estimate)
+
+    @cached_property
+    def reporting(self) -> Reporting | None:
+        return reporting(self.plan, self.tables)
+
+    def fit(self, label: str) -> LinkFit:
+        """A link, unshrunk."""
+        if label not in self._fits:
+            self._fits[label] = links.fit(self.plan, self.plan.link[label], self.samples)
+        return self._fits[label]
+
+    def estimate(self, form: str) -> Estimate:
+        """A form's conversion to the base form, shrunk as the plan says, before its errors are summed."""
+        pending = [form]
+        while pending:
+            name = pending[-1]
+            if name in self._estimates:
+                pending.pop()
+            elif missing := [each for each in self.plan.references[name] if each not in self._estimates]:
+                pending += missing
+            else:
+                self._estimates[name] = assemble(self, name)
+        return self._estimates[form]
+
+    def conversion(self, form: str) -> Conversion:
+        """A form's table. It does not depend on the cuts."""
+        scale = self.plan.scale
+        ends = (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)
+        conversion = convert(self.estimate(form), self.ledger, self.frequencies(form), self.reporting, ends)
+        for reference in self.plan.references[form]:
+            self._unconverted[reference].discard(form)
+            if not self._unconverted[reference] and not self.estimate(reference).curve.straight:
+                self.ledger.forget(reference)
+        return conversion
+
+    def decisions(self, conversion: Conversion, administration: str) -> tuple[Decision, ...]:
+        """What each cut in force on its date decides for an administration of the converted form."""
+        if not (self.plan.scale and self.reporting):
+            return ()
+        frequencies = self.samples[administration].frequencies()
+        cuts = self.plan.scale.cuts_on(self.plan.administrations[administration].date)
+        return tuple(decide(conversion, self.reporting, administration, frequencies, *cut) for cut in cuts.items())
+
+    def drift(self, form: str) -> Drift | None:
+        """How far a form's routes disagree, with its own links unshrunk. None if it has fewer than two."""
+        own = self.plan.links_of[form]
+        if len(own) < 2:
+            return None
+        routes, flags = zip(*(self.route(self.fit(link.label), link) for link in own), strict=True)
+        names = [link.label for link in own]
+        return drift(names, routes, np.bitwise_or.reduce(flags), self.frequencies(form), self.ledger)
+
+    def route(self, fit: LinkFit, link: Link) -> tuple[Function, Array]:
+        """An unshrunk link followed by its reference form's table, and the flags on that route."""
+        reference = self.estimate(self.plan.reference_form(link))
+        inherited = flags_at(reference.flags, reference.curve.scale, fit.curve.table)
+        return Function.of_link(fit.name, fit.curve).then(reference.function), fit.flags | inherited
+
+    def frequencies(self, form: str) -> Array:
+        """The examinees over whom a form's errors are averaged: the new group of its first link."""
+        own = self.plan.links_of[form]
+        return self.fit(own[0].label).new.observed if own else np.ones(self.plan.forms[form].scale.size)
+
+    def priors(self, link: Link) -> list[Prior]:
+        """The collateral equatings and earlier links from which a shrunk link learns."""
+        own = [self.as_prior(other) for other in self.plan.prior_links(link)]
+        return [*collateral_priors(self.plan, link, self.tables), *own]
+
+    def as_prior(self, link: Link) -> Prior:
+        if link.label not in self._priors:
+            fit = self.fit(link.label)
+            se = np.sqrt(variance(fit.curve, self.ledger.factor(Function.of_link(fit.name, fit.curve), "delta")))
+            se = np.where(fit.flags & Flag.NO_ERROR, np.nan, se)
+            scales = fit.new.scale, fit.reference.scale
+            table = fit.new.scale.points, fit.curve.table, se
+            self._priors[link.label] = Prior(link.label, self.plan.date(link), *scales, *table)
+        return self._priors[link.label]
+
+
+def collateral_priors(plan: Plan, link: Link, tables: Tables) -> list[Prior]:
+    """The collateral equatings from which a link learns. A name in its `priors` that fits nothing is refused."""
+    if link.shrink in (None, "synthetic"):
+        return []
+    earlier = [prior for prior in tables.collateral if prior.date < plan.date(link)]
+    if link.priors is None:
+        return earlier
+    own = plan.prior_links(link.model_copy(update={"priors": None}))
+    known = {prior.name for prior in earlier} | {name for other in own for name in (other.label, other.new)}
+    for name in link.priors:
+        if name not in known:
+            raise PlanError(
+                f"Link {link.label}: priors names '{name}', which is no link or collateral equating dated "
+                f"before {plan.date(link)}. {suggest(name, sorted(known))}"
+            )
+    return [prior for prior in earlier if prior.name in link.priors]

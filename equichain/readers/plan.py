@@ -1,0 +1,81 @@
+"""Reading a plan, with errors that name the key."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from equichain.errors import PlanError
+from equichain.schemas.plan import Plan
+
+MAX_PLAN_BYTES = 5_000_000
+
+
+def load_plan(path: Path) -> Plan:
+    """Read and check a plan file."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_PLAN_BYTES + 1)
+    except OSError as error:
+        raise PlanError(
+            f"{path}: {error.strerror}. Name the plan with --plan, or write one with `equichain init`."
+        ) from None
+    if len(content) > MAX_PLAN_BYTES:
+        raise PlanError(f"{path}: is past the limit of {MAX_PLAN_BYTES // 10**6} MB for a plan.")
+    try:
+        return parse_plan(tomllib.loads(content.decode("utf-8-sig")), str(path))
+    except UnicodeDecodeError:
+        raise PlanError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise PlanError(f"{path}: is not valid TOML: {error}. Correct that line.") from None
+
+
+def parse_plan(given: Mapping[str, Any], source: str = "plan") -> Plan:
+    """Check a plan given as nested dictionaries."""
+    try:
+        return Plan.model_validate(dict(given))
+    except ValidationError as error:
+        problems = dict.fromkeys(_describe(problem, given) for problem in _most_specific(error.errors()))
+        raise PlanError("\n".join(f"{source}: {problem}" for problem in list(problems)[:20])) from None
+
+
+def _most_specific(problems: list[ErrorDetails]) -> list[ErrorDetails]:
+    """Drop what only says that a value is not the other kind that its key allows."""
+    deeper = {problem["loc"][:end] for problem in problems for end in range(len(problem["loc"]) - 1)}
+    explained = {problem["loc"][:-1] for problem in problems if problem["type"] == "value_error"}
+    return [
+        problem
+        for problem in problems
+        if not (
+            str(problem["loc"][-1:]).startswith(("('literal[", '("literal[', "('constrained-"))
+            and problem["loc"][:-1] in deeper | explained
+        )
+    ]
+
+
+def _describe(problem: ErrorDetails, given: Any) -> str:
+    key = _key(problem["loc"], given)
+    if problem["type"] == "missing":
+        message = f"the key '{problem['loc'][-1]}' is missing. Add it."
+    elif problem["type"] == "value_error":
+        message = problem["msg"].removeprefix("Value error, ")
+    elif problem["type"] == "string_pattern_mismatch":
+        message = "a name cannot hold control characters."
+    else:
+        found = "" if isinstance(problem["input"], dict | list) else f" Found {problem['input']!r:.60}."
+        message = problem["msg"].replace("Input should", "it should").replace("tuple", "list") + "." + found
+    return f"{key}: {message}" if key else message
+
+
+def _key(location: tuple[int | str, ...], given: Any) -> str:
+    """The location as the user wrote it, with lists counted from 1."""
+    key = ""
+    for part in location:
+        if isinstance(given, Mapping) and part in given:
+            key, given = f"{key}.{part}", given[part]
+        elif isinstance(given, list | tuple) and isinstance(part, int) and part < len(given):
+            key, given = f"{key}[{part + 1}]", given[part]
+    return key.removeprefix(".")

@@ -1,0 +1,158 @@
+"""The plan's `[[links]]` and `[[collateral]]`."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
+from equichain.errors import suggest
+from equichain.schemas.model import Model, Name, Number
+from equichain.schemas.sources import Exclusion
+
+Shrink = Literal["pointwise", "hierarchical", "synthetic", "bayes-synthetic"]
+
+
+class Presmooth(Model):
+    """A loglinear model for each group's score distribution."""
+
+    degree: int = Field(strict=True, ge=1, le=12)
+    """How many moments of each score are kept."""
+    cross: int | None = Field(default=None, strict=True, ge=1, le=4)
+    """With an anchor, the highest power of each score in the cross-products. 1 unless given."""
+
+    @model_validator(mode="after")
+    def _nested(self) -> Self:
+        if self.cross is not None and self.cross > self.degree:
+            raise ValueError(f"cross ({self.cross}) cannot be above degree ({self.degree}).")
+        return self
+
+
+class Link(Model):
+    """An equating of one administration's form to an earlier form."""
+
+    new: Name
+    """The administration of the new form."""
+    reference: tuple[Name, ...] = Field(min_length=1)
+    """One administration, or several of one form to pool. In a single-group link, the other form."""
+    method: str = Field(json_schema_extra={"enum": list(METHOD_NAMES)})
+    anchor: Name | None = None
+    name: Name | None = None
+    """What `priors` and messages call this link. `new -> reference` unless given."""
+    design: Literal["anchor", "random-groups", "single-group"] | None = None
+    weight: Number | None = Field(default=None, ge=0, le=1)
+    """The new group's share of the synthetic population. Its share of the examinees unless given."""
+    presmooth: Presmooth | Literal["aic"] | None = None
+    """Loglinear presmoothing, with degrees given or chosen by AIC."""
+    bandwidth: Number | None = Field(default=None, gt=0)
+    """The kernel's bandwidth, in raw-score points. Chosen from the data unless given."""
+    shrink: Shrink | None = None
+    priors: tuple[Name, ...] | None = None
+    """The links and collateral equatings to learn from. All those dated earlier unless given."""
+    synthetic_weight: Number | None = Field(default=None, gt=0, le=1)
+    """With `shrink = "synthetic"`, the weight on the link's own data. 0.5 unless given."""
+    exclude: tuple[Exclusion, ...] = ()
+    """Examinees to leave out of this link only."""
+    unscored: tuple[Name, ...] = ()
+    """Items to leave out of the totals and the anchor in this link only."""
+
+    @field_validator("reference", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _one_or_many(cls, reference: Any) -> Any:
+        return (reference,) if isinstance(reference, str) else reference
+
+    @property
+    def label(self) -> str:
+        return self.name or f"{self.new} -> {' + '.join(self.reference)}"
+
+    @property
+    def single_group(self) -> bool:
+        return self.design == "single-group"
+
+    @property
+    def administrations(self) -> tuple[str, ...]:
+        return (self.new,) if self.single_group else (self.new, *self.reference)
+
+    @property
+    def definition(self) -> Method:
+        return (ANCHOR_METHODS if self.anchor else PLAIN_METHODS)[self.method]
+
+    def own(self, column: str) -> str:
+        """The name of a sample's column as scored without this link's `unscored` items."""
+        return f"{column} for {self.label}" if self.unscored else column
+
+    @property
+    def kept(self) -> str | None:
+        """The sample column that is 1 for the examinees whom this link's `exclude` leaves in."""
+        return f"kept for {self.label}" if self.exclude else None
+
+    def columns(self) -> tuple[str, ...]:
+        """The columns that this link reads from each of its samples."""
+        scores = ["total", self.own("total")]
+        if self.anchor:
+            scores.append(self.own(self.anchor))
+        if self.single_group:
+            scores.append(self.reference[0])
+        return tuple(dict.fromkeys([*scores, *filter(None, [self.kept])]))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self._check_design()
+        self._check_method()
+        self._check_options()
+        self._check_shrink()
+        return self
+
+    def _check_design(self) -> None:
+        if self.design and (self.design == "anchor") != bool(self.anchor):
+            needs = "needs an anchor. Name one" if self.design == "anchor" else "uses no anchor. Remove it"
+            raise ValueError(f'design = "{self.design}" {needs}, or change the design.')
+        if len(set(self.reference)) < len(self.reference):
+            raise ValueError("reference names an administration twice. List each once.")
+        if self.single_group and (len(self.reference) > 1 or self.unscored):
+            raise ValueError("a single-group link takes one form as its reference, and no unscored items.")
+
+    def _check_method(self) -> None:
+        if self.method not in METHOD_NAMES:
+            raise ValueError(f"unknown method '{self.method}'. {suggest(self.method, METHOD_NAMES)}")
+        if self.anchor and self.method not in ANCHOR_METHODS:
+            raise ValueError(
+                f"method '{self.method}' would ignore anchor '{self.anchor}'. Use an anchor method such as "
+                'tucker or chained-equipercentile, or remove the anchor and say design = "random-groups".'
+            )
+        if not self.anchor and self.method not in PLAIN_METHODS:
+            raise ValueError(f"method '{self.method}' needs an anchor. Name one, or use {', '.join(PLAIN_METHODS)}.")
+
+    def _check_options(self) -> None:
+        for option in ("weight", "presmooth", "bandwidth"):
+            if getattr(self, option) is not None and option not in self.definition.options:
+                raise ValueError(f"method '{self.method}' does not use {option} here. Remove it.")
+        if isinstance(self.presmooth, Presmooth) and self.presmooth.cross and not self.anchor:
+            raise ValueError("presmooth.cross needs an anchor. Remove it.")
+
+    def _check_shrink(self) -> None:
+        if self.shrink and self.method == "identity":
+            raise ValueError("an identity link has nothing to shrink. Remove shrink.")
+        if self.shrink in ("hierarchical", "bayes-synthetic") and not self.definition.straight:
+            raise ValueError(
+                f'shrink = "{self.shrink}" is for linear links, and {self.method} is curved. '
+                'Use a linear method such as chained-linear, or shrink = "pointwise".'
+            )
+        if self.priors is not None and self.shrink in (None, "synthetic"):
+            raise ValueError("priors needs shrink = pointwise, hierarchical or bayes-synthetic. Remove it.")
+        if self.synthetic_weight is not None and self.shrink != "synthetic":
+            raise ValueError('synthetic_weight needs shrink = "synthetic". Remove it.')
+
+
+class Collateral(Model):
+    """Equatings from other tests or earlier systems, for shrunk links to learn from."""
+
+    file: str | None = None
+    """A table with columns equating, date, new_max, reference_max, raw, equated and se."""
+    plan: str | None = None
+    """Another program's plan, whose links are taken unshrunk."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.file is None) == (self.plan is None):
+            raise ValueError("give either file or plan.")
+        return self

@@ -1,0 +1,196 @@
+"""The plan: a program's forms, administrations and links, checked against each other."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from equichain.errors import PlanError, suggest
+from equichain.schemas.limits import Limits
+from equichain.schemas.links import Collateral, Link
+from equichain.schemas.model import Model, Name
+from equichain.schemas.operations import Operations
+from equichain.schemas.reported import ReportedScale
+from equichain.schemas.sources import Administration, Anchor, Form, Reading
+
+MAX_FORMS = 2_000
+RESERVED_COLUMNS = ("total", "id", "count")
+
+
+class Plan(Model):
+    """An Equichain plan, usually saved as `equating.toml`."""
+
+    name: Name = "Testing program"
+    base: Name
+    """The form on whose raw scale every form is put."""
+    forms: dict[Name, Form] = Field(max_length=MAX_FORMS)
+    anchors: dict[Name, Anchor] = Field(default_factory=dict)
+    administrations: dict[Name, Administration] = Field(default_factory=dict, max_length=10 * MAX_FORMS)
+    links: tuple[Link, ...] = Field(default=(), max_length=5 * MAX_FORMS)
+    collateral: tuple[Collateral, ...] = ()
+    scale: ReportedScale | None = None
+    data: Reading = Field(default_factory=Reading)
+    checks: Limits = Field(default_factory=Limits)
+    operations: Operations = Field(default_factory=Operations)
+
+    def new_form(self, link: Link) -> str:
+        return self.administrations[link.new].form
+
+    def reference_form(self, link: Link) -> str:
+        return link.reference[0] if link.single_group else self.administrations[link.reference[0]].form
+
+    def date(self, link: Link) -> datetime.date:
+        return self.administrations[link.new].date
+
+    def with_links(self, links: Iterable[Link]) -> "Plan":
+        """The same plan with other links."""
+        return Plan(**{name: getattr(self, name) for name in Plan.model_fields} | {"links": tuple(links)})
+
+    def require_form(self, form: str) -> None:
+        """Refuse a request about a form that the plan does not have."""
+        if form not in self.forms:
+            raise PlanError(f"The plan has no form '{form}'. {suggest(form, self.forms)}")
+
+    @cached_property
+    def link(self) -> dict[str, Link]:
+        """Each link by its label."""
+        return {link.label: link for link in self.links}
+
+    @cached_property
+    def links_of(self) -> dict[str, list[Link]]:
+        """Each form's own links, in the plan's order."""
+        links: dict[str, list[Link]] = {form: [] for form in self.forms}
+        for link in self.links:
+            links[self.new_form(link)].append(link)
+        return links
+
+    @cached_property
+    def links_using(self) -> dict[str, list[Link]]:
+        """The links that read each administration."""
+        links: dict[str, list[Link]] = {name: [] for name in self.administrations}
+        for link in self.links:
+            for name in link.administrations:
+                links[name].append(link)
+        return links
+
+    @cached_property
+    def administrations_of(self) -> dict[str, list[str]]:
+        """Each form's administrations, by date."""
+        names: dict[str, list[str]] = {form: [] for form in self.forms}
+        for name, administration in sorted(self.administrations.items(), key=lambda item: item[1].date):
+            names[administration.form].append(name)
+        return names
+
+    @cached_property
+    def references(self) -> dict[str, list[str]]:
+        """The forms to which each form is linked."""
+        return {form: list(dict.fromkeys(map(self.reference_form, links))) for form, links in self.links_of.items()}
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """Every form, after the forms that it rests on."""
+        return tuple(TopologicalSorter({self.base: [], **self.references}).static_order())
+
+    def chain(self, form: str) -> list[str]:
+        """The forms that a form rests on, in order, and then the form itself."""
+        needed, pending = {form: self.references[form]}, [form]
+        while pending:
+            for reference in self.references[pending.pop()]:
+                if reference not in needed:
+                    needed[reference] = self.references[reference]
+                    pending.append(reference)
+        return list(TopologicalSorter(needed).static_order())
+
+    def prior_links(self, link: Link) -> list[Link]:
+        """The program's own links from which a shrunk link learns, oldest first."""
+        if link.shrink in (None, "synthetic"):
+            return []
+        earlier = (
+            other
+            for other in self.links
+            if self.date(other) < self.date(link)
+            and other.method != "identity"
+            and (link.priors is None or other.label in link.priors or other.new in link.priors)
+        )
+        return sorted(earlier, key=lambda other: (self.date(other), other.label))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _known("base", self.base, "form", self.forms)
+        for name, administration in self.administrations.items():
+            _known(f"administrations.{name}.form", administration.form, "form", self.forms)
+        self._check_anchor_names()
+        labels: set[str] = set()
+        for number, link in enumerate(self.links, 1):
+            self._check_link(f"links[{number}]", link)
+            if link.label in labels:
+                raise ValueError(
+                    f"links[{number}]: another link is also called '{link.label}'. "
+                    'Remove the repeat, or give this one its own name = "…".'
+                )
+            labels.add(link.label)
+        self._check_routes()
+        return self
+
+    def _check_anchor_names(self) -> None:
+        spellings = defaultdict(list, {name: [name] for name in RESERVED_COLUMNS})
+        for name in self.anchors:
+            if clash := spellings[name.strip().casefold()]:
+                raise ValueError(f"anchors.{name}: its column would clash with '{clash[0]}'. Rename it.")
+            clash.append(name)
+
+    def _check_link(self, key: str, link: Link) -> None:
+        _known(f"{key}.new", link.new, "administration", self.administrations)
+        if link.single_group:
+            _known(f"{key}.reference", link.reference[0], "form", self.forms)
+        for name in link.administrations[1:]:
+            _known(f"{key}.reference", name, "administration", self.administrations)
+            if self.administrations[name].form != self.reference_form(link):
+                raise ValueError(
+                    f"{key}.reference: pooled administrations must be of one form, but {link.reference[0]} "
+                    f"and {name} are not. Give each form its own link."
+                )
+        if self.new_form(link) == self.reference_form(link):
+            raise ValueError(
+                f"{key}: both sides are form {self.new_form(link)}, which needs no equating to itself. "
+                "Remove the link, or correct an administration's form."
+            )
+        if link.anchor:
+            _known(f"{key}.anchor", link.anchor, "anchor", self.anchors)
+            anchor = self.anchors[link.anchor]
+            for form in (self.new_form(link), self.reference_form(link)):
+                if anchor.internal and anchor.scale.span > self.forms[form].scale.span:
+                    raise ValueError(
+                        f"{key}.anchor: internal anchor {link.anchor} is longer than form {form}. "
+                        "Correct a max, or say internal = false."
+                    )
+
+    def _check_routes(self) -> None:
+        for form, links in self.links_of.items():
+            given = self.forms[form].conversion
+            if form == self.base and (links or given):
+                raise ValueError(
+                    f"base: form {form} is the base, so it takes no link or conversion of its own. "
+                    "Swap that link's new and reference, or choose another base."
+                )
+            if given and links:
+                raise ValueError(f"forms.{form}: has both a given conversion and a link. Keep one.")
+            if form != self.base and not given and not links:
+                raise ValueError(
+                    f"forms.{form}: has no route to the base form {self.base}. "
+                    "Add a link whose new administration is of this form, or give its conversion."
+                )
+        try:
+            _ = self.order
+        except CycleError as error:
+            cycle = " -> ".join(reversed(error.args[1]))
+            raise ValueError(f"links: {cycle} is a cycle. Point every link toward the base.") from None
+
+
+def _known(key: str, name: str, kind: str, declared: Collection[str]) -> None:
+    if name not in declared:
+        raise ValueError(f"{key}: there is no {kind} '{name}'. {suggest(name, declared)}")
