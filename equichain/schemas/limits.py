@@ -1,7 +1,50 @@
 """The plan's `[checks]`: the limits at which a finding warns or holds."""
 
-from equichain.schemas.model import Model
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from equichain.schemas.model import Model, Number
 
 
 class Limits(Model):
     """The limits at which a check warns, or holds a conversion for a person."""
+
+    confidence: Number = Field(default=0.99, ge=0.5, lt=1)
+    """How sure it must be that a limit is passed before a form is held, or an item or subgroup is named."""
+    anchor_share: Number = Field(default=0.2, ge=0, le=1)
+    """Warn when the anchor is a smaller share of the form."""
+    anchor_correlation: Number = Field(default=0.8, ge=0, lt=1)
+    """Warn when anchor and total correlate less."""
+    anchor_correlation_hold: Number = Field(default=0.7, ge=0, lt=1)
+    anchor_difference: Number = Field(default=0.25, gt=0)
+    """Warn when the groups' anchor means are more standard deviations apart."""
+    anchor_difference_hold: Number = Field(default=0.5, gt=0)
+    variance_ratio: Number = Field(default=1.25, gt=1)
+    """Warn when one group's anchor variance is more than this many times the other's."""
+    linear_n: int = Field(default=100, ge=0)
+    """Warn when an unshrunk linear link has a smaller group."""
+    smoothed_n: int = Field(default=300, ge=0)
+    """Warn when an unshrunk kernel or presmoothed link has a smaller group."""
+    equipercentile_n: int = Field(default=1500, ge=0)
+    """Warn when an unsmoothed equipercentile link has a smaller group."""
+    pile: Number = Field(default=0.1, gt=0, le=1)
+    """Warn when a larger share of examinees has the lowest, or the highest, possible score."""
+    history_difference: Number = Field(default=0.5, gt=0)
+    """Warn when the mean percent score is more standard deviations from that of earlier administrations."""
+    item_drift: Number = Field(default=1.5, gt=0)
+    """Warn when an anchor item lies further from the delta plot's line."""
+    route_difference: Number = Field(default=0.5, gt=0)
+    """Warn when two links differ by more raw points; hold when that is beyond sampling error too."""
+    subgroup_difference: Number = Field(default=0.5, gt=0)
+    """Warn when two subgroups' equatings differ by more raw points."""
+    reliability: Number = Field(default=0.7, ge=0, le=1)
+    """Warn when coefficient alpha is lower."""
+
+    @model_validator(mode="after")
+    def _holds_lie_further(self) -> Self:
+        if self.anchor_difference_hold < self.anchor_difference:
+            raise ValueError("anchor_difference_hold is below anchor_difference. Set both.")
+        if self.anchor_correlation_hold > self.anchor_correlation:
+            raise ValueError("anchor_correlation_hold is above anchor_correlation. Set both.")
+        return self

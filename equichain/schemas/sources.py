@@ -8,6 +8,9 @@ from pydantic import Field, StrictBool, model_validator
 
 from equichain.equating.samples import ScoreScale
 from equichain.schemas.model import Model, Name, Number
+from equichain.schemas.reading import Exclusion as Exclusion
+from equichain.schemas.reading import Reading as Reading
+from equichain.schemas.reading import Values
 
 MAX_SCORE_POINTS = 2_001
 
@@ -38,6 +41,17 @@ class Scored(Model):
         return ScoreScale(self.min, self.max, self.step)
 
 
+class ItemFile(Model):
+    """Some rows of an item list that covers several forms."""
+
+    file: str
+    where: dict[Name, Values] = Field(default_factory=dict)
+    """The values to keep in each named column, as in `{ cluster = ["r1", "r2"] }`."""
+
+
+Items = str | ItemFile | tuple[Name, ...]
+
+
 class Form(Scored):
     """One version of the test."""
 
@@ -45,6 +59,20 @@ class Form(Scored):
     """A `raw,equated` file from an earlier system that puts this form on the base form, in place of links."""
     average: Literal["equal", "minimum-variance"] = "equal"
     """How the routes are averaged when the form has several links."""
+    items: Items | None = None
+    """For item-level data: the items' names, or a file with `item` and optionally `key`, `max` and `min`."""
+    item_max: dict[Name, Number] = Field(default_factory=dict)
+    """The top score of each item that is not worth 1."""
+    unscored: tuple[Name, ...] = ()
+    """Items that count toward neither the total nor an internal anchor, such as pilot items."""
+    rekey: dict[Name, Values] = Field(default_factory=dict)
+    """The answers that earn an item's credit, in place of its key."""
+
+    @model_validator(mode="after")
+    def _items_given(self) -> Self:
+        if self.items is None and (self.item_max or self.unscored or self.rekey):
+            raise ValueError("item_max, unscored and rekey need the form's items. Add items = […].")
+        return self
 
 
 class Anchor(Scored):
@@ -52,19 +80,10 @@ class Anchor(Scored):
 
     internal: StrictBool
     """Whether the anchor's items count toward the total."""
-
-
-class Exclusion(Model):
-    """Examinees to leave out."""
-
-    reason: Name
-
-
-class Reading(Model):
-    """How data files are read. `[data]` sets these for every administration."""
-
-    columns: dict[str, str] = Field(default_factory=dict)
-    """The file's header for each column that the plan names."""
+    items: Items | None = None
+    """For item-level data. Unless given, the scored items that the two forms of its first link share."""
+    without: tuple[Name, ...] = ()
+    """Items that are out of the anchor but still in the total."""
 
 
 class Administration(Reading):

@@ -1,0 +1,21 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["note", "warning", "hold"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One check's result for one subject: an administration, a link or a form.
+
+    `message` is complete in itself, with the value and the limit. A hold blocks publishing, not the draft.
+    """
+
+    check: str
+    level: Level
+    subject: str
+    message: str
+    value: float | None
+    limit: str

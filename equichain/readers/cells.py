@@ -1,0 +1,127 @@
+"""A column's cells as numbers, labels or ids, however they were typed."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from equichain.equating.samples import Array
+from equichain.schemas.reading import fold
+from equichain.schemas.rules import AMBIGUOUS, TEXT
+
+Cells = Any
+"""A NumPy array where the source held numbers, and otherwise an Arrow array of text without nulls."""
+
+MISSING = frozenset(["", ".", "-", "na", "n/a", "#n/a", "nan", "null", "#null!", "abs", "absent"])
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
+_FORCED_TEXT = re.compile(r"^'|^=\"(.*)\"$")
+
+
+def text_of(value: Any) -> str:
+    """A cell as a spreadsheet shows it: 7.0 is 7, and nothing is empty."""
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return "" if value is None else str(value)
+
+
+def distinct(cells: Cells) -> tuple[list[str], Array]:
+    """The distinct cells, and each row's position among them. Only those need to be understood."""
+    if isinstance(cells, np.ndarray):
+        values, codes = np.unique(cells, return_inverse=True)
+        return [text_of(value) for value in values.tolist()], codes
+    encoded = _encoded(cells)
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+def _encoded(cells: Cells) -> Any:
+    return pc.dictionary_encode(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+
+
+def label(text: str) -> str:
+    """A value as it is compared: without case or spacing, and with 1.0 and 01 both 1."""
+    text = _FORCED_TEXT.sub(r"\1", fold(text)).replace("−", "-")
+    return text_of(float(text.replace(",", "."))) if _NUMBER.fullmatch(text) else text
+
+
+def among(cells: Cells, values: Collection[str]) -> Array:
+    """Which cells are one of the values."""
+    texts, codes = distinct(cells)
+    wanted = set(map(label, values))
+    return np.asarray(np.array([label(text) in wanted for text in texts], dtype=bool)[codes])
+
+
+def numbers(cells: Cells, missing: Collection[str] = (), largest: float = 0, thousands: str | None = None) -> Array:
+    """Cells as floats: NaN for a blank or missing code, `TEXT` for text and `AMBIGUOUS` for such as 1,000.
+
+    A number is ambiguous only if reading its mark as grouping thousands would not pass `largest`.
+    """
+    if isinstance(cells, np.ndarray):
+        values = cells.astype(float, copy=False)
+        return np.where(among(cells, missing), np.nan, values) if missing else values
+    texts, codes = distinct(cells)
+    texts = [_FORCED_TEXT.sub(r"\1", fold(text)).replace("−", "-") for text in texts]
+    if thousands:
+        grouped = re.compile(rf"[+-]?[1-9][0-9]{{0,2}}({re.escape(thousands)}[0-9]{{3}})+([.,][0-9]+)?")
+        texts = [text.replace(thousands, "") if grouped.fullmatch(text) else text for text in texts]
+    absent, doubtful = MISSING | set(map(label, missing)), set() if thousands else _doubtful(texts, largest)
+    values = np.array([AMBIGUOUS if text in doubtful else _number(text, absent) for text in texts], float)
+    return np.asarray(values[codes])
+
+
+def _number(text: str, absent: Collection[str]) -> float:
+    if label(text) in absent:
+        return np.nan
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else TEXT
+
+
+def _doubtful(texts: list[str], largest: float) -> set[str]:
+    """The cells whose mark could group thousands, unless the column shows that it is a decimal mark."""
+    grouped = {text for text in texts if _GROUPED.fullmatch(text)}
+    numeric = {text for text in texts if _NUMBER.fullmatch(text)}
+    decimal = {mark for mark in ".," for text in numeric - grouped if mark in text}
+    if all("." in text for text in numeric):
+        decimal.add(".")
+    return {text for text in grouped if text[-4] not in decimal and abs(float(re.sub("[.,]", "", text))) <= largest}
+
+
+def id_texts(cells: Cells) -> Any:
+    """Ids as Arrow text, with leading zeros and without surrounding spaces."""
+    if isinstance(cells, np.ndarray):
+        texts, codes = distinct(cells)
+        return pa.array(texts, pa.string()).take(codes)
+    return pc.utf8_trim_whitespace(cells)
+
+
+def is_empty(cells: Cells) -> Array:
+    if isinstance(cells, np.ndarray):
+        return np.asarray(cells != cells)
+    return np.asarray(pc.equal(pc.binary_length(pc.utf8_trim_whitespace(cells)), 0))
+
+
+def first_occurrence(cells: Cells) -> Array:
+    """For each cell, the position of the first one equal to it."""
+    own = np.arange(len(cells))
+    if len(cells) < 2 or _ascending(cells):
+        return own
+    if isinstance(cells, np.ndarray):
+        if _ascending(np.sort(cells)):
+            return own
+        _, first, codes = np.unique(cells, return_index=True, return_inverse=True)
+        return first[codes]
+    codes = _encoded(cells).indices.to_numpy()
+    # Codes are given in order of appearance, so each first occurrence raises the running maximum.
+    return np.asarray(np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes])
+
+
+def _ascending(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray):
+        return bool((cells[1:] > cells[:-1]).all())
+    return bool(pc.all(pc.greater(cells[1:], cells[:-1])).as_py())
+
+
+def take(cells: Cells, positions: Array) -> Cells:
+    return cells[positions] if isinstance(cells, np.ndarray) else cells.take(positions)

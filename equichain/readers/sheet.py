@@ -1,0 +1,85 @@
+"""The columns that the plan names, found in a table of any format."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from equichain.equating.samples import Array
+from equichain.errors import DataError, suggest
+from equichain.readers.cells import Cells, take
+from equichain.schemas.faults import Fault
+from equichain.schemas.reading import fold
+
+MAX_ROWS = 20_000_000
+MAX_CELLS = 500_000_000
+HEADER_ROWS = 100
+_SCORE_WORDS = re.compile(r"score|total|raw|scale|equat|anchor|item|respons|answer|\bsum\b|points")
+
+Wanted = Mapping[str, str]
+"""The header to look for, by the plan's name for each column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The wanted columns that a table has, without its empty rows."""
+
+    source: str
+    wanted: Wanted
+    header: Sequence[str]
+    cells: Mapping[str, Cells]
+    rows: Array
+    """Each row's number, as a spreadsheet shows it."""
+    faults: list[Fault] = field(default_factory=list)
+    last_label: str = ""
+    """The first cell of the last row, which names a row of means or sums."""
+
+    def require(self, names: Iterable[str], advice: str = "") -> None:
+        """Refuse a table that lacks any of these columns."""
+        if absent := [name for name in names if name not in self.cells]:
+            listed = ", ".join(f"'{self.wanted[name]}'" for name in absent[:12])
+            more = f" and {len(absent) - 12} more" if len(absent) > 12 else ""
+            advice = advice or f'Rename the column, or name its header: columns = {{ "{absent[0]}" = "…" }}.'
+            raise DataError(f"{self.source}: has no column {listed}{more}. {self._hint(absent[0])}{advice}")
+
+    def _hint(self, name: str) -> str:
+        # With no column matched, the row taken for a header may be an examinee's, and is not repeated.
+        used = {fold(self.wanted[found]) for found in self.cells}
+        spare = [cell for cell in self.header if fold(cell) and fold(cell) not in used]
+        spare = [cell for cell in spare if self.cells or _SCORE_WORDS.search(fold(cell))]
+        if any("\ufffd" in cell for cell in self.header):
+            return 'Its header is not UTF-8: save it as UTF-8, or say encoding = "cp1252". '
+        return suggest(self.wanted[name], [repr(cell)[1:-1][:60] for cell in spare]) + " " if spare else ""
+
+    def take(self, positions: Array) -> Self:
+        cells = {name: take(column, positions) for name, column in self.cells.items()}
+        return replace(self, cells=cells, rows=self.rows[positions])
+
+
+def header_rank(row: Sequence[str], headers: Collection[str]) -> tuple[int, int]:
+    """How like the header a row is: by the wanted columns in it, or failing those by its words."""
+    matched = len({fold(cell) for cell in row}.intersection(headers))
+    worded = any(_SCORE_WORDS.search(fold(cell)) for cell in row) and not any(map(str.isdigit, row))
+    return matched, sum(map(bool, row)) if worded and not matched else 0
+
+
+def locate(source: str, header: Sequence[str], wanted: Wanted) -> dict[str, int]:
+    """The position of each wanted column that the header has."""
+    folded = [fold(cell) for cell in header]
+    positions = {cell: position for position, cell in enumerate(folded)}
+    found = {name: positions[key] for name, cell in wanted.items() if (key := fold(cell)) in positions}
+    for name, position in found.items() if len(positions) < len(folded) else ():
+        if (first := folded.index(folded[position])) != position:
+            raise DataError(
+                f"{source}: columns {first + 1} and {position + 1} are both headed '{wanted[name]}'. "
+                "Rename or delete one."
+            )
+    return found
+
+
+def check_size(source: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        raise DataError(
+            f"{source}: {rows:,} rows of {columns:,} columns are past the limit of {MAX_ROWS:,} rows or "
+            f"{MAX_CELLS:,} cells. Give a frequency table, or split the administration."
+        )

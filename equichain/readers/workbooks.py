@@ -1,0 +1,99 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+
+from equichain.errors import DataError, suggest
+from equichain.readers.cells import Cells, text_of
+from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, header_rank, locate
+from equichain.schemas.reading import fold
+
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+_EXTENT = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]+)([0-9]+)"')
+
+
+def read_workbook(source: str, content: bytes, wanted: Wanted, sheet: str | None) -> Sheet:
+    headers = set(map(fold, wanted.values()))
+    best: list[tuple[str, Any, int]] = []
+    best_rank = (-1, -1)
+    for name, page in pages(source, content, sheet):
+        ranks = [header_rank(row, headers) for row in head_rows(page)] or [(0, 0)]
+        if max(ranks) >= best_rank:
+            best = [*(best if max(ranks) == best_rank else []), (name, page, ranks.index(max(ranks)))]
+            best_rank = max(ranks)
+    if len(best) > 1 and best_rank[0]:
+        names = " and ".join(f"'{name}'" for name, _, _ in best[:5])
+        raise DataError(f'{source}: sheets {names} all have the columns. Say which: sheet = "{best[0][0]}".')
+    if not best or not best[0][1].height:
+        raise DataError(f"{source}: the workbook is empty. Check the export.")
+    _, page, top = best[0]
+    header, *body = page.to_python(skip_empty_area=False, preserve_errors=True)[top:]
+    header = [_text(cell) for cell in header]
+    filled = [at for at, row in enumerate(body) if any(not isinstance(cell, str) or cell.strip() for cell in row)]
+    found = locate(source, header, wanted)
+    cells = {name: _column([body[at][position] for at in filled]) for name, position in found.items()}
+    last = next(filter(None, map(_text, body[filled[-1]])), "") if filled else ""
+    return Sheet(source, wanted, header, cells, np.array(filled, int) + top + 2, last_label=last)
+
+
+def pages(source: str, content: bytes, sheet: str | None) -> Iterator[tuple[str, Any]]:
+    """The sheet named, or else each visible one."""
+    with _readable(source):
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            _check_size(source, zipfile.ZipFile(io.BytesIO(content)))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if sheet is None:
+            names = [page.name for page in workbook.sheets_metadata if page.visible == SheetVisibleEnum.Visible]
+        elif not (names := [name for name in workbook.sheet_names if fold(name) == fold(sheet)]):
+            raise DataError(f"{source}: has no sheet '{sheet}'. {suggest(sheet, workbook.sheet_names)}")
+        for name in names:
+            yield name, workbook.get_sheet_by_name(name)
+
+
+def head_rows(page: Any) -> list[list[str]]:
+    rows = page.to_python(skip_empty_area=False, nrows=HEADER_ROWS) if page.height else []
+    return [[_text(cell) for cell in row] for row in rows]
+
+
+@contextmanager
+def _readable(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError):
+        raise DataError(
+            f"{source}: is not a workbook that can be opened. It may be damaged, locked with a password, "
+            "or another kind of archive. Save it again as .xlsx or CSV."
+        ) from None
+
+
+def _check_size(source: str, archive: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise DataError(f"{source}: unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB, the limit. Save it as CSV.")
+    for name in archive.namelist():
+        if "worksheets/" in name and (extent := _EXTENT.search(archive.open(name).read(4096))):
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
+            if width * int(extent[2]) > MAX_SHEET_CELLS:
+                raise DataError(
+                    f"{source}: a sheet reaches cell {extent[1].decode()}{int(extent[2])}, past the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
+                )
+
+
+def _text(cell: Any) -> str:
+    return cell.value if isinstance(cell, CellError) else text_of(cell)
+
+
+def _column(cells: Sequence[Any]) -> Cells:
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        return np.array([np.nan if cell == "" else cell for cell in cells], float)
+    return pa.array([_text(cell) for cell in cells], pa.string())
