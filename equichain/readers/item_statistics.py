@@ -15,7 +15,8 @@ def item_statistics(
     """Statistics by item, and their part of the summary. `weights` is 0 for a record that is left out.
 
     `mean` and `variance` are of the share of the item's range. `correlation` is with the rest of the total,
-    and `rival_correlation` is that of the wrong answer which the best examinees choose most.
+    and `rival_correlation` is that of the wrong answer which the best examinees choose most. `rival_share`
+    is the share who chose the most popular wrong answer.
     """
     items, scored = plan.used, plan.parts["total"]
     shares = weights / weights.sum()
@@ -28,13 +29,15 @@ def item_statistics(
         steps -= mean
         rest = total - steps if key in scored else total
         variance, spread, weighted = shares @ steps**2, shares @ rest**2, shares * rest
-        rival, strength = _rival(matrix.answers.get(key), shares, weighted, spread)
+        rival, strength, popular = _rival(matrix.answers.get(key), shares, weighted, spread)
         top = (item.max - item.min) / step
         correlation = _correlation(weighted @ steps, variance * spread)
-        table.append([mean / top, variance / top**2, correlation, strength, key in scored, variance])
+        table.append([mean / top, variance / top**2, correlation, strength, popular, key in scored, variance])
         rivals.append(rival)
     *columns, variances = np.array(table, float).T
-    statistics = dict(zip(["mean", "variance", "correlation", "rival_correlation", "scored"], columns, strict=True))
+    statistics = dict(
+        zip(["mean", "variance", "correlation", "rival_correlation", "rival_share", "scored"], columns, strict=True)
+    )
     spread, count = shares @ total**2, len(scored)
     alpha = None
     if count > 1 and spread > 1e-12:
@@ -54,12 +57,13 @@ def _correlation(covariance: Any, variances: Any) -> Any:
 
 def _rival(
     answers: tuple[list[str], Array] | None, shares: Array, weighted_rest: Array, spread: float
-) -> tuple[str, float]:
+) -> tuple[str, float, float]:
     if answers is None:
-        return "", 0.0
+        return "", 0.0, 0.0
     labels, codes = answers
     chosen, covariance = (np.bincount(codes, values, len(labels)) for values in (shares, weighted_rest))
     options = np.array([len(label) == 1 and label.isalnum() for label in labels])
     correlations = _correlation(covariance, chosen * (1 - chosen) * spread) * options
     best = int(np.argmax(correlations))
-    return (labels[best].upper(), float(correlations[best])) if correlations[best] > 0 else ("", 0.0)
+    strength, popular = max(float(correlations[best]), 0.0), float((chosen * options).max())
+    return labels[best].upper() if strength else "", strength, popular

@@ -59,8 +59,7 @@ class Sheet:
 def header_rank(row: Sequence[str], headers: Collection[str]) -> tuple[int, int]:
     """How like the header a row is: by the wanted columns in it, or failing those by its words."""
     matched = len({fold(cell) for cell in row}.intersection(headers))
-    worded = any(_SCORE_WORDS.search(fold(cell)) for cell in row) and not any(map(str.isdigit, row))
-    return matched, sum(map(bool, row)) if worded and not matched else 0
+    return matched, 0 if matched else sum(any(map(str.isalpha, cell)) for cell in row)
 
 
 def locate(source: str, header: Sequence[str], wanted: Wanted) -> dict[str, int]:

@@ -10,16 +10,20 @@ from equichain.schemas.model import Model, Number
 class Limits(Model):
     """The limits at which a check warns, or holds a conversion for a person."""
 
-    confidence: Number = Field(default=0.99, ge=0.5, lt=1)
-    """How sure it must be that a limit is passed before a form is held, or an item or subgroup is named."""
+    confidence: Number = Field(default=0.95, ge=0.5, lt=1)
+    """How sure it must be that a difference is not sampling noise before it warns."""
+    hold_confidence: Number = Field(default=0.999, ge=0.5, lt=1)
+    """How sure it must be before a form is held."""
     anchor_share: Number = Field(default=0.2, ge=0, le=1)
     """Warn when the anchor is a smaller share of the form."""
     anchor_correlation: Number = Field(default=0.8, ge=0, lt=1)
     """Warn when anchor and total correlate less."""
     anchor_correlation_hold: Number = Field(default=0.7, ge=0, lt=1)
+    """Hold when they correlate less, and surely less than the warning's limit."""
     anchor_difference: Number = Field(default=0.25, gt=0)
     """Warn when the groups' anchor means are more standard deviations apart."""
     anchor_difference_hold: Number = Field(default=0.5, gt=0)
+    """Hold when they are further apart, and surely past the warning's limit."""
     variance_ratio: Number = Field(default=1.25, gt=1)
     """Warn when one group's anchor variance is more than this many times the other's."""
     linear_n: int = Field(default=100, ge=0)

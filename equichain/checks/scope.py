@@ -1,0 +1,30 @@
+"""Which administrations a form's checks read. This needs the plan alone."""
+
+from bisect import bisect_left
+
+from equichain.schemas.plan import Plan
+
+HISTORY = 24
+
+
+def checked_administrations(plan: Plan, form: str) -> list[str]:
+    """Every administration that the form's findings may depend on. Earlier ones need not have arrived."""
+    linked = [name for link in plan.links_of[form] for name in link.administrations]
+    earlier = [other for name in own_administrations(plan, form) for other in history(plan, name)]
+    return list(dict.fromkeys(linked + earlier))
+
+
+def own_administrations(plan: Plan, form: str) -> list[str]:
+    """Those whose own findings go with this form: its new groups, and reference groups that no form has as new."""
+    names = []
+    for link in plan.links_of[form]:
+        introduced = {other.new for other in plan.links_of[plan.reference_form(link)]}
+        names += [name for name in link.administrations if name not in introduced]
+    return list(dict.fromkeys(names))
+
+
+def history(plan: Plan, name: str) -> list[str]:
+    """The latest administrations dated before this one, oldest first."""
+    timeline = sorted(plan.administrations, key=lambda other: (plan.administrations[other].date, other))
+    end = bisect_left(timeline, plan.administrations[name].date, key=lambda other: plan.administrations[other].date)
+    return timeline[max(0, end - HISTORY) : end]
