@@ -107,7 +107,7 @@ def _dates(sheet: Sheet) -> Array:
     """Each row's date as an ordinal. Day and month may come in either order if the column shows which."""
     texts, codes = distinct(sheet.cells["date"])
     readings = np.array([[_ordinal(text, dayfirst) for text in texts] for dayfirst in (False, True)])
-    undated = ~readings.any(axis=0)[codes]
+    undated = readings.max(axis=0)[codes] == 0
     refuse(sheet.source, faults_at(sheet.rows[undated], "date", "is not a date. Write it as 2025-04-12."))
     whole = [reading for reading in readings if reading.all()]
     if not whole or not np.array_equal(whole[0], whole[-1]):

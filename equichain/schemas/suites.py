@@ -135,18 +135,18 @@ def _run(
         batch = asset.add_batch_definition_whole_dataframe(suite).get_batch({"dataframe": pd.DataFrame(table)})
         expectations = [_expectation(place, one) for place, one in enumerate(declared)]
         outcome = batch.validate(gx.ExpectationSuite(suite, expectations=expectations), result_format="BASIC")
-    results = {result.expectation_config.meta["place"]: result for result in outcome.results}
+    results = {one.expectation_config.meta["place"]: one for one in outcome.results if one.expectation_config}
     return [_entry(suite, severity, one, results[place]) for place, one in enumerate(declared)]
 
 
 def _expectation(place: int, declared: Declared) -> Any:
-    from great_expectations import exceptions
+    from great_expectations.exceptions.exceptions import GreatExpectationsError
     from great_expectations.expectations.registry import get_expectation_impl
 
     rule, kind, arguments = declared
     try:
         return get_expectation_impl(kind)(**arguments, meta={"place": place})
-    except (exceptions.GreatExpectationsError, ValueError, TypeError) as error:
+    except (GreatExpectationsError, ValueError, TypeError) as error:
         raise PlanError(f"expect: {rule} is not valid: {' '.join(str(error).split())}. Correct it.") from None
 
 

@@ -1,0 +1,70 @@
+"""A drafted plan as commented TOML."""
+
+import json
+import re
+import textwrap
+from typing import Any
+
+from equichain.readers.draft import Draft, Entry
+
+_OPENING = """\
+# An Equichain plan, drafted from the data files. Check every line marked GUESS, then: equichain run
+# For completion in an editor, run `equichain schema > equating.schema.json` and make this the first line:
+#   #:schema equating.schema.json
+"""
+_CLOSING = """\
+# The reported scale, defined on the base form:
+# [scale]
+# points = [[{min}, 200], [{max}, 800]]
+# cuts = {{ pass = 600 }}
+
+# Whom to leave out, and whose equatings to compare:
+# [data]
+# exclude = [{{ reason = "repeaters", column = "attempt", above = 1 }}]
+# subgroups = {{ gender = ["F", "M"] }}
+"""
+
+
+def plan_text(draft: Draft, name: str) -> str:
+    top = Entry({"name": name})
+    top.guess("base", draft.base, "the earliest; every form is put on this form's raw scale")
+    parts = [_OPENING, _lines(top)]
+    for table in ("forms", "anchors", "administrations"):
+        parts += [f"[{table}.{_key(key)}]\n{_lines(entry)}" for key, entry in getattr(draft, table).items()]
+    parts += [f"[[links]]\n{_lines(link)}" for link in draft.links]
+    parts += [
+        f"# {_value(file)} is not used: name it as a form's conversion or items, or in [scale] or [[collateral]].\n"
+        for file in draft.unused
+    ]
+    base = draft.forms[draft.base].keys
+    return "\n".join([*parts, _CLOSING.format(min=_value(base.get("min", 0)), max=_value(base["max"]))])
+
+
+def _lines(entry: Entry) -> str:
+    lines = []
+    for key, value in entry.keys.items():
+        comment = f"GUESS: {entry.guesses[key]}" if key in entry.guesses else entry.notes.get(key)
+        text = f"{key} = {_value(value)}"
+        if isinstance(value, list) and len(text) > 100:
+            # Spaces inside a value are hidden, so that lines break only between values.
+            values = " ".join(_value(one).replace(" ", "\0") + "," for one in value)
+            rows = textwrap.wrap(values, 96, break_long_words=False, break_on_hyphens=False)
+            text = "\n".join([f"{key} = [", *(f"    {row}" for row in rows), "]"]).replace("\0", " ")
+        if comment:
+            text = f"# {comment}\n{text}" if len(text) > 48 else f"{text:<32}  # {comment}"
+        lines.append(text + "\n")
+    return "".join(lines)
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, str | bool):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_value(one)}" for key, one in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_value, value)) + "]"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,181 @@
+"""A first look at a file with no plan to go by, for `init`."""
+
+import datetime
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import numpy as np
+
+from equichain.equating.samples import Array
+from equichain.errors import DataError
+from equichain.readers.cells import distinct, first_occurrence, id_texts, numbers
+from equichain.readers.formats import read_sheet
+from equichain.readers.item_lists import ItemSet, listed
+from equichain.readers.sheet import Sheet
+from equichain.schemas.reading import fold
+
+_PEOPLE = ("examinee", "candidate", "student", "person")
+SPELLINGS = {
+    "id": ["id", *(f"{who}{tail}" for who in _PEOPLE for tail in (" id", "_id", "id", "")), "candidate number"],
+    "total": ["total", *(f"{kind}{gap}score" for kind in ("total", "raw") for gap in (" ", "_", "")), "score", "raw"],
+    "count": ["count", "counts", "freq", "frequency", "n"],
+    "item": ["item", "item id", "item_id", "itemid", "question"],
+    "score": ["score", "item score", "item_score", "points"],
+    "responses": ["responses", "response string", "answers", "response"],
+    "form": ["form"],
+    "date": ["date", "test date", "exam date"],
+    "equated": ["equated", "scaled"],
+}
+_NOT_SCORES = re.compile(
+    r"(^|[\W_])(id|attempt|age|sex|gender|year|site|cent(er|re)|school|grade|group|zip|time|minutes|seconds|scaled?"
+    r"|percent\w*|pct|rank|pass\w*|weight|form|date|index|row|total|unnamed)($|[\W_\d])|%"
+)
+_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-_.]?(0[1-9]|1[0-2])(?:[-_.]?(0[1-9]|[12]\d|3[01]))?)?(?!\d)")
+_MISSING_CODES = (-99, -9, 9, 99, 999)
+FEWEST_ITEMS = 4
+
+
+@dataclass(eq=False)
+class Survey:
+    """What a file seems to hold. `layout` may also be "item list", or "table" for a conversion or scale."""
+
+    file: str
+    layout: str
+    columns: dict[str, str] = field(default_factory=dict)
+    """The header found for each of the plan's own column names."""
+    n: int = 0
+    form: str | None = None
+    date: datetime.date | None = None
+    total: Array = field(default_factory=lambda: np.zeros(0))
+    weights: Array = field(default_factory=lambda: np.zeros(0))
+    others: dict[str, Array] = field(default_factory=dict)
+    """Columns that could be anchor scores, by header."""
+    items: dict[str, Array] = field(default_factory=dict)
+    """The distinct scores on each item; empty for answers."""
+    key: ItemSet = field(default_factory=dict)
+    string_length: int = 0
+    blanks: bool = False
+    missing: set[int] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return PurePath(self.file).stem
+
+
+def survey(file: str, content: bytes) -> Survey:
+    words = {word: word for spellings in SPELLINGS.values() for word in spellings}
+    header = read_sheet(file, content, words).header
+    headers = {fold(cell): cell.strip() for cell in header if fold(cell)}
+    sheet = read_sheet(file, content, {cell: cell for cell in headers.values()})
+    found = {name: headers[word] for name, words in SPELLINGS.items() for word in reversed(words) if word in headers}
+    if "item" in headers and not {"id", "score"} <= found.keys():
+        return Survey(file, "item list", key=listed(file, {file: content}))
+    if "raw" in headers and "equated" in found and len(headers) <= 7 and "id" not in found:
+        return Survey(file, "table")
+    if not len(sheet.rows):
+        raise DataError(f"{file}: has no rows under a header. Check the export.")
+    result = Survey(file, "", n=len(sheet.rows), form=_only(sheet, found.get("form")))
+    result.date = _date(PurePath(file).stem) or _date(_only(sheet, found.get("date")) or "") or _date(file)
+    if "responses" in found:
+        _responses(result, sheet, found)
+    elif {"id", "item", "score"} <= found.keys():
+        _long(result, sheet, found)
+    else:
+        _wide(result, sheet, found)
+    return result
+
+
+def _responses(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
+    texts, _ = distinct(sheet.cells[found["responses"]])
+    result.layout, result.columns = "responses", _some(found, ["id", "responses"])
+    result.string_length = int(np.bincount([len(text) for text in texts]).argmax())
+    result.blanks = any(len(text) != result.string_length or set(text) & set(" .-_") for text in texts)
+
+
+def _long(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
+    names, codes = distinct(sheet.cells[found["item"]])
+    scores = numbers(sheet.cells[found["score"]])
+    result.layout, result.columns = "long", _some(found, ["id", "item", "score"])
+    result.n = len(np.unique(first_occurrence(id_texts(sheet.cells[found["id"]]))))
+    groups = np.split(scores[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes)))
+    _add_items(result, {name.strip(): group for name, group in zip(names, groups, strict=False) if name.strip()})
+    result.blanks |= len(scores) < result.n * len(result.items)
+
+
+def _wide(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
+    spare = [name for name in sheet.cells if name not in found.values() and not _NOT_SCORES.search(fold(name))]
+    values = {name: numbers(sheet.cells[name]) for name in spare}
+    numeric = {name: column for name, column in values.items() if _mostly_numbers(column)}
+    items = _numbered({name: column for name, column in numeric.items() if _scores(column).max(initial=0) <= 10})
+    letters = _numbered({name: np.zeros(0) for name in values.keys() - numeric if _lettered(sheet, name)})
+    total = numbers(sheet.cells[found["total"]]) if "total" in found else None
+    result.columns = _some(found, ["id"] if "id" in found else ["count"])
+    result.weights = np.ones(result.n)
+    if "count" in result.columns:
+        result.weights = np.nan_to_num(numbers(sheet.cells[found["count"]]), posinf=0, neginf=0)
+        result.n = int(result.weights.sum())
+    if len(letters) >= FEWEST_ITEMS:
+        result.layout, result.items = "responses", {name: letters[name] for name in spare if name in letters}
+        result.blanks = any(np.isnan(values[name]).any() for name in letters)
+    elif len(items) >= FEWEST_ITEMS and (total is None or _add_up(list(items.values()), total)):
+        result.layout = "items"
+        _add_items(result, items)
+    elif total is not None and _mostly_numbers(total):
+        result.layout, result.total, result.others = "totals", total, numeric
+        result.columns["total"] = found["total"]
+    else:
+        raise DataError(
+            f"{result.file}: has no total, item scores or responses that can be told apart. Head the total's "
+            "column 'total', or write the plan by hand and name its header in columns."
+        )
+
+
+def _add_items(result: Survey, items: dict[str, Array]) -> None:
+    for name, column in items.items():
+        result.items[name] = _scores(column)
+        result.missing |= {code for code in _MISSING_CODES if code in column and code not in result.items[name]}
+        result.blanks |= bool(np.isnan(column).any() or result.missing)
+
+
+def _scores(column: Array) -> Array:
+    """An item's distinct scores, without a code such as 9 or 99 that stands far from the others."""
+    values = np.unique(column[np.isfinite(column)])
+    return np.asarray(values[~np.isin(values, _MISSING_CODES) | ((values == 9) & np.isin([7, 8], values).any())])
+
+
+def _numbered(columns: dict[str, Array]) -> dict[str, Array]:
+    """Where most of the columns have a digit in their names, the others are not items."""
+    numbered = {name: column for name, column in columns.items() if re.search(r"\d", name)}
+    return numbered if len(numbered) > len(columns) / 2 else columns
+
+
+def _add_up(items: list[Array], total: Array) -> bool:
+    sums = sum(np.where(np.isin(column, _scores(column)), column, 0) for column in items)
+    return bool(np.mean(np.isclose(sums, total)) > 0.9)
+
+
+def _mostly_numbers(column: Array) -> bool:
+    return bool(np.isfinite(column).sum() > np.isinf(column).sum())
+
+
+def _lettered(sheet: Sheet, name: str) -> bool:
+    return all(len(text.strip()) <= 2 for text in distinct(sheet.cells[name])[0])
+
+
+def _some(found: dict[str, str], names: Sequence[str]) -> dict[str, str]:
+    return {name: found[name] for name in names if name in found}
+
+
+def _only(sheet: Sheet, header: str | None) -> str | None:
+    """A column's value, if it has just one."""
+    values = {text.strip() for text in distinct(sheet.cells[header])[0]} - {""} if header else set()
+    return values.pop() if len(values) == 1 else None
+
+
+def _date(text: str) -> datetime.date | None:
+    try:
+        return datetime.date(*(int(part or 1) for part in match.groups())) if (match := _DATE.search(text)) else None
+    except ValueError:
+        return None
