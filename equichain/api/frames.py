@@ -1,11 +1,12 @@
 """Results as DataFrames."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, fields
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from equichain.equating.reported import Decision
 from equichain.equating.routes import Drift
 from equichain.program.bootstrap import Bootstrap
 from equichain.program.comparison import Comparison
@@ -43,5 +44,6 @@ def comparison_frame(comparison: Comparison) -> pd.DataFrame:
     return frame
 
 
-def decisions_frame(decisions: list[Decision]) -> pd.DataFrame:
-    return pd.DataFrame(map(asdict, decisions), columns=[field.name for field in fields(Decision)])
+def records_frame(kind: type, records: Iterable[Any]) -> pd.DataFrame:
+    """A row for each dataclass, with the columns even if there is none."""
+    return pd.DataFrame(map(asdict, records), columns=[field.name for field in fields(kind)])

@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from html import escape
 
 import pandas as pd
 
 from equichain.api import frames
-from equichain.equating.conversions import CAVEAT, Conversion
+from equichain.checks.findings import Finding
+from equichain.checks.forms import form_checks
+from equichain.equating.conversions import CAVEAT, Conversion, Share
+from equichain.equating.reported import Decision
 from equichain.errors import PlanError
 from equichain.program.bootstrap import bootstrap
 from equichain.program.comparison import compare
@@ -43,13 +45,19 @@ class Results:
 
     def shares(self, form: str) -> pd.DataFrame:
         """Each sample's share of the conversion's variance, averaged over the form's examinees."""
-        return pd.DataFrame(map(asdict, self.conversion(form).shares), columns=["source", "n", "share"])
+        return frames.records_frame(Share, self.conversion(form).shares)
 
     def cuts(self, form: str) -> pd.DataFrame:
         """For each administration of the form and each cut then in force: the raw cut, its error and pass rates."""
         conversion = self.conversion(form)
         arrived = [name for name in self.plan.administrations_of[form] if name in self.program.samples]
-        return frames.decisions_frame([each for name in arrived for each in self.program.decisions(conversion, name)])
+        decisions = [each for name in arrived for each in self.program.decisions(conversion, name)]
+        return frames.records_frame(Decision, decisions)
+
+    def findings(self, form: str) -> pd.DataFrame:
+        """What the checks found. In a run, a finding at level "hold" blocks publishing."""
+        findings = form_checks(self.program, self.conversion(form).form, self.details).findings
+        return frames.records_frame(Finding, findings)
 
     def links(self, form: str) -> pd.DataFrame:
         """The form's links: their weights, what the data chose, and how each was shrunk."""

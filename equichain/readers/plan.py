@@ -38,22 +38,8 @@ def parse_plan(given: Mapping[str, Any], source: str = "plan") -> Plan:
     try:
         return Plan.model_validate(dict(given))
     except ValidationError as error:
-        problems = dict.fromkeys(_describe(problem, given) for problem in _most_specific(error.errors()))
+        problems = dict.fromkeys(_describe(problem, given) for problem in error.errors())
         raise PlanError("\n".join(f"{source}: {problem}" for problem in list(problems)[:20])) from None
-
-
-def _most_specific(problems: list[ErrorDetails]) -> list[ErrorDetails]:
-    """Drop what only says that a value is not the other kind that its key allows."""
-    deeper = {problem["loc"][:end] for problem in problems for end in range(len(problem["loc"]) - 1)}
-    explained = {problem["loc"][:-1] for problem in problems if problem["type"] == "value_error"}
-    return [
-        problem
-        for problem in problems
-        if not (
-            str(problem["loc"][-1:]).startswith(("('literal[", '("literal[', "('constrained-"))
-            and problem["loc"][:-1] in deeper | explained
-        )
-    ]
 
 
 def _describe(problem: ErrorDetails, given: Any) -> str:
@@ -62,6 +48,8 @@ def _describe(problem: ErrorDetails, given: Any) -> str:
         message = f"the key '{problem['loc'][-1]}' is missing. Add it."
     elif problem["type"] == "value_error":
         message = problem["msg"].removeprefix("Value error, ")
+    elif problem["type"] in ("model_type", "dict_type"):
+        message = f"it should be a table of keys, written {{ key = value }}. Found {problem['input']!r:.60}."
     elif problem["type"] == "string_pattern_mismatch":
         message = "a name cannot hold control characters."
     else:

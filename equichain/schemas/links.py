@@ -1,8 +1,8 @@
 """The plan's `[[links]]` and `[[collateral]]`."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
 from equichain.errors import suggest
@@ -27,6 +27,16 @@ class Presmooth(Model):
         return self
 
 
+Smoothing = Annotated[
+    Annotated[Presmooth, Tag("given")] | Annotated[Literal["aic"], Tag("chosen")],
+    Discriminator(
+        lambda given: "given" if isinstance(given, dict | Presmooth) else "chosen" if given == "aic" else None,
+        custom_error_type="presmooth",
+        custom_error_message='write presmooth = { degree = 4 }, or presmooth = "aic"',
+    ),
+]
+
+
 class Link(Model):
     """An equating of one administration's form to an earlier form."""
 
@@ -41,7 +51,7 @@ class Link(Model):
     design: Literal["anchor", "random-groups", "single-group"] | None = None
     weight: Number | None = Field(default=None, ge=0, le=1)
     """The new group's share of the synthetic population. Its share of the examinees unless given."""
-    presmooth: Presmooth | Literal["aic"] | None = None
+    presmooth: Smoothing | None = None
     """Loglinear presmoothing, with degrees given or chosen by AIC."""
     bandwidth: Number | None = Field(default=None, gt=0)
     """The kernel's bandwidth, in raw-score points. Chosen from the data unless given."""

@@ -78,11 +78,16 @@ class Plan(Model):
         return links
 
     @cached_property
+    def timeline(self) -> list[str]:
+        """The administrations, by date and then by name."""
+        return sorted(self.administrations, key=lambda name: (self.administrations[name].date, name))
+
+    @cached_property
     def administrations_of(self) -> dict[str, list[str]]:
         """Each form's administrations, by date."""
         names: dict[str, list[str]] = {form: [] for form in self.forms}
-        for name, administration in sorted(self.administrations.items(), key=lambda item: item[1].date):
-            names[administration.form].append(name)
+        for name in self.timeline:
+            names[self.administrations[name].form].append(name)
         return names
 
     @cached_property

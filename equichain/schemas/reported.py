@@ -2,9 +2,9 @@
 
 import datetime
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from equichain.schemas.model import Model, Name, Number
 
@@ -15,6 +15,12 @@ class Cut(Model):
     score: Number
     since: datetime.date | None = Field(default=None, alias="from")
     """The first date on which this score applies. Left out, it applies from the start."""
+
+
+CutScores = Annotated[
+    Annotated[Number, Tag("steady")] | Annotated[tuple[Cut, ...], Tag("dated")],
+    Discriminator(lambda given: "dated" if isinstance(given, list | tuple) else "steady"),
+]
 
 
 class Overrides(Model):
@@ -38,7 +44,7 @@ class ReportedScale(Model):
     min: Number | None = None
     max: Number | None = None
     overrides: Overrides = Overrides()
-    cuts: dict[Name, Number | tuple[Cut, ...]] = Field(default_factory=dict)
+    cuts: dict[Name, CutScores] = Field(default_factory=dict)
     """Each cut's reported score, or a list of `{ score, from }` where it has changed."""
 
     @field_validator("cuts", mode="before")
