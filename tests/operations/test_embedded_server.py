@@ -1,0 +1,142 @@
+"""The server that a command starts for itself, and the choice between servers."""
+
+import json
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import httpx
+import psutil
+import pytest
+
+from equichain import EquichainError
+from equichain.flows import home
+from equichain.flows.server import prefect_server
+from tests.support.prefect_server import environment_without_server, wait_for
+
+FLOW = """
+import json, os, sys
+from equichain.flows.server import prefect_server
+
+with prefect_server() as server:
+    assert "prefect" not in sys.modules
+    from prefect import flow, task
+    server.wait()
+    print(json.dumps([server.api_url, os.environ["PREFECT_API_AUTH_STRING"]]), flush=True)
+    input()
+    step = task(lambda: None, name="step")
+    flow(lambda: [step() for _ in range(int(sys.argv[1]))], name="steps")()
+"""
+GREET = """
+from equichain import EquichainError
+from equichain.flows.server import prefect_server
+try:
+    with prefect_server() as server:
+        server.wait()
+except EquichainError as error:
+    print(error)
+"""
+
+
+def start(tmp_path, tasks, **environment):
+    environment |= environment_without_server(tmp_path) | {"PREFECT_LOGGING_LEVEL": "ERROR"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", FLOW, str(tasks)], env=environment, text=True, **pipes)
+
+
+def completed_tasks(database):
+    with closing(sqlite3.connect(database)) as connection:
+        return connection.execute("select count(*) from task_run where state_name = 'Completed'").fetchone()[0]
+
+
+def gone(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_is_closed_to_others_records_every_task_and_stops(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        with start(tmp_path, 120, **dict.fromkeys(["HTTP_PROXY", "http_proxy", "ALL_PROXY"], address)) as command:
+            url, password = json.loads(command.stdout.readline())
+            (server,) = psutil.Process(command.pid).children(recursive=True)
+
+            assert {each.laddr.ip for each in server.net_connections()} == {"127.0.0.1"}
+            assert password.split(":")[1] not in " ".join(server.cmdline())
+            assert server.environ()["PREFECT_SERVER_ANALYTICS_ENABLED"] == "false"
+            with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
+                assert client.post("/flows/filter").status_code == 401
+                foreign = {"Origin": "https://elsewhere.example", "Access-Control-Request-Method": "POST"}
+                assert "access-control-allow-origin" not in client.options("/flows/", headers=foreign).headers
+            command.communicate("\n")
+
+        assert command.returncode == 0
+        assert gone(server)
+        assert completed_tasks(tmp_path / "prefect" / "prefect.db") == 120
+        assert not (tmp_path / "users-own-prefect").exists()
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
+
+
+@pytest.mark.long
+def test_two_commands_at_once_each_get_a_database_and_a_killed_one_leaves_no_server(tmp_path):
+    with start(tmp_path, 3) as first, start(tmp_path, 3) as second, start(tmp_path, 3) as killed:
+        assert len({json.loads(command.stdout.readline())[0] for command in (first, second, killed)}) == 3
+        (server,) = psutil.Process(killed.pid).children()
+        killed.kill()
+        first.communicate("\n")
+        second.communicate("\n")
+        wait_for(lambda: gone(server), "the killed command's server to stop")
+
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert sorted(map(completed_tasks, (tmp_path / "prefect").glob("*.db"))) == [0, 3, 3]
+
+
+@pytest.mark.long
+def test_a_damaged_database_is_named(tmp_path):
+    (tmp_path / "prefect").mkdir()
+    (tmp_path / "prefect" / "prefect.db").write_bytes(b"not a database" * 1000)
+    done = subprocess.run(
+        [sys.executable, "-c", GREET], env=environment_without_server(tmp_path), capture_output=True, text=True
+    )
+    assert "not a database" in done.stdout
+    assert f"delete {tmp_path / 'prefect'}" in done.stdout
+
+
+def test_an_unusable_server_is_a_clear_error(prefect_api, monkeypatch):
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+
+    with closing(socket.socket()) as unused:
+        unused.bind(("127.0.0.1", 0))
+        for url, password, expected in [
+            (f"http://127.0.0.1:{unused.getsockname()[1]}/api", "a:b", "cannot be reached"),
+            (prefect_api.url, "a:b", "refused the password"),
+            (prefect_api.url.removesuffix("/api"), prefect_api.password, "ends in /api"),
+            ("127.0.0.1:4200", "a:b", "is not a web address"),
+        ]:
+            monkeypatch.setenv("PREFECT_API_URL", url)
+            with (
+                temporary_settings({PREFECT_API_URL: url, PREFECT_API_AUTH_STRING: password}),
+                pytest.raises(EquichainError, match=expected),
+                prefect_server() as server,
+            ):
+                server.wait()
+
+
+def test_the_address_of_a_serve_that_died_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("EQUICHAIN_HOME", str(tmp_path))
+    with home.sole_server() as address:
+        address.write_text("http://127.0.0.1:1/api")
+        assert home.running_server() == "http://127.0.0.1:1/api"
+    address.write_text("http://127.0.0.1:1/api")
+    assert home.running_server() is None
+
+
+def test_the_password_is_kept_and_only_its_owner_can_read_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("EQUICHAIN_HOME", str(tmp_path))
+    password = home.saved_password()
+    home.password_file().chmod(0o644)
+    assert home.saved_password() == password
+    assert home.password_file().stat().st_mode & 0o777 == 0o600
