@@ -25,6 +25,6 @@ def own_administrations(plan: Plan, form: str) -> list[str]:
 
 def history(plan: Plan, name: str) -> list[str]:
     """The latest administrations dated before this one, oldest first."""
-    timeline = sorted(plan.administrations, key=lambda other: (plan.administrations[other].date, other))
+    timeline = plan.timeline
     end = bisect_left(timeline, plan.administrations[name].date, key=lambda other: plan.administrations[other].date)
     return timeline[max(0, end - HISTORY) : end]

@@ -10,6 +10,7 @@ from equichain.readers.cells import numbers
 from equichain.readers.exclusions import column_cells, first_reason, subgroup_codes
 from equichain.readers.identity import form_mismatch, repeated_rows, suspect_summary_row
 from equichain.readers.item_lists import Sources, listed
+from equichain.readers.item_scores import item_column
 from equichain.readers.item_statistics import item_statistics
 from equichain.readers.layouts import Scored, score_records
 from equichain.readers.records import Records
@@ -58,48 +59,51 @@ def to_sample(spec: SourceSpec, ingested: Ingested) -> Sample:
 
 def ingest_scored(spec: SourceSpec, scored: Scored, sources: Sources) -> Ingested:
     records, kept = scored.records, scored.reason == 0
-    sheet = records.sheet
-    rows = {"row": sheet.rows, **records.scores}
-    weights = np.ones(len(kept))
-    if (
-        "count" in sheet.cells
-        and records.layout != "totals"
-        and (records.layout == "frequencies" or "id" not in sheet.cells)
-    ):
-        rows["count"] = numbers(sheet.cells["count"], largest=MAX_COUNT, thousands=spec.reading.thousands)
-        weights = np.floor(np.where((rows["count"] >= 0) & (rows["count"] <= MAX_COUNT), rows["count"], 0))
-    elif "id" in sheet.cells:
-        rows["repeats row"] = repeated_rows(records, kept)
-    suspect_summary_row(records)
+    rows, scales = {"row": records.sheet.rows, **records.scores}, dict(records.scales)
+    weights = _add_count_or_repeats(spec, records, rows, kept)
     excluded = _by_reason(scored.reasons, scored.reason, weights)
     weights *= kept
-    scales = dict(records.scales)
     link_excluded = _add_link_columns(spec, records, sources, rows, scales, weights)
     _add_declared_columns(spec, records, rows, scales)
-    frequencies = np.bincount(
-        scales["total"].index(nearest(rows["total"], scales["total"])), weights, scales["total"].size
-    )
-    summary: dict[str, Any] = {
-        "layout": records.layout,
-        "rows_read": len(kept),
-        "examinees": int(weights.sum()),
-        "excluded": excluded,
-        "link_excluded": link_excluded,
-        "scales": {column: [scale.min, scale.max, scale.step] for column, scale in sorted(scales.items())},
-        "headers": {name: sheet.wanted[name] for name in sheet.cells if not name.startswith("item ")},
-        "anchors": _anchors_held(spec, scored, sources),
-        "subgroups": {name: list(labels) for name, labels in spec.reading.subgroups.items()},
-        "frequencies": frequencies.astype(np.int64).tolist(),
-        "other_form": form_mismatch(spec, records, kept),
-        "reliability": None,
-    }
-    faults = sheet.faults + [fault for suspect in records.suspects for fault in suspect.faults(kept)]
-    summary["faults"] = [asdict(fault) for fault in faults]
+    summary = _summary(spec, records, scales, kept, weights)
+    summary |= {"excluded": excluded, "link_excluded": link_excluded, "anchors": _anchors_held(spec, scored, sources)}
     items: dict[str, Array] = {}
     if scored.matrix and scored.blueprint and weights.any():
         items, described = item_statistics(scored.matrix, scored.blueprint, scales["total"].step, weights)
         summary |= described
     return Ingested(rows if kept.all() else {name: values[kept] for name, values in rows.items()}, items, summary)
+
+
+def _add_count_or_repeats(spec: SourceSpec, records: Records, rows: dict[str, Array], kept: Array) -> Array:
+    """Returns the examinees for whom each record stands. A count that breaks a rule stands for none."""
+    suspect_summary_row(records)
+    if records.counted:
+        counts = rows["count"] = numbers(records.sheet.cells["count"], (), MAX_COUNT, spec.reading.thousands)
+        return np.where((counts >= 0) & (counts <= MAX_COUNT), np.floor(counts), 0)
+    if "id" in records.sheet.cells:
+        rows["repeats row"] = repeated_rows(records, kept)
+    return np.ones(len(kept))
+
+
+def _summary(
+    spec: SourceSpec, records: Records, scales: dict[str, ScoreScale], kept: Array, weights: Array
+) -> dict[str, Any]:
+    sheet, total = records.sheet, scales["total"]
+    frequencies = np.bincount(total.index(nearest(records.scores["total"], total)), weights, total.size)
+    other_form = form_mismatch(spec, records, kept)
+    faults = sheet.faults + [fault for suspect in records.suspects for fault in suspect.faults(kept)]
+    return {
+        "layout": records.layout,
+        "rows_read": len(kept),
+        "examinees": int(frequencies.sum()),
+        "frequencies": frequencies.astype(np.int64).tolist(),
+        "scales": {column: [scale.min, scale.max, scale.step] for column, scale in sorted(scales.items())},
+        "headers": {name: sheet.wanted[name] for name in sheet.cells if not name.startswith(item_column(""))},
+        "subgroups": {name: list(labels) for name, labels in spec.reading.subgroups.items()},
+        "other_form": other_form,
+        "reliability": None,
+        "faults": [asdict(fault) for fault in faults],
+    }
 
 
 def _by_reason(reasons: list[str], reason: Array, weights: Array) -> dict[str, int]:

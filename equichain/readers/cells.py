@@ -18,6 +18,7 @@ Cells = Any
 MISSING = frozenset(["", ".", "-", "na", "n/a", "#n/a", "nan", "null", "#null!", "abs", "absent"])
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
+_SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}([ '][0-9]{3})+([.,][0-9]+)?")
 _FORCED_TEXT = re.compile(r"^'|^=\"(.*)\"$")
 
 
@@ -41,9 +42,14 @@ def _encoded(cells: Cells) -> Any:
     return pc.dictionary_encode(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
 
 
+def _plain(text: str) -> str:
+    text = _FORCED_TEXT.sub(r"\1", fold(text)).replace("−", "-")
+    return re.sub("[ ']", "", text) if _SPACED.fullmatch(text) else text
+
+
 def label(text: str) -> str:
     """A value as it is compared: without case or spacing, and with 1.0 and 01 both 1."""
-    text = _FORCED_TEXT.sub(r"\1", fold(text)).replace("−", "-")
+    text = _plain(text)
     return text_of(float(text.replace(",", "."))) if _NUMBER.fullmatch(text) else text
 
 
@@ -63,7 +69,7 @@ def numbers(cells: Cells, missing: Collection[str] = (), largest: float = 0, tho
         values = cells.astype(float, copy=False)
         return np.where(among(cells, missing), np.nan, values) if missing else values
     texts, codes = distinct(cells)
-    texts = [_FORCED_TEXT.sub(r"\1", fold(text)).replace("−", "-") for text in texts]
+    texts = [_plain(text) for text in texts]
     if thousands:
         grouped = re.compile(rf"[+-]?[1-9][0-9]{{0,2}}({re.escape(thousands)}[0-9]{{3}})+([.,][0-9]+)?")
         texts = [text.replace(thousands, "") if grouped.fullmatch(text) else text for text in texts]

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -17,7 +18,7 @@ from equichain.equating.samples import Array
 from equichain.errors import DataError
 from equichain.readers.cells import is_empty
 from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, check_size, header_rank, locate
-from equichain.schemas.faults import faults_at
+from equichain.schemas.faults import Fault, faults_at
 from equichain.schemas.reading import fold
 
 # The tab comes first, so that a file of one column is not split at its decimal commas.
@@ -51,24 +52,42 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
     found = locate(source, header.cells, wanted)
     if not found:
         return Sheet(source, wanted, header.cells, {}, np.arange(0))
-    check_size(source, max(content.count(b"\n"), content.count(b"\r")) - header.lines, len(found))
+    lines = (content.count(b"\n") or content.count(b"\r")) - header.lines
+    check_size(source, lines, len(found))
     table, ragged = _parse(source, content, encoding, header, set(found.values()))
     rows = np.delete(np.arange(table.num_rows + len(ragged)), np.array(list(ragged), int)) + header.row + 1
+    whole = cache(lambda: _parse(source, content, encoding, header, ())[0])
+    faults = _ragged_faults(header, ragged)
+    if lines >= len(rows) + len(ragged) + content.endswith((b"\n", b"\r")) and b'"' in content:
+        faults += _swallowed_faults(header, whole(), rows)
+    cells = {name: table[str(position)] for name, position in found.items()}
+    sheet = Sheet(source, wanted, header.cells, cells, rows, faults)
+    # A row is empty only if its unused cells are too. Otherwise it is an examinee without scores.
+    if len(empty := _empty_rows(cells.values(), len(rows))) and len(header.cells) > len(found):
+        empty = empty[_matches(whole().take(empty), r"^\s*$").all(axis=0)]
+    sheet = sheet.take(np.delete(np.arange(len(rows)), empty)) if len(empty) else sheet
+    last = table["0"][int(np.searchsorted(rows, sheet.rows[-1]))].as_py() if len(sheet.rows) else ""
+    return replace(sheet, last_label=last if isinstance(last, str) else last.decode(errors="replace"))
+
+
+def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:
     problem = (
         f"does not have the header's {len(header.cells)} cells. Delete a note or footer, quote a cell that "
         "holds the separator, or give row names a header."
     )
-    faults = faults_at(np.array([at + header.row + 1 for at, text in ragged.items() if text]), "", problem)
-    cells = {name: table[str(position)] for name, position in found.items()}
-    sheet = Sheet(source, wanted, header.cells, cells, rows, faults)
-    if len(empty := _empty_rows(cells.values(), np.arange(len(rows)))) and len(header.cells) > len(found):
-        # A row is empty only if its unused cells are too. Otherwise it is an examinee without scores.
-        unused = _parse(source, content, encoding, header, ())[0].take(empty)
-        blank = [pc.match_substring_regex(column, r"^\s*$") for column in unused.columns]
-        empty = empty[np.all([np.asarray(column) for column in blank], axis=0)]
-    sheet = sheet.take(np.delete(np.arange(len(rows)), empty)) if len(empty) else sheet
-    last = table["0"][int(np.searchsorted(rows, sheet.rows[-1]))].as_py() if len(sheet.rows) else ""
-    return replace(sheet, last_label=last if isinstance(last, str) else last.decode(errors="replace"))
+    return faults_at(np.array([at + header.row + 1 for at, filled in ragged.items() if filled]), "", problem)
+
+
+def _swallowed_faults(header: Header, table: Any, rows: Array) -> list[Fault]:
+    """A stray quotation mark makes one cell of the rows below it."""
+    mark = rf"\x{ord(header.delimiter):02x}"
+    another_row = rf"[\r\n]([^\r\n{mark}]*{mark}){{{min(len(header.cells) - 1, 100)}}}"
+    problem = "a quotation mark opens here and takes in the rows below. Remove it, or close it."
+    return faults_at(rows[_matches(table, another_row).any(axis=0)], "", problem)
+
+
+def _matches(table: Any, pattern: str) -> Array:
+    return np.array([np.asarray(pc.match_substring_regex(column, pattern)) for column in table.columns], bool)
 
 
 def _find_header(content: bytes, encoding: str | None, headers: Collection[str]) -> Header:
@@ -137,8 +156,9 @@ def _cause(error: Exception, header: Header, ragged: Collection[int]) -> str:
     return "cannot be read as delimited text. Look for a quotation mark that is never closed."
 
 
-def _empty_rows(columns: Iterable[Any], candidates: Array) -> Array:
+def _empty_rows(columns: Iterable[Any], count: int) -> Array:
+    empty = np.arange(count)
     for column in columns:
-        if len(candidates):
-            candidates = candidates[is_empty(column.take(candidates) if len(candidates) < len(column) else column)]
-    return candidates
+        if len(empty):
+            empty = empty[is_empty(column.take(empty) if len(empty) < count else column)]
+    return empty

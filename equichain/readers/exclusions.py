@@ -45,9 +45,11 @@ def column_cells(records: Records, column: str) -> Cells:
 
 def _meets(records: Records, rule: Exclusion, column: str, reading: Reading) -> Array:
     cells = column_cells(records, column)
-    met = among(cells, rule.equals) if rule.equals else np.zeros(len(cells), bool)
+    # A code such as VOID can stand in a score column, where only the cell as typed shows it.
+    typed = cells if records.itemized else records.sheet.cells[column]
+    met = among(typed, rule.equals) if rule.equals else np.zeros(len(cells), bool)
     if rule.other_than:
-        met |= ~among(cells, rule.other_than)
+        met |= ~among(typed, rule.other_than)
     if rule.blank:
         met |= among(cells, [*MISSING, *missing_codes(reading, column)])
     if rule.above is not None or rule.below is not None:

@@ -49,7 +49,8 @@ class Blueprint:
 def blueprint(spec: SourceSpec, given: FormItems, sources: Sources) -> Blueprint:
     form = form_item_set(given, sources)
     parts, scales = {}, {}
-    known = [item.name for other in spec.other_forms for item in listed(other.items, sources).values()]
+    lists = [one.items for one in (*spec.other_forms, *spec.scores) if spec.other_forms and one.items]
+    known = [item.name for items in lists for item in listed(items, sources).values()]
     for score in spec.scores:
         if (items := _score_items(spec, score, form, sources)) is None:
             continue
@@ -135,9 +136,8 @@ def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: Sources
         return None
     _check_known(f"anchors.{score.source}.without", score.without, [item.name for item in items.values()])
     items = {key: form.get(key, item) for key, item in items.items() if key not in map(fold, score.without)}
-    another_form = len(score.shared_by) == 1
     for key, item in items.items():
-        if not another_form and (key in scored) != score.internal:
+        if score.anchor and (key in scored) != score.internal:
             fix = "Add it to the anchor's without" if score.internal else "Add it to the form's unscored"
             raise PlanError(
                 f"anchors.{score.source}: is {'internal' if score.internal else 'external'}, but its item "
@@ -148,7 +148,8 @@ def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: Sources
 
 def _check_sum(spec: SourceSpec, score: Score, items: ItemSet) -> None:
     low, high = sum(item.min for item in items.values()), sum(item.max for item in items.values())
-    key = f"forms.{spec.form}" if score.source == "total" else f"anchors.{score.source}"
+    form = spec.form if score.source == "total" else score.source
+    key = f"anchors.{score.source}" if score.anchor else f"forms.{form}"
     if abs(low - score.scale.min) + abs(high - score.scale.max) > 1e-9:
         raise PlanError(
             f"{key}: its {len(items)} scored items give {low:g} to {high:g}, but the plan says "

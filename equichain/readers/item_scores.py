@@ -18,7 +18,6 @@ from equichain.schemas.rules import nearest
 from equichain.schemas.spec import SourceSpec
 
 BLANK = -1
-_BLANK_MARKS = frozenset(["", ".", "-", "_"])
 
 
 @dataclass(eq=False)
@@ -47,6 +46,8 @@ def read_matrix(spec: SourceSpec, sheet: Sheet, layout: str, plan: Blueprint) ->
     matrix = Matrix(Records(sheet, layout))
     if layout == "items" or "responses" not in sheet.cells:
         advice = f"Check that it is form {spec.form}'s file, and the form's items."
+        if not any(item_column(key) in sheet.cells for key in plan.used):
+            advice += " Other layouts need a column 'total', a column 'responses', or 'id', 'item' and 'score'."
         sheet.require(map(item_column, plan.used), advice)
     if layout == "responses":
         for key, answers in _answers(matrix.records, plan):
@@ -60,7 +61,10 @@ def read_matrix(spec: SourceSpec, sheet: Sheet, layout: str, plan: Blueprint) ->
 
 
 def add_scores(spec: SourceSpec, matrix: Matrix, plan: Blueprint) -> None:
-    """Sum the items. A score is blank where all its items are, or any is and blanks are not zeros."""
+    """Sum the items. A score is blank where all its items are, or where any is and `blank` is "exclude".
+
+    A part of the total is never blank: the total speaks for it.
+    """
     records, step = matrix.records, spec.scores[0].scale.step
     for score in spec.scores:
         if (items := plan.parts.get(score.column)) is None:
@@ -71,8 +75,7 @@ def add_scores(spec: SourceSpec, matrix: Matrix, plan: Blueprint) -> None:
             blanks += matrix.steps[key] == BLANK
         scale = records.scales[score.column] = plan.scales[score.column]
         blank = blanks == len(items) if spec.reading.blank != "exclude" else blanks > 0
-        if score.internal or score.unscored:
-            blank &= np.isnan(records.scores["total"])
+        blank &= score.column == "total" or not items.keys() <= plan.parts["total"].keys()
         records.scores[score.column] = np.where(blank, np.nan, np.round(scale.min + step * steps, 10))
     present = ~np.isnan(records.scores["total"])
     for key, item in plan.used.items():
@@ -151,12 +154,12 @@ def _answers(records: Records, plan: Blueprint) -> Iterator[tuple[str, tuple[lis
     strings = id_texts(cells) if isinstance(cells, np.ndarray) else cells
     trimmed = pc.utf8_trim_whitespace(strings)
     strings = pc.if_else(pc.equal(pc.utf8_length(trimmed), length), trimmed, strings)
-    fitting = np.asarray(pc.equal(pc.utf8_length(strings), length))
+    fitting = np.asarray(pc.and_(pc.equal(pc.utf8_length(strings), length), pc.string_is_ascii(strings)))
     absent = np.asarray(pc.is_in(pc.utf8_lower(trimmed), pa.array(MISSING))) & ~fitting
-    problem = f"does not have one character for each of the {length} items. Mark a blank with '.'."
+    problem = f"does not have one plain character for each of the {length} items. Mark a blank with '.'."
     records.suspect(~fitting & ~absent, sheet.wanted["responses"], problem)
     strings = pc.if_else(fitting, strings, pc.if_else(absent, "." * length, "*" * length))
-    letters = np.asarray(pc.replace_substring_regex(strings, r"[^\x20-\x7e]", "*")).astype(f"S{length}")
+    letters = np.asarray(strings).astype(f"S{length}")
     grid = letters.view(np.uint8).reshape(-1, length)
     for place, key in enumerate(plan.form):
         if key in plan.used:
@@ -169,7 +172,7 @@ def _mark(matrix: Matrix, spec: SourceSpec, key: str, item: Item, given: tuple[l
         raise PlanError(f"forms.{spec.form}: item '{item.name}' has no key. Give one, or make it unscored.")
     in_string = "responses" in matrix.records.sheet.cells
     right = set("".join(item.key) if in_string else item.key)
-    blank = _BLANK_MARKS | MISSING | set(map(label, _missing(spec.reading, item)))
+    blank = MISSING | set(map(label, _missing(spec.reading, item)))
     texts, codes = given
     answers, merged = np.unique([label(text) for text in texts], return_inverse=True)
     top = round((item.max - item.min) / spec.scores[0].scale.step)

@@ -126,8 +126,7 @@ def _add_given_scores(spec: SourceSpec, records: Records) -> None:
             f"links: unscored needs item-level data for {spec.administration}, and the items of its form and "
             "anchor. Give those, or remove unscored."
         )
-    itemized = records.layout not in ("totals", "frequencies")
-    advice = "Give the items of the anchor, or of both its forms, to sum it." if itemized else ""
+    advice = "Give the items of the anchor, or of both its forms, to sum it." if records.itemized else ""
     records.sheet.require([score.source for score in scores], advice)
     if records.layout == "frequencies":
         records.sheet.require(["count"])

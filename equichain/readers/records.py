@@ -33,6 +33,16 @@ class Records:
     scales: dict[str, ScoreScale] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
 
+    @property
+    def itemized(self) -> bool:
+        return self.layout not in ("totals", "frequencies")
+
+    @property
+    def counted(self) -> bool:
+        """Whether a record stands for `count` examinees."""
+        named = "count" in self.sheet.cells and "id" not in self.sheet.cells
+        return self.layout == "frequencies" or (self.itemized and named)
+
     def suspect(self, wrong: Array, column: str, problem: str) -> None:
         """Note a fault in the records marked."""
         if wrong.any():

@@ -18,11 +18,11 @@ from equichain.schemas.reading import fold
 
 _PEOPLE = ("examinee", "candidate", "student", "person")
 SPELLINGS = {
-    "id": ["id", *(f"{who}{tail}" for who in _PEOPLE for tail in (" id", "_id", "id", "")), "candidate number"],
-    "total": ["total", *(f"{kind}{gap}score" for kind in ("total", "raw") for gap in (" ", "_", "")), "score", "raw"],
+    "id": ["id", *(f"{who}{tail}" for who in _PEOPLE for tail in (" id", "id", "")), "candidate number"],
+    "total": ["total", *(f"{kind}{gap}score" for kind in ("total", "raw") for gap in (" ", "")), "score", "raw"],
     "count": ["count", "counts", "freq", "frequency", "n"],
-    "item": ["item", "item id", "item_id", "itemid", "question"],
-    "score": ["score", "item score", "item_score", "points"],
+    "item": ["item", "item id", "itemid", "question"],
+    "score": ["score", "item score", "points"],
     "responses": ["responses", "response string", "answers", "response"],
     "form": ["form"],
     "date": ["date", "test date", "exam date"],

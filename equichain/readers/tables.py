@@ -57,7 +57,7 @@ def read_collateral(name: str, content: bytes) -> list[Prior]:
     table |= dict(zip(columns, table_numbers(sheet, columns), strict=True))
     table |= {"row": sheet.rows, "date": _dates(sheet)}
     texts, codes = distinct(sheet.cells["equating"])
-    names, merged = np.unique([text.strip() for text in texts], return_inverse=True)
+    names, merged = np.unique([" ".join(text.split()) for text in texts], return_inverse=True)
     codes = merged[codes]
     order = np.lexsort((table["raw"], codes))
     groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

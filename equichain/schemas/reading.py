@@ -1,5 +1,6 @@
 """The plan's `[data]`: how data files are read, whom to leave out, and what else to expect of them."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
@@ -21,8 +22,8 @@ Values = Annotated[tuple[str, ...], BeforeValidator(_as_texts, json_schema_input
 
 
 def fold(text: str) -> str:
-    """A header or label without the differences that people do not mean: case and spacing."""
-    return " ".join(text.split()).casefold()
+    """A header or label without the differences that people do not mean: case, spacing, how accents are coded."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("_", " ").split()).casefold()
 
 
 class Exclusion(Model):
@@ -93,7 +94,7 @@ class Reading(Model):
     """The workbook's sheet. Unless given, the one that has the columns."""
     encoding: str | None = None
     """Such as "cp1252". Needed only for accented text that is neither UTF-8 nor UTF-16."""
-    thousands: Literal[",", ".", " ", "'"] | None = None
+    thousands: Literal[",", "."] | None = None
     """The mark that groups thousands, if numbers have one."""
     missing: Values | dict[Name, Values] = ()
     """Codes that mean no score, such as 99, for all scores or by column (`items` stands for every item)."""

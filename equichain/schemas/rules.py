@@ -16,7 +16,6 @@ AMBIGUOUS = -np.inf
 FAR_OFF = 1e12
 MAX_COUNT = 1e9
 
-BLANK_FIX = 'Fill it in, or leave such rows out with blank = "exclude".'
 _UNREADABLE = {
     TEXT: 'holds text, not a number. Correct it, delete a summary row, or declare the code: missing = ["X"].',
     AMBIGUOUS: 'a number such as 1,000 or 1.000 could be one or a thousand. Say thousands = "," (or "."), '
@@ -86,7 +85,7 @@ def nearest(values: Array, scale: ScoreScale) -> Array:
     return np.asarray(scale.points[scale.index(inside)])
 
 
-def on_scale(name: str, header: str, values: Array, scale: ScoreScale, blank_fix: str = BLANK_FIX) -> Rule:
+def on_scale(name: str, header: str, values: Array, scale: ScoreScale, blank_fix: str) -> Rule:
     problem = (
         f"found {{}}, outside the scale {scale.min:g} to {scale.max:g}. "
         "Correct the score or the plan's max, or declare a missing code: missing = [99]."
@@ -113,9 +112,8 @@ def row_rules(spec: SourceSpec, ingested: Ingested) -> list[Rule]:
 
 
 def _blank_fix(score: Score) -> str:
-    if score.source == "total":
-        return BLANK_FIX
-    rule = f'{{ reason = "no {score.source}", column = "{score.source}", blank = true }}'
+    reason = "no-shows" if score.source == "total" else f"no {score.source}"
+    rule = f'{{ reason = "{reason}", column = "{score.source}", blank = true }}'
     return f"Fill it in, or leave such rows out with exclude = [{rule}]."
 
 

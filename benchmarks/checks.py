@@ -1,0 +1,124 @@
+"""How often the checks find planted faults, and how often they hold a sound program.
+
+python -m benchmarks.checks [PROGRAMS]
+
+Forms have 80 three-parameter logistic items with four options, and 20-item internal anchors.
+"""
+
+import datetime
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from equichain.checks.forms import form_checks
+from equichain.program.program import Program
+from equichain.readers.administration import read_sample
+from equichain.readers.plan import parse_plan
+from equichain.readers.spec import source_spec
+from equichain.simulation.populations import Items
+
+SIZES = (25, 100, 500, 5_000)
+ITEMS, ANCHOR, OPTIONS = 80, 20, np.array(list("ABCD"))
+
+
+@dataclass
+class Exports:
+    """A plan with each administration's response strings, and each form's key."""
+
+    plan: dict
+    frames: dict
+    keys: dict
+
+    def findings(self):
+        plan, samples, details = parse_plan(self.plan), {}, {}
+        sources = {f"{form}.csv": key.to_csv(index=False).encode() for form, key in self.keys.items()}
+        for name, frame in self.frames.items():
+            samples[name], details[name] = read_sample(source_spec(plan, name), sources, frame)
+        program = Program(plan, samples)
+        return [finding for form in plan.order for finding in form_checks(program, form, details).findings]
+
+
+def exports(n, seed, forms=2, double=False, drift=0.0):
+    """Forms F0, F1, … given as A0, A1, …. In the last, its anchor's most typical item is `drift` harder."""
+    random = np.random.default_rng([seed, n])
+    pairs = [(new, new - back) for new in range(forms) for back in (1, 2)[: 1 + double] if new >= back]
+    anchors = {pair: _block(f"V{pair[1]}{pair[0]}-", ANCHOR, random) for pair in pairs}
+    frames, keys = {}, {}
+    for form in range(forms):
+        shared = [block for pair, block in anchors.items() if form in pair]
+        items = pd.concat([*shared, _block(f"F{form}-", ITEMS - ANCHOR * len(shared), random)], ignore_index=True)
+        items.loc[0, "b"] += drift * (form == forms - 1)
+        items = items.sample(frac=1, random_state=random)
+        keys[f"F{form}"] = items[["item"]].assign(key=OPTIONS[items.key])
+        frames[f"A{form}"] = pd.DataFrame({"responses": _responses(items, n, random)})
+    plan = {
+        "base": "F0",
+        "forms": {form: {"max": ITEMS, "items": f"{form}.csv"} for form in keys},
+        "anchors": {f"V{old}{new}": {"max": ANCHOR, "internal": True} for new, old in pairs},
+        "administrations": {f"A{k}": {"form": f"F{k}", "date": datetime.date(2000 + k, 1, 1)} for k in range(forms)},
+        "links": [
+            {"new": f"A{new}", "reference": f"A{old}", "anchor": f"V{old}{new}", "method": "chained-linear"}
+            for new, old in pairs
+        ],
+    }
+    return Exports(plan, frames, keys)
+
+
+def _block(prefix, count, random):
+    items = Items.draw(count, random, matched=0.7) if count else Items(*np.zeros((3, 0)))
+    block = pd.DataFrame({"a": items.a, "b": items.b, "c": items.c, "key": random.integers(4, size=count)})
+    block = block.sort_values("b", key=lambda b: (b + 0.6).abs(), ignore_index=True)
+    return block.assign(item=[f"{prefix}{number}" for number in range(count)])
+
+
+def _responses(items, n, random):
+    a, b, c, key = (items[column].to_numpy() for column in ("a", "b", "c", "key"))
+    ability = random.normal(random.normal(0, 0.1), 1, (n, 1))
+    right = random.random((n, len(a))) < c + (1 - c) / (1 + np.exp(-1.7 * a * (ability - b)))
+    chosen = np.where(right, key, (key + random.integers(1, 4, right.shape)) % 4)
+    return np.ascontiguousarray(OPTIONS[chosen]).view(f"U{len(a)}").ravel()
+
+
+def drifting_item(n, seed):
+    """One anchor item becomes 1.5 standard deviations of ability harder."""
+    return _flagged(exports(n, seed, drift=1.5), "item drift", "V01-0 ")
+
+
+def wrong_key(n, seed):
+    program = exports(n, seed)
+    key = program.keys["F1"]
+    row = key.item == "F1-0"
+    key.loc[row, "key"] = "A" if key.key[row].item() != "A" else "B"
+    return _flagged(program, "wrong key", "F1-0 ")
+
+
+def swapped_file(n, seed):
+    program = exports(n, seed)
+    program.frames = dict(zip(program.frames, reversed(program.frames.values()), strict=True))
+    return _flagged(program, "swapped file")
+
+
+def sound_chain_held(n, seed):
+    return any(finding.level == "hold" for finding in exports(n, seed, forms=10).findings())
+
+
+def sound_double_links_held(n, seed):
+    return any(finding.level == "hold" for finding in exports(n, seed, forms=6, double=True).findings())
+
+
+def _flagged(program, check, named=""):
+    return any(one.check == check and one.level != "note" and named in one.message for one in program.findings())
+
+
+def main(programs=100):
+    print(f"Share of {programs} programs, by examinees in each administration")
+    print(f"{'':26}" + "".join(f"{n:>8,}" for n in SIZES))
+    for trial in (drifting_item, wrong_key, swapped_file, sound_chain_held, sound_double_links_held):
+        shares = (np.mean([trial(n, seed) for seed in range(programs)]) for n in SIZES)
+        print(f"{trial.__name__.replace('_', ' '):26}" + "".join(f"{share:8.0%}" for share in shares), flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
