@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,3 +25,10 @@ format_option = click.option(
     show_default=True,
     help="csv and json are at full precision.",
 )
+
+
+def version_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`--draft` and `--version N`, as `draft` and `number`."""
+    draft = click.option("--draft", is_flag=True, help="The draft, even if the form is published.")
+    number = click.option("--version", "number", type=int, metavar="N", help="An earlier publication.")
+    return draft(number(command))

@@ -1,0 +1,23 @@
+"""`equichain status`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import format_option, plan_option, store_option
+
+
+@click.command("status")
+@plan_option
+@store_option
+@format_option
+def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
+    """Show each form's state, and what `run` would redo and why.
+
+    It changes nothing, and exits 0 whatever the states are.
+    """
+    from equichain.cli.standing import print_status
+    from equichain.steps.project import open_project
+    from equichain.steps.survey import survey
+
+    print_status(survey(open_project(plan_path, store_url)), output_format)

@@ -1,0 +1,101 @@
+"""Printing. Results go to stdout and notes to stderr, as plain text in which nothing is markup."""
+
+import json
+import math
+import shutil
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from equichain.cli.spreadsheets import Columns, csv_text, xlsx_bytes
+from equichain.errors import PlanError
+
+
+def print_table(columns: Columns, output_format: str = "text") -> None:
+    """Columns as aligned text, as CSV, or as a JSON list of rows. The last two are at full precision."""
+    write_result(table_bytes(columns, output_format))
+
+
+def table_bytes(columns: Columns, output_format: str, sheet: str = "Sheet") -> bytes:
+    if output_format == "xlsx":
+        return xlsx_bytes(columns, sheet)
+    if output_format == "csv":
+        return csv_text(columns).encode()
+    if output_format == "json":
+        return _json([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
+    return f"{text_table(columns)}\n".encode()
+
+
+def write_result(content: bytes, out: Path | None = None) -> None:
+    if out is None:
+        click.echo(content, nl=False)
+        return
+    try:
+        out.write_bytes(content)
+    except OSError as error:
+        raise PlanError(f"--out {out}: {error.strerror}. Name a file that can be written.") from None
+
+
+def as_columns(rows: Iterable[Mapping[str, Any]], names: Sequence[str]) -> dict[str, list[Any]]:
+    listed = list(rows)
+    return {name: [row.get(name) for row in listed] for name in names}
+
+
+def print_json(value: Any) -> None:
+    """NaN becomes null."""
+    write_result(_json(value))
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(_plain(value), indent=2, ensure_ascii=False, allow_nan=False, default=str).encode() + b"\n"
+
+
+def text_table(columns: Columns, indent: str = "") -> str:
+    """Numbers are set to the right, whole if a column's all are and otherwise to three decimals."""
+    aligned = [_aligned(name, [_plain(cell) for cell in cells]) for name, cells in columns.items()]
+    return "\n".join((indent + "  ".join(row)).rstrip() for row in zip(*aligned, strict=True))
+
+
+def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
+    """Text wrapped to the terminal, with digests and paths left whole."""
+    width = min(shutil.get_terminal_size((120, 24)).columns, 120)
+    later = indent if hanging is None else hanging
+    return textwrap.fill(
+        text, width, initial_indent=indent, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def note(text: str) -> None:
+    click.echo(paragraph(text), err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _aligned(name: str, cells: list[Any]) -> list[str]:
+    numbers = [cell for cell in cells if isinstance(cell, int | float) and not isinstance(cell, bool)]
+    decimals = next((places for places in (0, 1, 2) if all(round(cell, places) == cell for cell in numbers)), 3)
+    texts = [name] + [
+        "" if cell is None else f"{cell:z.{decimals}f}" if isinstance(cell, float) else str(cell) for cell in cells
+    ]
+    width = max(map(len, texts))
+    right = numbers or any(text.endswith("%") for text in texts)
+    return [text.rjust(width) if right else text.ljust(width) for text in texts]
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

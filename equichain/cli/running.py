@@ -1,0 +1,62 @@
+"""Running a program from the terminal."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from equichain.cli.output import note
+from equichain.cli.summary import print_attention, print_summary
+from equichain.errors import HeldError
+from equichain.steps.project import Project, open_project
+from equichain.steps.survey import Survey, survey
+
+
+def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
+    """Run the flow if there is anything to do, print the summary, and return the exit status."""
+    done = survey(open_project(plan_path, store_url))
+    if done.recorded:
+        click.echo(f"Nothing to do: {done.project.plan.name} is up to date.")
+        print_attention(done)
+    else:
+        done = _run_flow(done.project, plan_path, store_url)
+        print_summary(done)
+    return HeldError.exit_status if done.holds else 0
+
+
+def _run_flow(project: Project, plan_path: Path, store_url: str | None) -> Survey:
+    from equichain.flows.server import prefect_server
+
+    # The terminal gets progress and errors from here. Prefect's own account goes to its server.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    note(f"Equating {project.plan.name} with Prefect…")
+    with prefect_server() as server:
+        from equichain.flows.equate import run_flow
+
+        server.wait()
+        if server.ui_url:
+            note(f"Watch it at {server.ui_url}")
+        progress = _Progress()
+        try:
+            return run_flow(project, str(plan_path.absolute()), store_url, progress)
+        finally:
+            progress.end()
+
+
+class _Progress:
+    """One line that is rewritten in a terminal, and a line for each file and form elsewhere."""
+
+    def __init__(self) -> None:
+        self.count, self.live = 0, sys.stderr.isatty()
+
+    def __call__(self, action: str, subject: str) -> None:
+        self.count += 1
+        if self.live:
+            click.echo(f"\r\x1b[K  task {self.count}: {action} {subject}"[:78], err=True, nl=False)
+        elif action in ("ingest", "chain"):
+            note(f"  {'Reading' if action == 'ingest' else 'Equating form'} {subject}")
+
+    def end(self) -> None:
+        if self.live:
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,0 +1,113 @@
+"""What a run found, in a screenful."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import numpy as np
+
+from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.steps.survey import Survey
+from equichain.storage.history import History
+from equichain.storage.results import Version, output
+
+FORMS_SHOWN = 15
+FINDINGS_SHOWN = 8
+
+
+def print_summary(done: Survey) -> None:
+    plan, history = done.project.plan, History(done.project.store)
+    reused = sum(map(len, done.cache.reused.values()))
+    click.echo(f"{plan.name}: {counted(len(done.steps), 'step')} done, {reused:,} reused.\n")
+    forms = _latest(done, [form for form in plan.order if form in done.forms.records])
+    print_conversions([version for form in forms[-FORMS_SHOWN:] if (version := history.current(form))], done)
+    if len(forms) > FORMS_SHOWN:
+        click.echo(f"`equichain status` lists the {counted(len(forms) - FORMS_SHOWN, 'earlier form')} too.")
+    checked = {step.subject for step in done.steps if step.stage == "checks"}
+    print_warnings(done, [form for form in forms if form in checked], FINDINGS_SHOWN)
+    print_attention(done)
+
+
+def print_conversions(versions: list[Version], done: Survey | None = None) -> None:
+    """Each conversion at its cuts or, without any, at its examinees' mean."""
+    from equichain.equating.conversions import CAVEAT
+
+    with_cuts = any(version.decisions for version in versions)
+    rows = [
+        {"form": version.form, "state": done.state(version.form) if done else version.state} | row
+        for version in versions
+        for row in (list(_at_cuts(version)) if with_cuts else _at_mean(version)) or [{}]
+    ]
+    names = ["cut", "raw cut", "se", "pass rate"] if with_cuts else ["mean raw", "equated", "se"]
+    click.echo(text_table(as_columns(rows, ["form", "state", "administration", "n", *names])))
+    click.echo("\n" + paragraph(f"se is in the base form's raw points. {CAVEAT}"))
+
+
+def print_warnings(done: Survey, forms: list[str], most: int | None = None) -> None:
+    lines = [f"{form}: {message}" for form in forms for message in warnings(done, form)]
+    if lines:
+        shown = lines[-most:] if most else lines
+        more = f" (the last {most} of {len(lines)}; `equichain status` has them all)" if shown != lines else ""
+        click.echo(f"\nWarnings{more}:")
+        click.echo("\n".join(paragraph(line, "  ", "    ") for line in shown))
+
+
+def warnings(done: Survey, form: str) -> list[str]:
+    """A draft's warnings. Those of a published form were seen when it was signed."""
+    if form not in done.drafts:
+        return []
+    findings = output(done.project.store, done.drafts[form].steps["checks"], "findings")
+    return [finding.message for finding in findings if finding.level == "warning"]
+
+
+def print_attention(done: Survey) -> None:
+    """What is waiting, what has gone, and what needs a person."""
+    plan, lines = done.project.plan, list[str]()
+    waiting: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for form, names in done.waiting.items():
+        waiting[tuple(names)].append(form)
+    for missing, forms in waiting.items():
+        lines.append(f"Waiting: {listed(forms)}, for {listed([awaited(done, name) for name in missing])}.")
+    if done.gone:
+        files = [plan.administrations[name].file or name for name in done.gone]
+        lines.append(f"Missing: {listed(files)}. The stored data stand in, and published tables are unaffected.")
+    lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in done.holds.items()]
+    if done.past.changed:
+        lines.append(
+            "Published tables stay in force. `equichain diff` shows what would move. Then use `equichain publish FORM "
+            "--supersede` or `equichain keep`, with --by and --reason, or put back what was changed."
+        )
+    if any(record.holds for record in done.drafts.values()):
+        lines.append("A finding that holds blocks `equichain publish`, unless it is given --override and --reason.")
+    if lines:
+        click.echo("\n" + "\n".join(paragraph(line, "", "  ") for line in lines))
+
+
+def awaited(done: Survey, name: str) -> str:
+    administration = done.project.plan.administrations[name]
+    days = (datetime.date.today() - administration.date).days
+    when = f"{counted(days, 'day')} overdue" if days > 0 else f"due {administration.date}"
+    return f"{name} ({administration.file or 'no file named'}, {when})"
+
+
+def _latest(done: Survey, forms: list[str]) -> list[str]:
+    plan = done.project.plan
+    dates = {each.form: each.date for each in sorted(plan.administrations.values(), key=lambda each: each.date)}
+    return sorted(forms, key=lambda form: dates.get(form, datetime.date.min))
+
+
+def _at_cuts(version: Version) -> Iterator[dict[str, Any]]:
+    for decision in version.decisions[-4:]:
+        row = {"administration": decision.administration, "n": decision.n, "cut": f"{decision.cut} {decision.score:g}"}
+        yield row | {"raw cut": decision.raw_cut, "se": decision.se, "pass rate": f"{decision.pass_rate:.1%}"}
+
+
+def _at_mean(version: Version) -> list[dict[str, Any]]:
+    if not version.links:
+        return []
+    data, columns = version.data[next(iter(version.links.values())).new], version.conversion.columns
+    mean = np.average(columns["raw"], weights=data.summary["frequencies"])
+    row = {"administration": data.name, "n": data.summary["examinees"], "mean raw": mean}
+    return [row | {name: np.interp(mean, columns["raw"], columns[name]) for name in ("equated", "se")}]

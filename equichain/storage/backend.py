@@ -1,0 +1,161 @@
+"""Files under one root, each written whole or not at all. All of the store's input and output comes here."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from equichain.errors import PlanError, StoreError
+
+SCRATCH = "tmp"
+
+
+class StorageFault(StoreError):
+    """The disk or the storage service failed. It may pass, which damage and bad data do not."""
+
+
+class Backend(Protocol):
+    """Names are relative to the root, with `/` between their parts."""
+
+    location: str
+
+    def read(self, name: str) -> bytes | None:
+        """The file's content, or None if there is no such file."""
+
+    def exists(self, name: str) -> bool: ...
+
+    def list(self, folder: str) -> list[str]:
+        """The names of the files below a folder, sorted."""
+
+    def create(self, name: str, content: bytes) -> bool:
+        """Write a new file. Of several writers one succeeds, and the others get False."""
+
+    def replace(self, name: str, content: bytes) -> None: ...
+
+
+def open_backend(location: str) -> Backend:
+    if location.startswith("file://"):
+        return LocalFiles(location.removeprefix("file://"))
+    return RemoteFiles(location) if "://" in location else LocalFiles(location)
+
+
+class LocalFiles:
+    """A folder. Content is synced in a scratch file before it gets its name, and the name is synced after."""
+
+    def __init__(self, location: str) -> None:
+        self.location, self.root = location, Path(location)
+
+    def read(self, name: str) -> bytes | None:
+        with _faults(self.location), suppress(FileNotFoundError):
+            return (self.root / name).read_bytes()
+        return None
+
+    def exists(self, name: str) -> bool:
+        with _faults(self.location):
+            return (self.root / name).exists()
+
+    def list(self, folder: str) -> list[str]:
+        with _faults(self.location):
+            paths = (self.root / folder).rglob("*")
+            return sorted(path.relative_to(self.root).as_posix() for path in paths if path.is_file())
+
+    def create(self, name: str, content: bytes) -> bool:
+        with _faults(self.location), suppress(_Taken):
+            self._write(name, content, _link)
+            return True
+        return False
+
+    def replace(self, name: str, content: bytes) -> None:
+        with _faults(self.location):
+            self._write(name, content, os.replace)
+
+    def _write(self, name: str, content: bytes, place: Callable[[Path, Path], None]) -> None:
+        target, scratch = self.root / name, self.root / SCRATCH / secrets.token_hex(16)
+        for folder in (scratch.parent, target.parent):
+            _make(folder)
+        try:
+            with scratch.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            place(scratch, target)
+            _sync(target.parent)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+class RemoteFiles:
+    """An fsspec URL. The service must offer whole writes and exclusive creation, as S3 does."""
+
+    def __init__(self, location: str) -> None:
+        from fsspec import url_to_fs
+
+        self.location = location
+        try:
+            self.files, root = url_to_fs(location, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise PlanError(f"--store {location}: {error}. For S3, install equichain[s3].") from None
+        self.root = root.rstrip("/")
+
+    def read(self, name: str) -> bytes | None:
+        with _faults(self.location), suppress(FileNotFoundError):
+            return bytes(self.files.cat_file(f"{self.root}/{name}"))
+        return None
+
+    def exists(self, name: str) -> bool:
+        with _faults(self.location):
+            return bool(self.files.exists(f"{self.root}/{name}"))
+
+    def list(self, folder: str) -> list[str]:
+        with _faults(self.location):
+            return sorted(path.removeprefix(f"{self.root}/") for path in self.files.find(f"{self.root}/{folder}"))
+
+    def create(self, name: str, content: bytes) -> bool:
+        with _faults(self.location), suppress(FileExistsError):
+            self.files.pipe_file(f"{self.root}/{name}", content, mode="create")
+            return True
+        return False
+
+    def replace(self, name: str, content: bytes) -> None:
+        with _faults(self.location):
+            self.files.pipe_file(f"{self.root}/{name}", content)
+
+
+class _Taken(Exception):
+    """The name belongs to another writer's file."""
+
+
+def _link(scratch: Path, target: Path) -> None:
+    try:
+        os.link(scratch, target)
+    except FileExistsError:
+        raise _Taken from None
+
+
+def _make(folder: Path) -> None:
+    if not folder.is_dir():
+        _make(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _faults(location: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageFault(
+            f"The store {location} cannot be used: {error.strerror or error}. "
+            "Nothing in it is lost. Remove the cause, and try again."
+        ) from error

@@ -1,0 +1,137 @@
+"""Reading a store: each form's state, its draft and its publications. It needs neither the plan nor the files."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from equichain.errors import PlanError, suggest
+from equichain.storage import log
+from equichain.storage.records import FormRecord, Publication, Register, Snapshot
+from equichain.storage.references import Ref
+from equichain.storage.results import Inputs, Version
+from equichain.storage.store import Store
+
+
+class History:
+    """The store as its last log entry left it. Later writes do not show."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.entry = store, log.latest(store)
+        self._inputs: dict[Ref, Inputs] = {}
+
+    @cached_property
+    def register(self) -> Register:
+        return self.store.get(self.entry.register, Register) if self.entry and self.entry.register else Register()
+
+    @cached_property
+    def publications(self) -> dict[str, Publication]:
+        """Each published form's version in force."""
+        return {form: self.store.get(refs[-1], Publication) for form, refs in self.register.versions.items()}
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        """What the last run left."""
+        if not (self.entry and self.entry.snapshot):
+            raise PlanError(f"The store {self.store.location} has no conversions yet. Use `equichain run` first.")
+        return self.store.get(self.entry.snapshot, Snapshot)
+
+    @property
+    def inputs(self) -> Inputs:
+        """The last run's plan and data."""
+        return self.inputs_of(self.snapshot.setup)
+
+    @cached_property
+    def forms(self) -> list[str]:
+        """The last run's forms, each after those that it rests on, then published forms that it did not have."""
+        return list(dict.fromkeys([*self.inputs.plan.order, *self.publications]))
+
+    @cached_property
+    def holds(self) -> dict[str, list[str]]:
+        """Each form that is held for a person, and why."""
+        changed = {
+            form: change["reasons"]
+            for form, change in self.snapshot.changed.items()
+            if change["publication"] == self.register.versions[form][-1]
+        }
+        drafts = {form: self.store.get(ref, FormRecord) for form, ref in self._drafts.items()}
+        return holds(changed, drafts)
+
+    def state(self, form: str) -> str:
+        """`waiting`, `draft`, `held` or `published`."""
+        return state(form, self.holds, self.publications, self.snapshot.waiting)
+
+    def draft(self, form: str) -> Version | None:
+        """The last run's draft. A published form has one only when its past has changed."""
+        if form not in self._drafts:
+            return None
+        cuts, label = self.snapshot.cuts.get(form), "held" if form in self.holds else "draft"
+        return Version(self.store, self._drafts[form], self.inputs, cuts, label)
+
+    def versions(self, form: str) -> list[Version]:
+        """Every publication of a form, oldest first."""
+        return [self.published(form, number + 1) for number in range(len(self.register.versions.get(form, ())))]
+
+    def published(self, form: str, number: int | None = None) -> Version:
+        """A publication: the one in force unless a number is given."""
+        refs = self.register.versions.get(form)
+        if not refs:
+            self.require_form(form)
+            raise PlanError(f"Form {form} is not published. Review its draft, then use `equichain publish`.")
+        if number is not None and not 1 <= number <= len(refs):
+            raise PlanError(f"Form {form} has no version {number}. Its latest is version {len(refs)}.")
+        publication = self.store.get(refs[-1 if number is None else number - 1], Publication)
+        label = "published" if publication.version == len(refs) else "superseded"
+        return Version(
+            self.store, publication.record, self.inputs_of(publication.setup), publication.cuts, label, publication
+        )
+
+    def current(self, form: str) -> Version | None:
+        """The publication in force, with the last run's cuts if it stood then, or else the draft."""
+        if form not in self.publications:
+            return self.draft(form)
+        version = self.published(form)
+        if self.snapshot.forms.get(form) != version.ref:
+            return version
+        return Version(
+            self.store, version.ref, version.inputs, self.snapshot.cuts.get(form), "published", version.publication
+        )
+
+    def require_form(self, form: str) -> None:
+        if form not in self.forms:
+            raise PlanError(f"The store has no form '{form}'. {suggest(form, self.forms)}")
+
+    def inputs_of(self, setup: Ref) -> Inputs:
+        return self._inputs.setdefault(setup, Inputs(self.store, setup))
+
+    @cached_property
+    def _drafts(self) -> dict[str, Ref]:
+        changed = {form: change["publication"] for form, change in self.snapshot.changed.items()}
+        return {
+            form: ref
+            for form, ref in self.snapshot.forms.items()
+            if form not in self.publications or changed.get(form) == self.register.versions[form][-1]
+        }
+
+
+def holds(changed: Mapping[str, Sequence[str]], drafts: Mapping[str, FormRecord]) -> dict[str, list[str]]:
+    """Published forms whose past has changed, the drafts after them, and drafts with findings that hold.
+
+    `drafts` lists each form after those that it rests on.
+    """
+    held = {form: list(reasons) for form, reasons in changed.items()}
+    unsettled = set(changed)
+    for form, record in drafts.items():
+        if form not in changed and (behind := [name for name in record.references if name in unsettled]):
+            held[form] = [rests_on_change(behind[0])]
+            unsettled.add(form)
+        if record.holds:
+            held[form] = held.get(form, []) + record.holds
+    return held
+
+
+def rests_on_change(reference: str) -> str:
+    return f"It rests on form {reference}, whose past has changed."
+
+
+def state(form: str, held: Mapping[str, Any], published: Mapping[str, Any], waiting: Mapping[str, Any]) -> str:
+    return "held" if form in held else "published" if form in published else "waiting" if form in waiting else "draft"

@@ -1,0 +1,130 @@
+"""Immutable objects named by SHA-256, checked on every read."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from equichain.errors import PlanError, StoreError
+from equichain.storage.backend import StorageFault, open_backend
+from equichain.storage.records import Record
+from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
+
+FORMAT = 1
+MARKER = "equichain-store.json"
+R = TypeVar("R", bound=Record)
+
+
+class Damage(StoreError):
+    """Something in the store is missing, or is not what was written."""
+
+
+class Store:
+    """Opening a store writes nothing, and one that does not exist yet reads as empty."""
+
+    def __init__(self, location: str) -> None:
+        self.location, self.files = location, open_backend(location)
+        self._records: dict[Ref, Any] = {}
+        self._marked = self._check_format()
+
+    def read(self, ref: Ref) -> bytes:
+        content = self.files.read(ref.path)
+        if content is None:
+            raise self.damage(ref.path, "is missing")
+        if sha256(content) != ref.digest:
+            raise self.damage(ref.path, "is damaged")
+        return content
+
+    def sound(self, ref: Ref) -> bool:
+        """Whether an object is there and whole."""
+        content = self.files.read(ref.path)
+        return content is not None and sha256(content) == ref.digest
+
+    def write(self, content: bytes, suffix: str) -> Ref:
+        """Store an object. A damaged copy is healed, since these are the bytes that its name stands for."""
+        ref = Ref.of(content, suffix)
+        if self.files.read(ref.path) != content:
+            self._mark()
+            self.files.replace(ref.path, content)
+        return ref
+
+    def json(self, ref: Ref) -> dict[str, Any]:
+        """A JSON object of any kind, with its references as `Ref`."""
+        members: dict[str, Any] = loads(self.read(ref))
+        self._refuse_newer(members.get("format", FORMAT))
+        return members
+
+    def get(self, ref: Ref, kind: type[R]) -> R:
+        if ref not in self._records:
+            members = self.json(ref) if ref.is_json else {}
+            if members.get("kind") != kind.kind:
+                raise self.damage(ref.path, f"is not the {kind.kind} record that is expected there")
+            self._records[ref] = kind(**{f.name: members[f.name] for f in fields(kind) if f.name in members})
+        record: R = self._records[ref]
+        return record
+
+    def put(self, record: Record) -> Ref:
+        return self.write(serialized(record), "json")
+
+    def walk(self, *roots: Ref) -> Iterator[tuple[Ref, bytes]]:
+        """Every object that can be reached from the roots, once each, with its checked content."""
+        pending, seen = list(roots), set[Ref]()
+        while pending:
+            if (ref := pending.pop()) not in seen:
+                seen.add(ref)
+                yield ref, (content := self.read(ref))
+                pending += refs_in(loads(content)) if ref.is_json else ()
+
+    def pointer(self, name: str) -> Ref | None:
+        """The object that a named file points to, or None if there is no such file."""
+        if (content := self.files.read(name)) is None:
+            return None
+        try:
+            ref = loads(content)
+        except ValueError:
+            ref = None
+        if not isinstance(ref, Ref) or content != dumps(ref):
+            raise self.damage(name, "is damaged")
+        return ref
+
+    def damage(self, name: str, problem: str) -> Damage:
+        return Damage(
+            f"The store {self.location}: {name} {problem}. Restore it from a backup. "
+            "`equichain verify` says what it affects, and `equichain run` rebuilds a draft."
+        )
+
+    def _check_format(self) -> bool:
+        try:
+            content = self.files.read(MARKER)
+        except StorageFault as fault:
+            if isinstance(fault.__cause__, NotADirectoryError):
+                raise PlanError(f"--store {self.location}: is a file. Name a folder or a URL.") from None
+            raise
+        if content is None:
+            return False
+        try:
+            self._refuse_newer(json.loads(content)["format"])
+        except (ValueError, KeyError, TypeError):
+            raise self.damage(MARKER, "is damaged") from None
+        return True
+
+    def _refuse_newer(self, found: int) -> None:
+        if found > FORMAT:
+            raise StoreError(
+                f"The store {self.location} has format {found}, from a newer Equichain. "
+                f"This version reads up to format {FORMAT}. Upgrade Equichain."
+            )
+
+    def _mark(self) -> None:
+        if not self._marked:
+            self.files.create(MARKER, dumps({"format": FORMAT}))
+            self._marked = True
+
+
+def serialized(record: Record) -> bytes:
+    return dumps({"kind": record.kind, "format": FORMAT, **vars(record)})
+
+
+def ref_of(record: Record) -> Ref:
+    """The name that a record has, or would have, in a store."""
+    return Ref.of(serialized(record), "json")
