@@ -1,6 +1,6 @@
 """Assembling one form's estimate from its links, their shrinkage and its reference forms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +9,7 @@ from equichain.equating.chain import Estimate, Function, Jacobians, Route, Shrin
 from equichain.equating.flags import Flag, flags_at
 from equichain.equating.routes import least_variance_weights
 from equichain.equating.samples import Array
-from equichain.equating.shrinkage.hierarchical import MAX_RUN, JointShrinkage, shrink_run
+from equichain.equating.shrinkage.hierarchical import MAX_RUN, RunLink, shrink_run
 from equichain.equating.shrinkage.pointwise import pointwise, synthetic
 from equichain.schemas.links import Link
 
@@ -80,19 +80,24 @@ def _jointly(program: "Program", link: Link, kind: str) -> tuple[Function, Shrin
     """
     plan, priors = program.plan, program.priors(link)
     run = _run(program, link, {prior.name for prior in priors})
-    fits = [program.fit(each.label) for forms in run.values() for each in forms] + [program.fit(link.label)]
-    joint = shrink_run(kind, fits, priors, program.ledger)
+    links = [*(each for own in run.values() for each in own), link]
+    shrunk = shrink_run(kind, [_run_link(program, each) for each in links], priors, program.ledger)
     tables: dict[str, Function] = {}
 
     def route(each: Link) -> Function:
         reference = plan.reference_form(each)
-        table = tables.get(reference) or program.estimate(reference).function
-        return Function.of_link(each.label, joint.records[each.label].curve).then(table)
+        return shrunk.links[each.label].then(tables.get(reference) or program.estimate(reference).function)
 
-    for form, links in run.items():
+    for form, own in run.items():
         weights = [each.weight for each in program.estimate(form).routes]
-        tables[form] = weighted_sum([route(each) for each in links], weights)
-    return _with_joint_errors(route(link), joint), joint.records[link.label]
+        tables[form] = weighted_sum([route(each) for each in own], weights)
+    return shrunk.resolved(route(link)), shrunk.record
+
+
+def _run_link(program: "Program", link: Link) -> RunLink:
+    plan = program.plan
+    design = link.method, link.single_group, link.anchor and plan.anchors[link.anchor].scale
+    return RunLink(program.fit(link.label), plan.new_form(link), plan.reference_form(link), design)
 
 
 def _run(program: "Program", link: Link, priors: set[str]) -> dict[str, list[Link]]:
@@ -106,9 +111,3 @@ def _run(program: "Program", link: Link, priors: set[str]) -> dict[str, list[Lin
             run[form], count = links, count + len(links)
             wanted.update(plan.references[form])
     return dict(reversed(run.items()))
-
-
-def _with_joint_errors(route: Function, joint: JointShrinkage) -> Function:
-    """Replace the route's dependence on the shrunk links by what those depend on."""
-    inner = combine((matrix, joint.jacobians[name]) for name, matrix in route.jacobians.links.items())
-    return Function(route.curve, replace(inner, tables=route.jacobians.tables))

@@ -1,164 +1,165 @@
-"""Shrinking linear links' shift and log slope, all the links of a run together.
+"""Shrinking a run of fitted linear links together, and what the result's error depends on.
 
 Neighbouring links share a sample, so their errors partly cancel along a chain, and wholly if one anchor runs
 through it. Shrinking each link by itself would undo that. Here they are shrunk under their joint covariance.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.chain import Function, Jacobians, Shrinkage
-from equichain.equating.curves import Curve
+from equichain.equating.chain import Function, Jacobians, Shrinkage, combine
+from equichain.equating.curves import Curve, knots
 from equichain.equating.links import LinkFit
 from equichain.equating.priors import Prior
 from equichain.equating.samples import Array
-from equichain.equating.shrinkage.pointwise import SHARED_TERM, identity, prior_term, rescale
-from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Posterior, posterior
-from equichain.equating.uncertainty import Ledger
+from equichain.equating.shrinkage.lines import Beliefs, beliefs, shrink_lines, steadied
+from equichain.equating.shrinkage.pointwise import SHARED_TERM, listed, prior_term
+from equichain.equating.shrinkage.posterior import Posterior
+from equichain.equating.shrinkage.shape import Examinees, prior_shapes
+from equichain.equating.uncertainty import Kind, Ledger
 
 MAX_RUN = 30  # links shrunk together; a longer run chains through the table before them
+FORM_SHARE = 0.9  # of θ's variance, if forms are built to one specification and links are their differences
+_SHAPES = "the run's shapes"
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
-    """A link as its shift δ at the new group's mean, in parts of the reference range, and its log slope g."""
+class RunLink:
+    """A link of a run. Links of one `design` have the same error variance per examinee."""
 
     fit: LinkFit
-
-    @property
-    def lever(self) -> Array:
-        """The ends of the scale, measured from the new group's mean on the reference form's length."""
-        lever: Array = identity(self.fit, self.fit.curve.knots) - self.centre
-        return lever
-
-    @property
-    def centre(self) -> float:
-        return float(identity(self.fit, np.array([self.fit.new.mean]))[0])
-
-    @property
-    def parameters(self) -> Array:
-        span, (low, high) = self.fit.reference.scale.span, self.fit.curve.values
-        shift = self.fit.curve.at(np.array([self.fit.new.mean]))[0] - self.centre
-        return np.array([shift / span, np.log((high - low) / span)])
-
-    def curve(self, parameters: Array) -> Curve:
-        shift = parameters[0] * self.fit.reference.scale.span
-        return Curve(self.fit.new.scale, self.centre + shift + np.exp(parameters[1]) * self.lever)
-
-    def derivatives(self, parameters: Array) -> Array:
-        """Of the knots, by δ and by g."""
-        return np.column_stack([np.full(2, self.fit.reference.scale.span), np.exp(parameters[1]) * self.lever])
+    new_form: str
+    reference_form: str
+    design: Hashable
 
 
 @dataclass(frozen=True, eq=False)
-class JointShrinkage:
-    """Each link of a run as shrunk, and what its error depends on."""
+class ShrunkRun:
+    """Each link as shrunk, the record of the newest, and the errors of all their shapes."""
 
-    records: dict[str, Shrinkage]
-    jacobians: dict[str, Jacobians]
+    links: dict[str, Function]
+    record: Shrinkage
+    errors: Jacobians
+
+    def resolved(self, route: Function) -> Function:
+        """A function built from `links`, with its dependence on them replaced by what they depend on."""
+        errors = combine([(route.jacobians.links[_SHAPES], self.errors)])
+        return Function(route.curve, Jacobians(route.jacobians.tables, errors.links, errors.priors))
 
 
-def shrink_run(kind: str, fits: Sequence[LinkFit], priors: Sequence[Prior], ledger: Ledger) -> JointShrinkage:
-    """Shrink `fits` together, of which the last is the newest. `priors` may list the others too."""
-    lines, newest = [Line(fit) for fit in fits], fits[-1]
-    observed = np.array([line.parameters for line in lines])
-    inverses = np.array([np.linalg.inv(line.derivatives(y)) for line, y in zip(lines, observed, strict=True)])
-    factors = inverses @ np.array(ledger.factors([Function.of_link(fit.name, fit.curve) for fit in fits], "reported"))
+def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], ledger: Ledger) -> ShrunkRun:
+    """Shrink the links together, of which the last is the newest. `priors` lists the others too."""
+    fits, toward_identity = [link.fit for link in run], kind == "bayes-synthetic"
+    examinees = _examinees(fits)
+    scales = [fit.reference.scale for fit in fits]
+    ends = np.array([(fit.curve.values - scale.min) / scale.span for fit, scale in zip(fits, scales, strict=True)])
+    observed, derivatives = examinees.of_line(ends)
+    derivatives /= np.array([scale.span for scale in scales])[:, None, None]
+
+    def factors(of: Kind) -> Array:
+        knotted = np.array(ledger.factors([Function.of_link(fit.name, fit.curve) for fit in fits], of))
+        return np.asarray((derivatives @ knotted).swapaxes(0, 1))
+
+    y, v = prior_shapes(priors, examinees)
     names = {fit.name for fit in fits}
-    prior_y, prior_v = _prior_parameters([prior for prior in priors if prior.name not in names], newest)
-    scales = SHIFT_SCALE * newest.reference.sd / newest.reference.scale.span, SLOPE_SCALE
-    covariances = [_steadied(factors[:, p], fits, ledger) for p in range(2)]
-    shift, slope = (
-        _shrink(observed[:, p], covariances[p], prior_y[p], prior_v[p], scales[p], kind == "bayes-synthetic")
-        for p in range(2)
+    outside = np.array([prior.name not in names for prior in priors], dtype=bool)
+    believed = beliefs(examinees, y[outside], v[outside], toward_identity)
+    covariances = _covariances(run, factors("delta"), ledger)
+    shift, slope = shrink_lines(believed, observed.T, covariances, _correlations(run))
+    shapes = believed.shapes(shift.mean, slope.mean)
+    links = {fit.name: _function(fit, examinees, shapes, i) for i, fit in enumerate(fits)}
+
+    history = believed if outside.all() else beliefs(examinees, y, v, toward_identity)
+    expected, spread = history.shift.predict(np.zeros(1))
+    record = Shrinkage(
+        kind=kind,
+        curve=links[fits[-1].name].curve,
+        own_weight=float(shift.gain[-1, -1]) if covariances[0, -1, -1] > 0 else 1.0,
+        target=_function(fits[-1], examinees, history.shapes(expected, history.slope.predict(expected)[0]), 0).curve,
+        priors=listed([prior for prior, used in zip(priors, np.isfinite(y[:, 0]), strict=True) if used], fits[-1]),
+        conflict=float((observed[-1, 0] - expected[0]) / np.sqrt(spread[0] + covariances[0, -1, -1])),
     )
-    shrunk = np.column_stack([shift.mean, slope.mean])
-    gains = np.stack([shift.gain, slope.gain], axis=-1)
-    terms = np.stack([_own_terms(*pair) for pair in zip((shift, slope), covariances, strict=True)], axis=-1)
-    listed = dict(
-        zip(
-            (prior.name for prior in priors),
-            rescale(priors, newest, newest.new.scale.points)[0].T,
-            strict=True,
-        )
+    errors = _errors(fits, believed, (shift, slope), shapes[:, 2], derivatives, factors("reported"))
+    return ShrunkRun(links, record, errors)
+
+
+def _examinees(fits: Sequence[LinkFit]) -> Examinees:
+    """One centre serves the whole run, since only errors at the same score cancel."""
+    means = [(fit.new.mean - fit.new.scale.min) / fit.new.scale.span for fit in fits]
+    sides = [side for fit in fits for side in (fit.new, fit.reference)]
+    variance = np.average([(side.sd / side.scale.span) ** 2 for side in sides], weights=[side.n - 1 for side in sides])
+    return Examinees.of(np.array([np.average(means, weights=[fit.new.n for fit in fits])]), np.sqrt([variance]))
+
+
+def _covariances(run: Sequence[RunLink], factors: Array, ledger: Ledger) -> Array:
+    """The covariances of the δs and of the gs, from factors (2, links, sources) with each group's part steadied."""
+    samples = np.array(ledger.sources.names)[ledger.sources.owners[: factors.shape[-1]]]
+    new = np.array([samples == link.fit.influences[0].sample for link in run])
+    variances = np.stack([(factors**2 * side).sum(axis=-1) for side in (new, ~new)], axis=-1)
+    sizes = np.array([(link.fit.new.n, link.fit.reference.n) for link in run])
+    two = np.array([len({each.sample for each in link.fit.influences}) > 1 for link in run])
+    ratios = np.ones_like(variances)
+    for design in {link.design for link in run}:
+        groups = np.array([link.design == design for link in run])[:, None] & np.column_stack([two | True, two])
+        ratios[:, groups] = steadied(variances[:, groups], sizes[groups]) / np.maximum(variances[:, groups], 1e-20)
+    scaled = factors * np.sqrt(np.where(new, ratios[..., :1], ratios[..., 1:]))
+    covariances: Array = scaled @ scaled.mT
+    # A group that happens to show no error at all still has the pooled variance.
+    lacking = (ratios * np.maximum(variances, 1e-20)).sum(axis=-1) - np.diagonal(covariances, 0, -2, -1)
+    return np.asarray(covariances + np.maximum(lacking, 0)[..., None] * np.eye(len(run)))
+
+
+def _correlations(run: Sequence[RunLink]) -> Array | None:
+    """Either each form is built on the last, or all to one specification, so that a hard form's links offset."""
+    if len(run) == 1:
+        return None
+    forms = sorted({form for link in run for form in (link.new_form, link.reference_form)})
+    signs = np.array([[(form == link.new_form) - (form == link.reference_form) for form in forms] for link in run])
+    return np.array([np.eye(len(run)), (1 - FORM_SHARE) * np.eye(len(run)) + FORM_SHARE * signs @ signs.T / 2])
+
+
+def _function(fit: LinkFit, examinees: Examinees, shapes: Array, i: int) -> Function:
+    """The link with shape number `i`, and its derivatives by every δ, then every g, then every b."""
+    new, reference = fit.new.scale, fit.reference.scale
+    u = (knots(new, straight=not shapes[i, 2]) - new.min) / new.span
+    derivatives = np.zeros((len(u), 3, len(shapes)))
+    derivatives[:, 0, i], derivatives[:, 1, i] = 1, np.exp(shapes[i, 1]) * (u - examinees.centre)
+    derivatives[:, 2, i] = examinees.quadratic(u)
+    curve = Curve(new, reference.min + reference.span * examinees.equating(shapes[i], u))
+    return Function(curve, Jacobians(links={_SHAPES: reference.span * derivatives.reshape(len(u), -1)}))
+
+
+def _errors(
+    fits: Sequence[LinkFit],
+    believed: Beliefs,
+    results: Sequence[Posterior],
+    bends: Array,
+    derivatives: Array,
+    factors: Array,
+) -> Jacobians:
+    """How the shapes move with each link's knots, and the prior terms that make up the posterior covariance.
+
+    The bend is borrowed and not measured, so the whole of it counts as error.
+    """
+    n, one = len(fits), np.eye(len(fits))
+    tilt = believed.slope.beta * (one - results[1].gain) * (np.diagonal(results[1].covariance) > 0)[:, None]
+    carried = np.array([np.vstack([one, tilt, believed.bend * one]), np.vstack([0 * one, one, 0 * one])])
+    gains = carried @ [result.gain for result in results]
+    own = carried @ [_unexplained(result, factor) for result, factor in zip(results, factors, strict=True)]
+    common = [matrix @ result.common for matrix, result in zip(carried, results, strict=True)]
+    return Jacobians(
+        links={fit.name: gains[..., j].T @ derivatives[j] for j, fit in enumerate(fits)},
+        priors={prior_term(fit.name): own[..., j].T for j, fit in enumerate(fits)}
+        | {SHARED_TERM: np.column_stack([*common, np.concatenate([np.zeros(2 * n), bends])])},
     )
-    records, jacobians = {}, {}
-    for i, line in enumerate(lines):
-        derivatives = line.derivatives(shrunk[i])
-        links = (derivatives * gains[i][:, None, :]) @ inverses
-        own = derivatives * terms[i][:, None, :]
-        common = derivatives * [shift.common[i], slope.common[i]]
-        jacobians[line.fit.name] = Jacobians(
-            links={fit.name: matrix for fit, matrix in zip(fits, links, strict=True)},
-            priors={prior_term(fit.name): matrix for fit, matrix in zip(fits, own, strict=True)}
-            | {SHARED_TERM: common[:, :1], f"slope {SHARED_TERM}": common[:, 1:]},
-        )
-        target = line.curve(np.array([shift.target, slope.target]))
-        records[line.fit.name] = Shrinkage(
-            kind, line.curve(shrunk[i]), float(shift.gain[i, i]), target, listed, float(shift.surprise[i])
-        )
-    return JointShrinkage(records, jacobians)
 
 
-def _shrink(y: Array, v: Array, prior_y: Array, prior_v: Array, s: float, centred: bool) -> Posterior:
-    """A parameter with no sampling error, such as a mean link's slope, is assumed: it stays, and teaches nothing."""
-    free = np.diagonal(v) > 1e-20
-    result = posterior(y * free, v + np.diag(~free * 1e6), prior_y, prior_v, s, centred)
-    both = np.outer(free, free)
-    mean = np.where(free, result.mean, y)
-    return Posterior(
-        mean,
-        result.covariance * both,
-        result.gain * both,
-        result.common * free,
-        result.target,
-        result.surprise,
-    )
-
-
-def _own_terms(result: Posterior, v: Array) -> Array:
+def _unexplained(result: Posterior, factor: Array) -> Array:
     """The symmetric root of the posterior covariance that neither the samples nor μ explain."""
-    rest = result.covariance - result.gain @ v @ result.gain.T - np.outer(result.common, result.common)
+    sampled = result.gain @ factor
+    rest = result.covariance - sampled @ sampled.T - np.outer(result.common, result.common)
     variances, directions = np.linalg.eigh((rest + rest.T) / 2)
     root: Array = directions * np.sqrt(np.maximum(variances, 0)) @ directions.T
     return root
-
-
-def _steadied(factors: Array, fits: Sequence[LinkFit], ledger: Ledger) -> Array:
-    """The links' covariance, with each sample's variance per examinee pooled over the first link to use it.
-
-    Ten examinees estimate their own variance badly, and a link would be trusted most when it got lucky.
-    Scaling whole samples keeps what cancels between links.
-    """
-    owners = ledger.sources.owners[: factors.shape[1]]
-    sizes = np.array([size or 0 for size in ledger.sources.sizes], dtype=float)
-    ratios = np.full(len(sizes), np.nan)
-    for factor, fit in zip(factors, fits, strict=True):
-        variances = np.bincount(owners, factor**2, len(sizes))
-        used = variances > 1e-20
-        if used.any():
-            new = np.array([name == fit.influences[0].sample for name in ledger.sources.names])[used]
-            n, group = sizes[used], np.where(new, fit.new.n, fit.reference.n)
-            each = variances[used] * group * np.maximum(group - 2, 1) / n
-            pooled = np.average(each, weights=np.maximum(n - 2, 1))
-            ratios[used] = np.where(np.isnan(ratios[used]), pooled / each, ratios[used])
-    steadied = factors * np.sqrt(np.nan_to_num(ratios, nan=1))[owners]
-    covariance: Array = steadied @ steadied.T
-    return covariance
-
-
-def _prior_parameters(priors: Sequence[Prior], fit: LinkFit) -> tuple[Array, Array]:
-    """δ and g of each prior, and their variances, from its values and errors at the mean and one SD each side."""
-    scale, span, mean = fit.new.scale, fit.reference.scale.span, fit.new.mean
-    reach = max(min(fit.reference.sd * scale.span / span, mean - scale.min, scale.max - mean), 1e-6)
-    x = mean + reach * np.array([-1.0, 0.0, 1.0])
-    (low, middle, high), (v_low, v_middle, v_high) = rescale(priors, fit, x)
-    same = identity(fit, x)
-    rise = np.where(high > low, high - low, np.nan)
-    v_rise = 2 * (v_low + v_high) - 4 * v_middle
-    v_rise = np.where(v_rise > 1e-9 * v_middle, v_rise, 2 * (v_low + v_high))  # errors that tell nothing of the slope
-    slope = np.log(rise / (same[2] - same[0]))
-    slope = np.where(np.abs(slope) > 1e-9, slope, np.nan)  # a mean link's slope is assumed, not estimated
-    return np.array([(middle - same[1]) / span, slope]), np.array([v_middle / span**2, v_rise / rise**2])

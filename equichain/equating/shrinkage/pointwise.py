@@ -8,12 +8,13 @@ from equichain.equating.chain import Function, Jacobians, Shrinkage
 from equichain.equating.curves import Curve, decreases
 from equichain.equating.links import LinkFit
 from equichain.equating.priors import Prior
-from equichain.equating.samples import Array
-from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, posterior
+from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Model, learn, posterior
 from equichain.equating.uncertainty import Ledger, variance
 
 PRIOR_CORRELATION = 0.2  # between the prior terms of different links
-SHARED_TERM = "prior term shared by shrunk links"
+SHARED_TERM = "prior term shared by shrunk links"  # three sources: of the shift, the slope and the bend
+_NUMBERS_AT_ONCE = 20_000
 
 Shrunk = tuple[Function, Shrinkage, Array]
 """The shrunk link, its record, and the rows that were levelled so as not to decrease."""
@@ -36,74 +37,88 @@ def empirical_bayes(y: Array, v: Array, prior_y: Array, prior_v: Array) -> tuple
 
 
 def pointwise(fit: LinkFit, priors: Sequence[Prior], ledger: Ledger) -> Shrunk:
-    prior_y, prior_v = rescale(priors, fit, fit.new.scale.points)
     v = variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "delta"))
-    estimate, weight, _ = empirical_bayes(fit.curve.table, v, prior_y, prior_v)
-    return _with_errors("pointwise", fit, estimate, weight, priors, ledger)
+    tables = rescale(priors, fit.new.scale, fit.reference.scale)
+    estimate, weight, mean = empirical_bayes(fit.curve.table, v, *tables)
+    function, repaired, conflict = _with_errors(fit, estimate, weight, tables, False, ledger)
+    own_weight, target = float(np.average(weight, weights=fit.new.observed)), Curve(fit.new.scale, mean)
+    return function, Shrinkage("pointwise", function.curve, own_weight, target, listed(priors, fit), conflict), repaired
 
 
 def synthetic(fit: LinkFit, weight: float, ledger: Ledger) -> Shrunk:
-    """The link averaged with the identity."""
-    estimate = weight * fit.curve.table + (1 - weight) * identity(fit, fit.new.scale.points)
-    return _with_errors("synthetic", fit, estimate, np.full(len(estimate), weight), (), ledger)
+    new, reference = fit.new.scale, fit.reference.scale
+    estimate, weights = toward_identity(fit.curve, reference, weight), np.full(new.size, weight)
+    function, repaired, conflict = _with_errors(fit, estimate, weights, rescale((), new, reference), True, ledger)
+    return function, Shrinkage("synthetic", function.curve, weight, identity(new, reference), {}, conflict), repaired
 
 
-def identity(fit: LinkFit, x: Array) -> Array:
+def toward_identity(link: Curve, reference: ScoreScale, weight: float) -> Array:
+    """The synthetic function: the link averaged with the identity."""
+    return weight * link.table + (1 - weight) * identity(link.scale, reference).table
+
+
+def identity(new: ScoreScale, reference: ScoreScale) -> Curve:
     """The reference scores with the same percent correct."""
-    return Curve(fit.new.scale, Curve.identity(fit.reference.scale).values).at(x)
+    return Curve(new, Curve.identity(reference).values)
 
 
-def rescale(priors: Sequence[Prior], fit: LinkFit, x: Array) -> tuple[Array, Array]:
-    """The priors' values and variances on this link's scales, with a row for each score."""
-    pairs = np.array([prior.rescaled(x, fit.new.scale, fit.reference.scale) for prior in priors])
-    values, variances = pairs.reshape(len(priors), 2, len(x)).transpose(1, 2, 0)
+def rescale(priors: Sequence[Prior], new: ScoreScale, reference: ScoreScale) -> tuple[Array, Array]:
+    """The priors' values and variances on a link's scales, with a row for each score."""
+    pairs = np.array([prior.rescaled(new.points, new, reference) for prior in priors])
+    values, variances = pairs.reshape(len(priors), 2, new.size).transpose(1, 2, 0)
     return values, variances
 
 
-def _with_errors(
-    kind: str, fit: LinkFit, estimate: Array, weight: Array, priors: Sequence[Prior], ledger: Ledger
-) -> Shrunk:
-    """The estimate's error is its root mean square under the hierarchical model's posterior.
+def listed(priors: Sequence[Prior], fit: LinkFit) -> dict[str, Array]:
+    """The priors that say anything about a link, at each of its scores."""
+    tables = rescale(priors, fit.new.scale, fit.reference.scale)[0].T
+    return {prior.name: table for prior, table in zip(priors, tables, strict=True) if np.isfinite(table).any()}
 
-    That counts its bias and the uncertainty of the priors' mean and variance, so no floor can make it 0.
-    The part that the link's samples do not explain is the prior term.
+
+def _with_errors(
+    fit: LinkFit, estimate: Array, weight: Array, priors: tuple[Array, Array], centred: bool, ledger: Ledger
+) -> tuple[Function, Array, float]:
+    """The estimate with its error, the rows that were levelled, and the link's conflict with the priors.
+
+    The error is the estimate's root mean square under the hierarchical model's posterior. That counts its bias
+    and the uncertainty of the priors' mean and variance, so no floor can make it 0. The part that the link's
+    samples do not explain is the prior term.
     """
-    scale, x = fit.new.scale, fit.new.scale.points
-    levelled = _levelled(estimate)
+    x, table = fit.new.scale.points, levelled(estimate)
     v = variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "reported"))
-    prior_y, prior_v = rescale(priors, fit, x)
-    same = identity(fit, x)
-    s = np.hypot(SHIFT_SCALE * fit.reference.sd, SLOPE_SCALE * (same - identity(fit, np.array([fit.new.mean]))))
-    departure = (fit.curve.table - same)[:, None]
-    truth = posterior(departure, v[:, None, None], prior_y - same[:, None], prior_v, s, kind == "synthetic")
-    squared_error = truth.covariance[:, 0, 0] + (same + truth.mean[:, 0] - levelled) ** 2
-    term = np.sqrt(np.maximum(0, squared_error - weight**2 * v))[:, None]
+    same = identity(fit.new.scale, fit.reference.scale).table
+    s = np.hypot(SHIFT_SCALE * fit.reference.sd, SLOPE_SCALE * (same - np.interp(fit.new.mean, x, same)))
+    columns = s, fit.curve.table - same, v, priors[0] - same[:, None], priors[1]
+    parts = np.array_split(np.arange(len(x)), min(len(x), 1 + priors[0].size // _NUMBERS_AT_ONCE))
+    mean, unsure, surprise = np.hstack([_truth(centred, *(each[rows] for each in columns)) for rows in parts])
+    term = np.sqrt(np.maximum(0, unsure + (same + mean - table) ** 2 - weight**2 * v)) * (weight < 1)
     jacobians = Jacobians(
         links={fit.name: weight[:, None] * fit.curve.weights(x)},
         priors={
-            prior_term(fit.name): np.sqrt(1 - PRIOR_CORRELATION) * term,
-            SHARED_TERM: np.sqrt(PRIOR_CORRELATION) * term,
+            prior_term(fit.name): np.sqrt(1 - PRIOR_CORRELATION) * term[:, None],
+            SHARED_TERM: np.outer(term, [np.sqrt(PRIOR_CORRELATION), 0, 0]),
         },
     )
-    record = Shrinkage(
-        kind=kind,
-        curve=Curve(scale, levelled),
-        own_weight=float(np.average(weight, weights=fit.new.observed)),
-        target=Curve(scale, same + truth.target),
-        priors={prior.name: values for prior, values in zip(priors, prior_y.T, strict=True)},
-        conflict=float(np.interp(fit.new.mean, x, truth.surprise[:, 0])),
-    )
-    return Function(record.curve, jacobians), record, np.abs(levelled - estimate) > 1e-9
+    conflict = float(np.interp(fit.new.mean, x, surprise))
+    return Function(Curve(fit.new.scale, table), jacobians), np.abs(table - estimate) > 1e-9, conflict
+
+
+def _truth(centred: bool, s: Array, y: Array, v: Array, prior_y: Array, prior_v: Array) -> Array:
+    """At each score, θ's posterior mean and variance, and y as a standard score under the priors alone."""
+    belief = learn(Model(s, centred), prior_y, prior_v)
+    result, (expected, spread) = posterior(belief, y[:, None], v[:, None, None]), belief.predict(np.zeros((len(y), 1)))
+    return np.array([result.mean[:, 0], result.covariance[:, 0, 0], (y - expected[:, 0]) / np.sqrt(spread[:, 0] + v)])
 
 
 def prior_term(link: str) -> str:
     return f"prior term of {link}"
 
 
-def _levelled(values: Array) -> Array:
-    """The nearest table that never decreases."""
-    if not decreases(values):
-        return values
-    from scipy.optimize import isotonic_regression  # slow to import
+def levelled(tables: Array) -> Array:
+    """The nearest table that never decreases, for each table along the last axis."""
+    rows = tables.reshape(-1, tables.shape[-1]).copy()
+    for row in np.flatnonzero(decreases(rows)):
+        from scipy.optimize import isotonic_regression  # slow to import
 
-    return isotonic_regression(values).x
+        rows[row] = isotonic_regression(rows[row]).x
+    return rows.reshape(tables.shape)

@@ -1,8 +1,10 @@
 """The hierarchical model behind every shrunk link's error.
 
-    y_i ~ N(θ_i, v_i)     θ_i ~ N(μ, τ²)     μ ~ N(0, τ²/4)     log τ ~ N(log s, 0.7²)
+    y_i ~ N(θ_i, v_i)     θ_i ~ N(μ + β z_i, τ²)     μ ~ N(0, τ²/4)     log τ ~ N(log s, 0.7²)
 
-y is a link's departure from the identity. μ is integrated exactly, and τ on a grid.
+y is a link's departure from the identity, and z is a covariate. An outlier's θ spreads three times as far.
+Given τ and the newest link's kind the model is normal, so those two are summed on a grid.
+Leading axes are separate problems throughout.
 """
 
 from dataclasses import dataclass
@@ -11,14 +13,58 @@ import numpy as np
 
 from equichain.equating.samples import Array
 
-SHIFT_SCALE = 0.15  # s for a shift, in standard deviations of the reference group
-SLOPE_SCALE = 0.04  # s for a log slope
-_GRID = np.linspace(-5, 6, 34)  # log τ, in its prior's standard deviations
+SHIFT_SCALE = 0.15  # s for a shift, in standard deviations of the examinees
+SLOPE_SCALE = 0.03  # s for a log slope
+OUTLIER_SPREAD = 3.0
+_GRID = np.linspace(-4, 6, 31)  # log τ, in its prior's standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What is believed before any link is seen."""
+
+    scale: Array | float
+    """s, the median τ."""
+    centred: bool = False
+    """Whether μ is fixed at 0."""
+    beta_sd: Array | float = 0.0
+    """β ~ N(0, beta_sd²)."""
+    prior_outliers: float = 0.03
+    link_outliers: float = 0.15
+    """The chance that the newest link is an outlier. It is set high, since shrinking one does the most harm."""
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """What the priors teach: a weight for each τ, and at each τ the mean and covariance of (μ, β)."""
+
+    model: Model
+    tau2: Array
+    log_weights: Array
+    coefficients: Array
+    covariance: Array
+
+    @property
+    def beta(self) -> Array:
+        return np.asarray((_normalized(self.log_weights, 1) * self.coefficients[..., 1]).sum(axis=-1))
+
+    def predict(self, z: Array) -> tuple[Array, Array]:
+        """The mean and variance of θ for links with covariates `z` (…, n) that are no outliers."""
+        means, unsure = self.regression(z)
+        weights = _normalized(self.log_weights, 1)[..., None]
+        mean = (weights * means).sum(axis=-2)
+        variances = self.tau2[..., None] + np.diagonal(unsure, 0, -2, -1) + (means - mean[..., None, :]) ** 2
+        return mean, (weights * variances).sum(axis=-2)
+
+    def regression(self, z: Array) -> tuple[Array, Array]:
+        """At each τ, the mean and covariance of μ + βz."""
+        design = _design(z)[..., None, :, :]
+        return (design @ self.coefficients[..., None])[..., 0], design @ self.covariance @ design.mT
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """For n links estimated together. Any leading axes are separate problems."""
+    """θ for n links estimated together."""
 
     mean: Array
     covariance: Array
@@ -26,53 +72,88 @@ class Posterior:
     """How each mean moves with each link's own estimate."""
     common: Array
     """The part of each error that comes from not knowing μ, and so is shared with other links."""
-    target: Array
-    """μ as the priors alone put it."""
-    surprise: Array
-    """Each estimate's distance from `target`, in the standard deviations that the priors alone predict."""
 
 
-def posterior(y: Array, v: Array, prior_y: Array, prior_v: Array, s: Array | float, centred: bool = False) -> Posterior:
-    """Links `y` (…, n) with sampling covariance `v` (…, n, n), given independent priors (…, m).
+def learn(model: Model, y: Array, v: Array, z: Array | float = 0.0) -> Belief:
+    """From independent priors (…, m), of which those that are NaN are left out.
 
-    A prior that is NaN is left out. `centred` fixes μ at 0.
+    At each τ this is a weighted regression, repeated so that likely outliers count for less.
     """
-    tau2 = (np.asarray(s)[..., None] * np.exp(0.7 * _GRID)) ** 2
-    mu, mu_variance, log_prior = _from_priors(prior_y, prior_v, tau2, centred)
-    identity = np.eye(y.shape[-1])
-    between = tau2[..., None, None] * identity + mu_variance[..., None, None]
-    total = between + v[..., None, :, :]
-    precision = np.linalg.inv(total)
-    gain, departure = between @ precision, (y[..., None, :] - mu[..., None])[..., None]
-    fit = (departure * (precision @ departure)).sum(axis=(-2, -1)) + np.linalg.slogdet(total)[1]
-    weights, before = _normalized(log_prior - fit / 2), _normalized(log_prior)
-    means = mu[..., None] + (gain @ departure)[..., 0]
-    mean = (weights[..., None] * means).sum(axis=-2)
-    moves = means - mean[..., None, :]
-    covariance = gain @ v[..., None, :, :] + moves[..., :, None] * moves[..., None, :]
-    target = (before * mu).sum(axis=-1, keepdims=True)
-    predicted = (before * (tau2 + mu_variance + (mu - target) ** 2)).sum(axis=-1, keepdims=True)
-    return Posterior(
-        mean=mean,
-        covariance=(weights[..., None, None] * covariance).sum(axis=-3),
-        gain=(weights[..., None, None] * gain).sum(axis=-3),
-        common=((weights * np.sqrt(mu_variance))[..., None] * (1 - gain.sum(axis=-1))).sum(axis=-2),
-        target=target[..., 0],
-        surprise=(y - target) / np.sqrt(predicted + np.diagonal(v, axis1=-2, axis2=-1)),
-    )
+    tau2 = (np.asarray(model.scale)[..., None] * np.exp(0.7 * _GRID)) ** 2
+    design, known = _design(np.broadcast_to(np.nan_to_num(z), y.shape)), ~np.isnan(y + v)[..., None, :]
+    y, v = (np.where(known, values[..., None, :], 0) for values in (y, v))
+    products = (design[..., :, None] * design[..., None, :]).reshape(*design.shape[:-1], 4)
+    variances = (1e-16 if model.centred else 0.25) * tau2, np.asarray(model.beta_sd)[..., None] ** 2 + 1e-24
+    before = 1 / np.stack(np.broadcast_arrays(*variances), axis=-1)
+    precisions, _ = _mixture(y, v, tau2[..., None], model.prior_outliers)
+    for _pass in range(2):
+        information = (known * precisions) @ products
+        information = information.reshape(*information.shape[:-1], 2, 2) + before[..., None] * np.eye(2)
+        covariance, log_determinant = _inverse(information)
+        coefficients = (covariance @ ((precisions * y) @ design)[..., None])[..., 0]
+        precisions, log_densities = _mixture(y - coefficients @ design.mT, v, tau2[..., None], model.prior_outliers)
+    misfit = _GRID**2 + (before * coefficients**2 - np.log(before)).sum(axis=-1) + log_determinant
+    return Belief(model, tau2, (known * log_densities).sum(axis=-1) - misfit / 2, coefficients, covariance)
 
 
-def _from_priors(y: Array, v: Array, tau2: Array, centred: bool) -> tuple[Array, Array, Array]:
-    """At each τ: μ's mean and variance given the priors, and the log of τ's weight."""
-    known = ~(np.isnan(y) | np.isnan(v))[..., None, :]
-    y, total = np.where(known, y[..., None, :], 0), np.where(known, tau2[..., None] + v[..., None, :], 1)
-    log_weight = -(_GRID**2 + (y * y / total + np.log(total)).sum(axis=-1)) / 2
-    if centred:
-        return np.zeros_like(log_weight), np.zeros_like(log_weight), log_weight
-    precision, pull = 4 / tau2 + (known / total).sum(axis=-1), (y / total).sum(axis=-1)
-    return pull / precision, 1 / precision, log_weight + (pull**2 / precision - np.log(precision * tau2)) / 2
+def posterior(
+    belief: Belief, y: Array, v: Array, z: Array | float = 0.0, correlations: Array | None = None
+) -> Posterior:
+    """For links `y` (…, n), newest last, with sampling covariance `v` (…, n, n).
+
+    `correlations` are equally likely correlation matrices of their θ, which are otherwise independent.
+    """
+    expected, unsure = belief.regression(np.broadcast_to(z, y.shape))
+    shapes, log_shapes = _shapes(np.eye(y.shape[-1])[None] if correlations is None else correlations, belief.model)
+    # From here on, the two axes before the links' are τ and the shape.
+    v, between = v[..., None, None, :, :], belief.tau2[..., None, None, None] * shapes + unsure[..., None, :, :]
+    precision, log_determinant = _inverse(between + v)
+    gain, departure = between @ precision, (y[..., None, :] - expected)[..., None, :, None]
+    misfit = (departure * (precision @ departure)).sum(axis=(-2, -1)) + log_determinant
+    weights = _normalized(belief.log_weights[..., None] + log_shapes - misfit / 2, 2)
+
+    def average(matrices: Array) -> Array:
+        return np.asarray(np.einsum("...ts,...tsij->...ij", weights, matrices))
+
+    means = expected[..., None, :, None] + gain @ departure
+    mean = average(means)
+    moves = means - mean[..., None, None, :, :]
+    common = np.sqrt(belief.covariance[..., None, :1, :1]) * (1 - gain.sum(axis=-1, keepdims=True))
+    return Posterior(mean[..., 0], average(gain @ v + moves * moves.mT), average(gain), average(common)[..., 0])
 
 
-def _normalized(log_weights: Array) -> Array:
-    weights: Array = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+def _design(z: Array) -> Array:
+    return np.stack([np.ones(z.shape), z], axis=-1)
+
+
+def _mixture(residuals: Array, v: Array, tau2: Array, outliers: float) -> tuple[Array, Array]:
+    """Each residual's expected precision, and its log density but for a constant."""
+    usual, wide = 1 / (tau2 + v), 1 / (OUTLIER_SPREAD**2 * tau2 + v)
+    share = (1 - outliers) * np.sqrt(usual / wide) * np.exp(np.maximum(residuals**2 * (wide - usual) / 2, -700))
+    total = share + outliers
+    return (share * usual + outliers * wide) / total, np.log(total * np.sqrt(wide)) - residuals**2 * wide / 2
+
+
+def _shapes(correlations: Array, model: Model) -> tuple[Array, Array]:
+    """The covariances of θ / τ with the newest link usual and then an outlier, and the logs of their weights."""
+    wide = correlations.copy()
+    wide[:, -1, -1] = OUTLIER_SPREAD**2
+    shares = np.maximum([1 - model.link_outliers, model.link_outliers], 1e-300)
+    return np.concatenate([correlations, wide]), np.log(shares).repeat(len(correlations))
+
+
+def _inverse(matrices: Array) -> tuple[Array, Array]:
+    """Each symmetric matrix's inverse and log determinant. The smallest are far quicker written out."""
+    if matrices.shape[-1] == 1:
+        return 1 / matrices, np.log(matrices[..., 0, 0])
+    if matrices.shape[-1] == 2:
+        determinant = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] ** 2
+        return matrices[..., ::-1, ::-1] * [[1, -1], [-1, 1]] / determinant[..., None, None], np.log(determinant)
+    return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]
+
+
+def _normalized(log_weights: Array, axes: int) -> Array:
+    """Weights that sum to 1 over the last `axes` axes."""
+    last = tuple(range(-axes, 0))
+    weights: Array = np.exp(log_weights - log_weights.max(axis=last, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=last, keepdims=True))

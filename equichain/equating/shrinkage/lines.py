@@ -1,0 +1,80 @@
+"""Shrinking linear links' shifts and slopes, and lending them the bend that curved priors show.
+
+Everything is on arrays with any leading axes, so a resampling study runs the same code as a conversion.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from equichain.equating.samples import Array
+from equichain.equating.shrinkage.posterior import (
+    SHIFT_SCALE,
+    SLOPE_SCALE,
+    Belief,
+    Model,
+    Posterior,
+    learn,
+    posterior,
+)
+from equichain.equating.shrinkage.shape import Examinees
+
+BEND_SCALE = 0.02  # s for a bend, in standard deviations of the examinees
+# On a bounded scale a shift must fade toward the ends, so slope and bend go with it. The priors teach how much.
+TILT_SD = 0.1  # of the log slope that goes with a shift of one standard deviation
+BEND_SD = 0.3  # of the bend that goes with a unit shift
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """What the priors teach of a link's shift, and of its slope and bend given the shift."""
+
+    examinees: Examinees
+    shift: Belief
+    slope: Belief
+    bend: Array
+    """The bend that goes with a unit shift. It is 0 unless some prior is curved."""
+
+    def shapes(self, shift: Array, slope: Array) -> Array:
+        """δ, g and b (…, n, 3), for links with these shifts and slopes."""
+        most = self.examinees.greatest_bend(slope)
+        return np.stack([shift, slope, np.clip(self.bend[..., None] * shift, -most, most)], axis=-1)
+
+
+def beliefs(examinees: Examinees, y: Array, v: Array, toward_identity: bool) -> Beliefs:
+    """From the priors' shapes and their variances (…, m, 3). `toward_identity` takes only their spread."""
+    sd, shift, taught = examinees.sd[..., 0], y[..., 0], not toward_identity
+    return Beliefs(
+        examinees,
+        learn(Model(SHIFT_SCALE * sd, toward_identity), shift, v[..., 0]),
+        learn(
+            Model(np.full_like(sd, SLOPE_SCALE), toward_identity, taught * TILT_SD / sd), y[..., 1], v[..., 1], shift
+        ),
+        learn(Model(BEND_SCALE * sd, True, BEND_SD), y[..., 2], v[..., 2], shift).beta
+        if taught and np.isfinite(y[..., 2]).any()
+        else np.zeros_like(sd),
+    )
+
+
+def shrink_lines(believed: Beliefs, y: Array, v: Array, correlations: Array | None = None) -> tuple[Posterior, ...]:
+    """The shifts and log slopes of links `y` (…, 2, n), whose sampling covariances are `v` (…, 2, n, n)."""
+    shift = _shrink(believed.shift, y[..., 0, :], v[..., 0, :, :], 0.0, correlations)
+    return shift, _shrink(believed.slope, y[..., 1, :], v[..., 1, :, :], shift.mean, correlations)
+
+
+def steadied(variances: Array, sizes: Array) -> Array:
+    """The delta-method variances of δ and g (…, 2, groups), with their size per examinee pooled over the groups.
+
+    Ten examinees estimate their own variance badly, and a link would be trusted most when it got lucky.
+    """
+    freedom = np.maximum(sizes - 2, 1)
+    pooled = (variances * sizes**2).sum(axis=-1, keepdims=True) / freedom.sum()
+    return np.asarray(pooled / np.stack([sizes, freedom]))
+
+
+def _shrink(belief: Belief, y: Array, v: Array, z: Array | float, correlations: Array | None) -> Posterior:
+    """A value with no sampling error, such as a mean link's slope, is assumed: it stays, and teaches nothing."""
+    free = np.diagonal(v, 0, -2, -1) > 1e-16
+    result = posterior(belief, y * free, v + 1e3 * ~free[..., None] * np.eye(y.shape[-1]), z, correlations)
+    both = free[..., :, None] & free[..., None, :]
+    return Posterior(np.where(free, result.mean, y), result.covariance * both, result.gain * both, result.common * free)
