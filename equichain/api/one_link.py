@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equichain.api.evaluation import evaluate
-from equichain.api.results import Results, shown_as_html, shown_as_text
+from equichain.api.frames import shown_as_html, shown_as_text
+from equichain.api.results import Results
 from equichain.equating.samples import Array
 from equichain.errors import DataError, PlanError
 

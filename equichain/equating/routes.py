@@ -21,6 +21,10 @@ class Difference:
     difference: Array
     se: Array
 
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {"raw": self.raw, "difference": self.difference, "se": self.se}
+
 
 @dataclass(frozen=True, eq=False)
 class Drift:

@@ -30,6 +30,10 @@ class Bootstrap:
     failed: int
     seed: int
 
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {"raw": self.raw, "se": self.se, "lower": self.lower, "upper": self.upper}
+
 
 def bootstrap(program: Program, form: str, reps: int, seed: int) -> Bootstrap:
     """Each replicate draws each sample once for all its links, and recomputes the chain.

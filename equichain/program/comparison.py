@@ -1,4 +1,4 @@
-"""Other methods beside the one that a plan chose."""
+"""A form's conversion beside others: by other methods, or by its other routes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from equichain.equating.chain import Function, weighted_sum
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
-from equichain.equating.routes import difference
+from equichain.equating.routes import Difference, Drift, difference
 from equichain.equating.samples import Array
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.program import links
@@ -39,6 +39,15 @@ class Comparison:
     alternatives: tuple[Alternative, ...]
     undefined: dict[str, str]
 
+    @property
+    def columns(self) -> dict[str, Array]:
+        """A row for each method and score."""
+        others = self.alternatives
+        return {
+            "method": np.repeat([other.method for other in others], len(self.raw)),
+            "raw": np.tile(self.raw, len(others)),
+        } | {name: np.ravel([getattr(other, name) for other in others]) for name in ("equated", "difference", "se")}
+
 
 def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Comparison:
     """Each method takes the place of the form's own links, unshrunk. The reference forms' tables stay.
@@ -65,6 +74,16 @@ def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Compari
         gap = difference((method, form), (other, estimate.function), flagged, program.ledger)
         alternatives.append(Alternative(method, other.curve.table, gap.difference, gap.se))
     return Comparison(form, estimate.curve.scale.points, tuple(alternatives), undefined)
+
+
+def route_difference(program: Program, form: str, number: int) -> tuple[Drift, Difference]:
+    """The test of all a form's routes, and its first route minus that through link `number`, counted from 1."""
+    drift, count = program.drift(form), len(program.plan.links_of[form])
+    if drift is None:
+        raise PlanError(f"Drift compares two routes, and form {form} has {count}. Add a second link from it.")
+    if not 2 <= number <= count:
+        raise PlanError(f"Form {form} has {count} links, so link must be from 2 to {count}. Found {number}.")
+    return drift, drift.differences[number - 2]
 
 
 def _family(link: Link) -> Sequence[str]:

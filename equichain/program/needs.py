@@ -1,7 +1,8 @@
 """What each form's conversion rests on. This reads the plan alone, and imports nothing heavy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
+from equichain.errors import PlanError
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
@@ -26,3 +27,10 @@ def waiting(plan: Plan, arrived: Collection[str]) -> dict[str, list[str]]:
         if inherited or own:
             missing[form] = list(dict.fromkeys(inherited + own))
     return missing
+
+
+def require_arrived(plan: Plan, form: str, waits: Mapping[str, list[str]]) -> None:
+    """Refuse a request about a form that is waiting."""
+    if form in waits:
+        missing = ", ".join(f"{name} ({plan.administrations[name].file or 'no file'})" for name in waits[form])
+        raise PlanError(f"Form {form} is waiting for {missing}. Add the data, and try again.")

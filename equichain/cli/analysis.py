@@ -1,0 +1,36 @@
+"""The program on which `compare`, `drift` and `bootstrap` work. They store nothing."""
+
+from pathlib import Path
+
+from equichain.cli.output import note, print_table
+from equichain.cli.spreadsheets import Columns
+from equichain.equating.conversions import CAVEAT
+from equichain.program.needs import require_arrived
+from equichain.program.program import Program
+from equichain.steps.project import open_project
+from equichain.steps.survey import survey
+
+
+def program_for(plan_path: Path, store_url: str | None, form: str) -> Program:
+    """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
+    project = open_project(plan_path, store_url)
+    project.plan.require_form(form)
+    found = survey(project)
+    require_arrived(project.plan, form, found.waiting)
+    if not found.steps:
+        if form in found.past.changed:
+            note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
+        return found.forms.bench.program
+    from equichain.program.loading import load_samples, load_tables
+
+    note("The store is not up to date, so this comes from the plan and its files as they are now.")
+    samples, _ = load_samples(project.plan, project.folder)
+    return Program(project.plan, samples, load_tables(project.plan, project.folder))
+
+
+def show(title: str, columns: Columns, output_format: str) -> None:
+    """Only the table goes to stdout."""
+    note(title)
+    print_table(columns, output_format)
+    if output_format == "text":
+        note(CAVEAT)
