@@ -32,3 +32,12 @@ def version_options(command: Callable[..., Any]) -> Callable[..., Any]:
     draft = click.option("--draft", is_flag=True, help="The draft, even if the form is published.")
     number = click.option("--version", "number", type=int, metavar="N", help="An earlier publication.")
     return draft(number(command))
+
+
+def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`--format`, with xlsx, and `--out`, as `output_format` and `out`. `output.chosen_format` settles the first."""
+    formats = click.Choice(["text", "csv", "json", "xlsx"])
+    words = "All but text are at full precision.  [default: the suffix of --out, or text]"
+    output_format = click.option("--format", "output_format", type=formats, help=words)
+    out = click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+    return output_format(out(command))

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,13 @@ from equichain.errors import PlanError
 def print_table(columns: Columns, output_format: str = "text") -> None:
     """Columns as aligned text, as CSV, or as a JSON list of rows. The last two are at full precision."""
     write_result(table_bytes(columns, output_format))
+
+
+def chosen_format(given: str | None, out: Path | None) -> str:
+    suffix = out.suffix.lower().removeprefix(".") if out else ""
+    if given == "xlsx" and not out and sys.stdout.isatty():
+        raise click.UsageError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
+    return given or (suffix if suffix in ("csv", "json", "xlsx") else "text")
 
 
 def table_bytes(columns: Columns, output_format: str, sheet: str = "Sheet") -> bytes:
@@ -83,12 +91,16 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 def _aligned(name: str, cells: list[Any]) -> list[str]:
     numbers = [cell for cell in cells if isinstance(cell, int | float) and not isinstance(cell, bool)]
     decimals = next((places for places in (0, 1, 2) if all(round(cell, places) == cell for cell in numbers)), 3)
-    texts = [name] + [
-        "" if cell is None else f"{cell:z.{decimals}f}" if isinstance(cell, float) else str(cell) for cell in cells
-    ]
+    texts = [name, *(_text(cell, decimals) for cell in cells)]
     width = max(map(len, texts))
     right = numbers or any(text.endswith("%") for text in texts)
     return [text.rjust(width) if right else text.ljust(width) for text in texts]
+
+
+def _text(cell: Any, decimals: int) -> str:
+    """A file's text, such as an id, could hold characters that a terminal would obey."""
+    text = "" if cell is None else f"{cell:z.{decimals}f}" if isinstance(cell, float) else str(cell)
+    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def _plain(value: Any) -> Any:

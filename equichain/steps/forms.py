@@ -173,7 +173,8 @@ class Forms:
     def _decide(self, form: str, errors: Done | None) -> None:
         plan = self.plan
         arrived = [name for name in plan.administrations_of[form] if name in self.past.data]
-        in_force = {name: plan.scale.cuts_on(plan.administrations[name].date) for name in arrived if plan.scale}
+        scale = self.past.scale_of(form) if form in self.past.standing else plan.scale
+        in_force = {name: scale.cuts_on(plan.administrations[name].date) for name in arrived if scale}
         if any(in_force.values()):
             data = {name: self.past.data[name] for name in arrived}
             totals = [view(self.store, done, ["total"]) for done in data.values()]

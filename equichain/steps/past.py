@@ -9,6 +9,7 @@ from functools import cached_property
 
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
+from equichain.schemas.reported import ReportedScale
 from equichain.steps.administrations import serves, view
 from equichain.steps.basis import LAYOUT, Ground, describe, differences, written
 from equichain.steps.cache import Done, done_at
@@ -98,6 +99,17 @@ class Past:
             if all(ours is given for ours, given in zip(links, plan.links, strict=True))
             else plan.with_links(links)
         )
+
+    def scale_of(self, form: str) -> ReportedScale | None:
+        """The scale whose cuts fit a form's published table: its own, if the plan has moved to another."""
+        history, change = self.published.history, self.changed.get(form)
+        was = self.published.records[form].basis.get("scale")
+        if (
+            "scale" in history.register.kept.get(form, {}) | (change.entries if change else {})
+            and was != self.now.tables.scale()
+        ):
+            return history.published(form).inputs.plan.scale
+        return self.now.plan.scale
 
     def _judge(self, record: FormRecord) -> None:
         form, plan, published = record.form, self.now.plan, self.published

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from equichain.storage.records import Entry
+from equichain.storage.records import Entry, Register
 from equichain.storage.references import Ref, dumps
 from equichain.storage.store import Store, ref_of
 
@@ -65,6 +65,25 @@ def append(
         return None
     store.files.replace(HEAD, dumps(ref_of(entry)))
     return entry
+
+
+def decide(
+    store: Store,
+    last: Entry | None,
+    register: Register,
+    action: str,
+    details: dict[str, Any],
+    by: str,
+    reason: str | None,
+    at: str | None = None,
+) -> bool:
+    """Record a decision that was made on the state after `last`. It follows any run since, but no other decision."""
+    assumed, ref = last and last.register, store.put(register)
+    while (last and last.register) == assumed:
+        if append(store, last, action, details, at=at, by=by, reason=reason, register=ref):
+            return True
+        last = latest(store)
+    return False
 
 
 def now() -> str:

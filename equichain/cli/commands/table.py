@@ -1,11 +1,10 @@
 """`equichain table`."""
 
-import sys
 from pathlib import Path
 
 import click
 
-from equichain.cli.options import plan_option, store_option, version_options
+from equichain.cli.options import plan_option, store_option, table_options, version_options
 
 
 @click.command("table")
@@ -13,34 +12,25 @@ from equichain.cli.options import plan_option, store_option, version_options
 @plan_option
 @store_option
 @version_options
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "csv", "json", "xlsx"]),
-    default="text",
-    show_default=True,
-    help="All but text are at full precision.",
-)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file, not to stdout.")
+@table_options
 def command(
     form: str,
     plan_path: Path,
     store_url: str | None,
     draft: bool,
     number: int | None,
-    output_format: str,
+    output_format: str | None,
     out: Path | None,
 ) -> None:
     """Print a form's conversion: the published one, or else the draft.
 
     A held or outdated draft is printed too, with exit status 3.
     """
-    from equichain.cli.output import note, paragraph, table_bytes, write_result
+    from equichain.cli.output import chosen_format, note, paragraph, table_bytes, write_result
     from equichain.cli.versions import chosen_version, exit_status, title
     from equichain.equating.conversions import CAVEAT
 
-    if output_format == "xlsx" and not out and sys.stdout.isatty():
-        raise click.UsageError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
+    output_format = chosen_format(output_format, out)
     version = chosen_version(plan_path, store_url, form, draft, number)
     content = table_bytes(version.table, output_format, form)
     if output_format == "text":

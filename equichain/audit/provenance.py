@@ -1,0 +1,99 @@
+"""Where a conversion came from: its files, settings, software and signatures, as plain values."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from equichain.equating.chain import Route
+from equichain.steps.cache import CODE
+from equichain.storage.history import History
+from equichain.storage.records import StepRecord
+from equichain.storage.results import Data, Version
+
+
+def provenance(history: History, version: Version) -> dict[str, Any]:
+    """`forms` has the form itself and then those that it rests on, the nearest first."""
+    chain = _chain(history, version)
+    data = {name: each for form in chain[::-1] for name, each in _prior_data(form).items()}
+    data |= {name: each for form in chain[::-1] for name, each in form.data.items()}
+    tables = (form.step("tables").facts["sources"] for form in chain if "tables" in form.record.steps)
+    return {
+        "form": version.form,
+        "state": version.state,
+        "version": version.number,
+        "shares": [asdict(share) for share in version.conversion.shares],
+        "forms": [_form(form) for form in chain],
+        "administrations": [_administration(each) for each in _distinct(chain, data)],
+        "other_files": {name: digest for sources in tables for name, digest in sources.items() if digest},
+        "scale": version.record.basis.get("scale"),
+    }
+
+
+def _chain(history: History, version: Version) -> list[Version]:
+    refs = {form: ref for record in version.lineage.values() for form, ref in record.references.items()}
+    chain = [version]
+    for form in list(version.lineage)[1:]:
+        signed = [each for each in history.versions(form) if each.ref == refs[form]]
+        chain.append(
+            signed[-1] if signed else replace(version, ref=refs[form], cuts=None, state="draft", publication=None)
+        )
+    return chain
+
+
+def _prior_data(version: Version) -> dict[str, Data]:
+    steps = (
+        version.store.get(ref, StepRecord)
+        for label, ref in version.record.fits.items()
+        if label not in version.record.links
+    )
+    return {name: Data(version.store, ref) for step in steps for name, ref in step.inputs.items()}
+
+
+def _distinct(chain: list[Version], others: dict[str, Data]) -> list[Data]:
+    """Each reading of each administration that the chain used. One that was saved again appears twice."""
+    readings = [*(each for form in chain for each in form.data.values()), *others.values()]
+    return list({(each.name, *each.sources.values()): each for each in readings}.values())
+
+
+def _administration(data: Data) -> dict[str, Any]:
+    expectations = data.validation["expectations"]
+    return {
+        "name": data.name,
+        "files": data.sources,
+        "examinees": data.summary["examinees"],
+        "excluded": data.summary["excluded"],
+        "link_excluded": data.summary["link_excluded"],
+        "expectations_met": sum(each["success"] for each in expectations),
+        "expectations_unmet": [each["rule"] for each in expectations if not each["success"]],
+        "software": data.step.software,
+    }
+
+
+def _form(version: Version) -> dict[str, Any]:
+    signed, step = version.publication, version.step("errors")
+    return {
+        "form": version.form,
+        "state": version.state,
+        "version": version.number,
+        "signed": signed
+        and {"by": signed.by, "at": signed.at, "reason": signed.reason, "overridden": signed.overridden},
+        "record": version.ref.digest,
+        "given": "given" in version.record.basis,
+        "links": [_link(version, route) for route in version.estimate.routes],
+        "findings": [asdict(finding) for finding in version.findings],
+        "software": step.software | {"source": step.ingredients[CODE]},
+    }
+
+
+def _link(version: Version, route: Route) -> dict[str, Any]:
+    fit, shrunk = version.fits[route.link], route.shrinkage
+    return {
+        "link": route.link,
+        "reference_form": route.reference,
+        "settings": version.record.links[route.link] | version.record.basis[f"link:{route.link}"],
+        "chosen": dict(fit.settings),
+        "route_weight": route.weight,
+        "new_n": fit.new.n,
+        "reference_n": fit.reference.n,
+        "own_weight": shrunk.own_weight if shrunk else None,
+        "priors": list(shrunk.priors) if shrunk else [],
+    }

@@ -1,0 +1,43 @@
+"""`equichain diff`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import format_option, plan_option, store_option
+
+
+@click.command("diff")
+@click.argument("form", required=False)
+@click.option("--from", "start", type=int, metavar="N", help="The version of FORM to start from.")
+@click.option("--to", "end", type=int, metavar="N", help="The version to compare it with.  [default: the newest]")
+@plan_option
+@store_option
+@format_option
+def command(
+    form: str | None, start: int | None, end: int | None, plan_path: Path, store_url: str | None, output_format: str
+) -> None:
+    """Show what changed in inputs, reported scores and pass decisions.
+
+    With no FORM, it covers every form that is held because the past has changed. With one, it compares that form's
+    newest conversion with the one before. csv has a row for each score that moves, and json has everything.
+    """
+    from equichain.audit.pairs import held_changes, latest_change
+    from equichain.cli.output import print_json, print_table
+    from equichain.cli.signing import change_lines, move_columns
+    from equichain.steps.project import open_project
+    from equichain.steps.survey import survey
+
+    if not form and (start, end) != (None, None):
+        raise click.UsageError("--from and --to need a FORM.")
+    found = survey(open_project(plan_path, store_url))
+    changes = latest_change(found, form, start, end) if form else held_changes(found)
+    if output_format == "json":
+        print_json([asdict(each) for each in changes])
+    elif output_format == "csv":
+        print_table(move_columns(changes), "csv")
+    elif changes:
+        click.echo("\n\n".join("\n".join(change_lines(each, every_move=bool(form))) for each in changes))
+    else:
+        click.echo(f"Form {form} has had one conversion only." if form else "No published form's past has changed.")

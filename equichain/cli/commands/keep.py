@@ -1,0 +1,32 @@
+"""`equichain keep`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import plan_option, store_option
+
+
+@click.command("keep")
+@click.argument("form", required=False)
+@click.option("--by", required=True, metavar="NAME", help="Who decides.")
+@click.option("--reason", required=True, help="Why.")
+@click.option("--withdraw", "withdrawing", is_flag=True, help="Take an earlier decision to keep back.")
+@plan_option
+@store_option
+def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path: Path, store_url: str | None) -> None:
+    """Keep published conversions and their stored data, though the past has changed.
+
+    This sets aside the changes that hold FORM and the forms it rests on, or with no FORM all of them.
+    """
+    from equichain.audit.keeping import keep, withdraw
+    from equichain.cli.output import listed, paragraph
+    from equichain.steps.project import open_project
+
+    project = open_project(plan_path, store_url)
+    if withdrawing:
+        click.echo(f"Withdrew the decision to keep {listed(withdraw(project, form, by, reason))}.")
+    else:
+        for name, changes in keep(project, form, by, reason).items():
+            click.echo(paragraph(f"Kept form {name} as published, setting this aside: {' '.join(changes)}", "", "  "))
+    click.echo("Use `equichain run` to bring the drafts into line.")

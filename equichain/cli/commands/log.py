@@ -1,0 +1,36 @@
+"""`equichain log`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import format_option, plan_option, store_option
+
+
+@click.command("log")
+@plan_option
+@store_option
+@format_option
+def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
+    """Show the runs and decisions, oldest first, and the head of their hash chain."""
+    from equichain.cli.output import as_columns, paragraph, print_json, print_table
+    from equichain.cli.signing import happened
+    from equichain.steps.project import open_store
+    from equichain.storage import log
+
+    store = open_store(plan_path, store_url)
+    names = ["number", "at", "action", "by", "reason", "summary", "sha256"]
+    rows = [
+        vars(entry) | {"summary": happened(entry), "sha256": ref.digest}
+        for ref, entry in log.entries(store, log.latest(store))
+    ][::-1]
+    if output_format == "json":
+        print_json([{name: row[name] for name in (*names, "details")} for row in rows])
+    elif output_format == "csv":
+        print_table(as_columns(rows, names), "csv")
+    else:
+        for row in rows:
+            by, reason = f" by {row['by']}" if row["by"] else "", f" Reason: {row['reason']}" if row["reason"] else ""
+            text = f"{row['at']}  {row['action']}{by}: {row['summary'].rstrip('.')}.{reason}"
+            click.echo(paragraph(text, f"{row['number']:>4}  ", " " * 8))
+        click.echo(f"\nHead: {rows[-1]['sha256']}" if rows else f"The store {store.location} has no entries yet.")

@@ -1,0 +1,41 @@
+"""`equichain publish`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import plan_option, store_option
+
+
+@click.command("publish")
+@click.argument("form")
+@click.option("--by", required=True, metavar="NAME", help="Who signs.")
+@click.option("--reason", help="Why. Needed with --supersede and --override.")
+@click.option("--supersede", is_flag=True, help="Replace published versions whose past has changed.")
+@click.option("--override", is_flag=True, help="Publish in spite of findings that hold.")
+@plan_option
+@store_option
+def command(
+    form: str, by: str, reason: str | None, supersede: bool, override: bool, plan_path: Path, store_url: str | None
+) -> None:
+    """Sign a form's draft off, with the drafts that it rests on.
+
+    A published conversion never changes, and later forms chain through it.
+    """
+    from equichain.audit.publishing import publish
+    from equichain.cli.summary import print_conversions
+    from equichain.steps.project import open_project
+    from equichain.storage import log
+    from equichain.storage.history import History
+
+    project = open_project(plan_path, store_url)
+    publications = publish(project, form, by, reason, supersede=supersede, override=override)
+    for each in publications:
+        replaced = f", superseding version {each.version - 1}" if each.version > 1 else ""
+        overriding = ", overriding its hold" if each.overridden else ""
+        click.echo(f"Published form {each.form} as version {each.version}{replaced}{overriding}.")
+    history = History(project.store)
+    click.echo()
+    print_conversions([history.published(form, publications[-1].version)])
+    head, _ = next(log.entries(project.store, history.entry))
+    click.echo(f"\nThe log's head is {head.digest}.\nKeep a copy elsewhere, to give to `equichain verify`.")

@@ -1,0 +1,37 @@
+"""`equichain why`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import format_option, plan_option, store_option, version_options
+
+
+@click.command("why")
+@click.argument("form")
+@plan_option
+@store_option
+@version_options
+@format_option
+def command(
+    form: str, plan_path: Path, store_url: str | None, draft: bool, number: int | None, output_format: str
+) -> None:
+    """Trace a conversion back to its files, settings and software.
+
+    It also shows each sample's share of the variance, the priors, exclusions and findings. csv has a row for each
+    source, and json has everything.
+    """
+    from equichain.audit.provenance import provenance
+    from equichain.cli.lineage import lineage_lines, source_columns
+    from equichain.cli.output import print_json, print_table
+    from equichain.cli.versions import chosen_version, title
+    from equichain.storage.history import History
+
+    version = chosen_version(plan_path, store_url, form, draft, number)
+    found = provenance(History(version.store), version)
+    if output_format == "json":
+        print_json(found)
+    elif output_format == "csv":
+        print_table(source_columns(found), "csv")
+    else:
+        click.echo("\n".join([title(version), *lineage_lines(found)]))
