@@ -1,16 +1,20 @@
 """The flow that equates one program."""
 
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 from prefect import State, flow
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
 
+from equichain.errors import PlanError
+from equichain.flows.ending import conclude, fail
+from equichain.flows.programs import one_at_a_time
+from equichain.readers.plan import load_plan
 from equichain.steps.project import Project, open_project
 from equichain.steps.run import run_steps
 from equichain.steps.survey import Survey
-from equichain.tasks.steps import Progress, Tasks, safe_message
+from equichain.tasks.steps import Progress, Tasks
 
 
 def equate_program(project: Project, progress: Progress = lambda action, subject: None) -> Survey:
@@ -38,32 +42,50 @@ _caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 
 def _run_name() -> str:
-    caller = _caller.get()
-    return f"Equate {caller.project.plan.name if caller and caller.project else flow_run.parameters['plan']}"
+    return f"Equate {_program(flow_run.parameters['plan'])}"
+
+
+def _program(plan: str) -> str:
+    """The program's name or, if its plan cannot be read, its folder's."""
+    if (caller := _caller.get()) and caller.project:
+        return caller.project.plan.name
+    try:
+        return load_plan(Path(plan)).name
+    except PlanError:
+        return Path(plan).absolute().parent.name
 
 
 @flow(name="equate", flow_run_name=_run_name, persist_result=False)
-def equate(plan: str = "equating.toml", store: str | None = None) -> State[Any]:
-    """Ingest, validate and equate whatever has changed in a program, and leave its drafts in the store."""
+def equate(plan: str = "equating.toml", store: str | None = None, publish: bool = False) -> State[Any]:
+    """Ingest, validate and equate whatever has changed in a program, and leave its drafts in the store.
+
+    Args:
+        plan: The program's plan.
+        store: Its store, if not `store` beside the plan.
+        publish: Publish the clean drafts, if the plan asks for that. Turn it off to leave them as drafts.
+    """
     caller = _caller.get() or Caller()
     try:
-        caller.outcome = done = equate_program(caller.project or open_project(plan, store), caller.progress)
+        caller.project = caller.project or open_project(plan, store)
+        with one_at_a_time(caller.project.store.location):
+            caller.outcome = done = equate_program(caller.project, caller.progress)
+            return conclude(done, Path(plan), publish)
     except Exception as error:  # noqa: BLE001 - only a safe message may reach the server
         caller.outcome = error
-        return Failed(message=safe_message(error))
-    return Completed(
-        message=f"{len(done.steps)} steps done, {len(done.holds)} forms held, {len(done.waiting)} waiting."
-    )
+        return fail(error, _program(plan), caller.project)
+
+
+def call_flow(caller: Caller, plan: str, store: str | None, publish: bool = False) -> State[Any]:
+    token = _caller.set(caller)
+    try:
+        return equate(plan, store, publish, return_state=True)
+    finally:
+        _caller.reset(token)
 
 
 def run_flow(project: Project, plan: str, store: str | None, progress: Progress) -> Survey:
     """Run the flow in this process, and return its survey or raise its error in full."""
-    caller = Caller(project, progress)
-    token = _caller.set(caller)
-    try:
-        state = equate(plan, store, return_state=True)
-    finally:
-        _caller.reset(token)
+    state = call_flow(caller := Caller(project, progress), plan, store)
     if isinstance(caller.outcome, Survey):
         return caller.outcome
     raise caller.outcome or RuntimeError(f"Prefect ended the flow as {state.name}: {state.message}")

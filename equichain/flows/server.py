@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from equichain.errors import EquichainError
-from equichain.flows.home import home, new_password, running_server, saved_password
+from equichain.flows.home import home, new_password, running_server, saved_password, sole_server
 from equichain.flows.launch import NO_USAGE_DATA, OwnServer, own_server
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -24,7 +24,9 @@ class Server:
     """The server to which this process's flows report."""
 
     api_url: str
-    embedded: OwnServer | None = None
+    own: OwnServer | None = None
+    """Its process, if this command started it."""
+    embedded: bool = False
 
     @property
     def ui_url(self) -> str | None:
@@ -33,8 +35,8 @@ class Server:
 
     def wait(self) -> None:
         """Block until the server answers, or say why it does not."""
-        if self.embedded:
-            self.embedded.wait()
+        if self.own:
+            self.own.wait()
         else:
             _greet(_without_credentials(self.api_url))
 
@@ -50,7 +52,24 @@ def prefect_server() -> Iterator[Server]:
         else:
             password = new_password()
             embedded = stack.enter_context(own_server(password))
-            server = Server(embedded.api_url, embedded)
+            server = Server(embedded.api_url, embedded, embedded=True)
+        stack.enter_context(reporting_to(server.api_url, password))
+        yield server
+
+
+@contextmanager
+def watched_server(port: int) -> Iterator[Server]:
+    """For `serve`: use `PREFECT_API_URL`, or start a server with its UI that this user's other commands will find."""
+    with ExitStack() as stack:
+        address = stack.enter_context(sole_server())
+        if url := os.environ.get("PREFECT_API_URL"):
+            server, password = Server(url), None
+        else:
+            password = saved_password()
+            own = stack.enter_context(own_server(password, port=port, embedded=False))
+            server = Server(own.api_url, own)
+            address.write_text(own.api_url, encoding="utf-8")  # Callers queue at the port until it answers.
+            stack.callback(address.unlink, missing_ok=True)
         stack.enter_context(reporting_to(server.api_url, password))
         yield server
 

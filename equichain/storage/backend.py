@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from equichain.errors import PlanError, StoreError
+from equichain.errors import StoreError
 
 SCRATCH = "tmp"
 
@@ -38,7 +38,11 @@ class Backend(Protocol):
 def open_backend(location: str) -> Backend:
     if location.startswith("file://"):
         return LocalFiles(location.removeprefix("file://"))
-    return RemoteFiles(location) if "://" in location else LocalFiles(location)
+    if "://" not in location:
+        return LocalFiles(location)
+    from equichain.storage.remote import RemoteFiles
+
+    return RemoteFiles(location)
 
 
 class LocalFiles:
@@ -86,43 +90,6 @@ class LocalFiles:
             scratch.unlink(missing_ok=True)
 
 
-class RemoteFiles:
-    """An fsspec URL. The service must offer whole writes and exclusive creation, as S3 does."""
-
-    def __init__(self, location: str) -> None:
-        from fsspec import url_to_fs
-
-        self.location = location
-        try:
-            self.files, root = url_to_fs(location, use_listings_cache=False)
-        except (ImportError, ValueError) as error:
-            raise PlanError(f"--store {location}: {error}. For S3, install equichain[s3].") from None
-        self.root = root.rstrip("/")
-
-    def read(self, name: str) -> bytes | None:
-        with _faults(self.location), suppress(FileNotFoundError):
-            return bytes(self.files.cat_file(f"{self.root}/{name}"))
-        return None
-
-    def exists(self, name: str) -> bool:
-        with _faults(self.location):
-            return bool(self.files.exists(f"{self.root}/{name}"))
-
-    def list(self, folder: str) -> list[str]:
-        with _faults(self.location):
-            return sorted(path.removeprefix(f"{self.root}/") for path in self.files.find(f"{self.root}/{folder}"))
-
-    def create(self, name: str, content: bytes) -> bool:
-        with _faults(self.location), suppress(FileExistsError):
-            self.files.pipe_file(f"{self.root}/{name}", content, mode="create")
-            return True
-        return False
-
-    def replace(self, name: str, content: bytes) -> None:
-        with _faults(self.location):
-            self.files.pipe_file(f"{self.root}/{name}", content)
-
-
 class _Taken(Exception):
     """The name belongs to another writer's file."""
 
@@ -155,7 +122,11 @@ def _faults(location: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageFault(
-            f"The store {location} cannot be used: {error.strerror or error}. "
-            "Nothing in it is lost. Remove the cause, and try again."
-        ) from error
+        raise storage_fault(location, error) from error
+
+
+def storage_fault(location: str, error: Exception) -> StorageFault:
+    cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+    return StorageFault(
+        f"The store {location} cannot be used: {cause}. Nothing in it is lost. Remove the cause, and try again."
+    )

@@ -1,0 +1,52 @@
+"""How a run ends: what it publishes, what it shows and sends, and its final state."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from prefect import State
+from prefect.states import Completed, Failed
+
+from equichain.audit.publishing import publish_from
+from equichain.errors import DataError
+from equichain.flows.arrivals import still_arriving
+from equichain.steps.project import Project
+from equichain.steps.survey import Survey, survey
+from equichain.storage.backend import StorageFault
+from equichain.tasks import events
+from equichain.tasks.actions import as_task
+from equichain.tasks.artifacts import show_run
+from equichain.tasks.standing import Standing, clean_drafts
+from equichain.tasks.steps import safe_message
+
+SIGNER = "equichain (automatic)"
+REASON = 'The plan says publish = "clean", and no check warned or held.'
+
+
+def conclude(done: Survey, plan_path: Path, publish: bool) -> State[Any]:
+    """The files are looked at again before publishing, since a copy may have begun after the run was started."""
+    found, name = survey(done.project), done.project.plan.name
+    published: list[str] = []
+    while publish and found.recorded and (clean := clean_drafts(found)) and not still_arriving(found, plan_path):
+        action = partial(publish_from, found, clean[-1], SIGNER, REASON)
+        published += [each.form for each in as_task("publish", f"{name}: publish {clean[-1]}", action)]
+        found = survey(done.project)
+    drafted = [step.subject for step in done.steps if step.stage == "errors"]
+    standing = Standing.of(found)
+    show_run(found, standing, [*drafted, *published])
+    events.announce(name, standing, drafted, published)
+    return Completed(name=standing.name, message=standing.message)
+
+
+def fail(error: Exception, program: str, project: Project | None) -> State[Any]:
+    message = safe_message(error)
+    if isinstance(error, DataError) and project and (files := _named_files(error, project)):
+        message = f"Refused: {', '.join(files)}. `equichain run` in a terminal gives the rows and the fix."
+    events.emit("failed", program, message)
+    return Failed(name="StorageFault" if isinstance(error, StorageFault) else "Failed", message=message)
+
+
+def _named_files(error: DataError, project: Project) -> list[str]:
+    """The plan's own words for the files that an error is about. The rest of it may quote an examinee's values."""
+    files = dict.fromkeys(each.file for each in project.plan.administrations.values())
+    return [file for file in files if file and any(line.startswith(file) for line in str(error).splitlines())]

@@ -1,0 +1,75 @@
+"""The flow that equates many programs, each as a subflow, on whatever workers it is given."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from prefect import State, flow, task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import as_completed
+from prefect.states import Completed, Failed
+from prefect.task_runners import TaskRunner
+
+from equichain.errors import EquichainError, HeldError
+from equichain.flows.cluster import flush_workers
+from equichain.flows.equate import Caller, call_flow
+from equichain.flows.programs import ProgramFolder
+from equichain.flows.sweep import Outcome
+from equichain.tasks import events
+from equichain.tasks.markdown import table
+
+CRASH_STATUS = 1
+
+
+@task(name="program", task_run_name="{program.label}", cache_policy=NO_CACHE, persist_result=False)
+def equate_one(program: ProgramFolder) -> Outcome:
+    """The outcome holds an error's full text for the terminal. Prefect never records a task's result."""
+    caller = Caller()
+    state = call_flow(caller, str(program.plan), program.store, publish=True)
+    if isinstance(error := caller.outcome, EquichainError):
+        return Outcome(program.label, "Failed", str(error), error.exit_status, ran=True)
+    status = CRASH_STATUS if not state.is_completed() else HeldError.exit_status if state.name == "Held" else 0
+    return Outcome(program.label, state.name or "", state.message or "", status, ran=True)
+
+
+def run_portfolio(
+    name: str, programs: Sequence[ProgramFolder], runner: TaskRunner[Any], progress: Callable[[Outcome], None]
+) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+
+    @flow(name="portfolio", flow_run_name=lambda: f"Portfolio {name}", task_runner=runner, persist_result=False)
+    def portfolio() -> State[Any]:
+        """Equate every program that has news. One that fails does not stop the others."""
+        submitted = {equate_one.submit(program): program for program in programs}
+        for future in as_completed(list(submitted)):
+            outcomes.append(_outcome(submitted[future], future))
+            progress(outcomes[-1])
+        flush_workers()
+        return _conclude(outcomes)
+
+    state = portfolio(return_state=True)
+    if len(outcomes) < len(programs):
+        raise EquichainError(f"The portfolio ended as {state.name}: {state.message} Run it again to finish.")
+    return outcomes
+
+
+def _outcome(program: ProgramFolder, future: Any) -> Outcome:
+    try:
+        outcome: Outcome = future.result()
+    except Exception as error:  # noqa: BLE001 - Dask gives up on a program that has killed several workers
+        message = f"Its run was lost ({type(error).__name__}). Try `equichain run` in its folder."
+        events.emit("failed", program.label, message)
+        return Outcome(program.label, "Crashed", message, CRASH_STATUS, ran=True)
+    return outcome
+
+
+def _conclude(outcomes: Sequence[Outcome]) -> State[Any]:
+    rows = sorted((not each.exit_status, each.program, each.state) for each in outcomes)
+    create_markdown_artifact(
+        f"# Portfolio\n\n{table(['Program', 'State'], [row[1:] for row in rows])}", key="portfolio"
+    )
+    message = ", ".join(f"{state}: {count}" for state, count in Counter(each.state for each in outcomes).items()) + "."
+    if any(each.exit_status not in (0, HeldError.exit_status) for each in outcomes):
+        return Failed(message=message)
+    return Completed(name="Held" if any(each.exit_status for each in outcomes) else "Completed", message=message)

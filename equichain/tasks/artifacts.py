@@ -1,0 +1,102 @@
+"""What a run shows in Prefect's UI. It is all aggregate: no examinee's id, score or response."""
+
+import datetime
+import hashlib
+import math
+import re
+from collections.abc import Sequence
+
+from prefect.artifacts import create_markdown_artifact
+
+from equichain.steps.survey import Survey
+from equichain.storage.results import Version, output
+from equichain.tasks.markdown import escaped, mermaid_label, table
+from equichain.tasks.standing import Standing
+
+TABLES_SHOWN = 3
+FORMS_SHOWN = 40
+COLUMNS = ("raw", "equated", "se", "lower", "upper", "scaled", "reported", "flag")
+COLOURS = {"published": "#bbf7d0", "draft": "#dbeafe", "held": "#fde68a", "waiting": "#e5e7eb"}
+
+
+def show_run(found: Survey, standing: Standing, changed: Sequence[str]) -> None:
+    """The summary, findings and chain, and the tables of the latest forms that changed, or else of the very latest."""
+    plan = found.project.plan
+    by_date = sorted(plan.order, key=lambda form: max(map(plan.date, plan.links_of[form]), default=datetime.date.min))
+    recent = [form for form in by_date if form in standing.holds or form in by_date[-FORMS_SHOWN:]]
+    converted = [form for form in by_date if form in found.forms.records and form != plan.base]
+    for form in [form for form in converted if form in changed][-TABLES_SHOWN:] or converted[-1:]:
+        if version := found.history.current(form):
+            _show(found, f"conversion {form}", f"form {form}", conversion(version, standing.states[form]))
+    _show(found, "chain", "the chain", chain(found, standing, recent))
+    _show(found, "findings", "findings", findings(found, standing, recent))
+    _show(found, "summary", "summary", summary(found, standing, recent))
+
+
+def summary(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
+    plan, rows = found.project.plan, []
+    for form in reversed(forms):
+        version = found.history.current(form) if form in found.forms.records else None
+        cuts = [
+            f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}"
+            for each in (version.decisions if version else ())
+            if each.administration == version.decisions[-1].administration  # type: ignore[union-attr]
+        ]
+        methods = " + ".join(link.method for link in plan.links_of[form]) or ("base" if form == plan.base else "given")
+        rows.append([form, standing.states[form], methods, "; ".join(cuts), ", ".join(found.waiting.get(form, ()))])
+    forms_table = table(["Form", "State", "Method", "Cuts", "Waiting for"], rows)
+    return f"**{standing.name}.** {escaped(standing.message)}\n\n{forms_table}"
+
+
+def findings(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
+    """Every hold and overdue file, and the drafts' warnings. Those of a published form were seen when it was signed."""
+    rows = [[form, "hold", reason] for form, reasons in standing.holds.items() for reason in reasons]
+    rows += [
+        [found.project.plan.administrations[name].form, "overdue", text] for name, text in standing.overdue.items()
+    ]
+    for form in reversed(forms):
+        if record := found.drafts.get(form):
+            made = output(found.project.store, record.steps["checks"], "findings")
+            rows += [[form, "warning", each.message] for each in made if each.level == "warning"]
+    return table(["Form", "Level", "Finding"], rows) if rows else "No hold, warning or overdue file."
+
+
+def chain(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
+    plan = found.project.plan
+    links = [link for form in forms for link in plan.links_of[form]]
+    nodes = {
+        form: f"f{number}" for number, form in enumerate(dict.fromkeys([*forms, *map(plan.reference_form, links)]))
+    }
+    lines = [f"classDef {state} fill:{colour},color:#111827,stroke:#6b7280" for state, colour in COLOURS.items()]
+    for form, node in nodes.items():
+        state = standing.states[form]
+        lines.append(f"{node}[{mermaid_label(f'{form} · {state}')}]:::{state}")
+    for link in links:
+        label = mermaid_label(link.method + (f" · {link.anchor}" if link.anchor else ""))
+        lines.append(f"{nodes[plan.new_form(link)]} -->|{label}| {nodes[plan.reference_form(link)]}")
+    return "\n".join(
+        ["Each arrow points from a form to its reference form.\n\n```mermaid\nflowchart TB", *lines, "```"]
+    )
+
+
+def conversion(version: Version, state: str) -> str:
+    columns = {name: version.table[name] for name in COLUMNS if name in version.table}
+    label = f"Published, version {version.number}" if version.number else "Draft, not signed off"
+    rows = ([_number(cell) for cell in row] for row in zip(*columns.values(), strict=True))
+    held = " The form is held." if state == "held" else ""
+    return f"**{label}.**{held} `equichain table` has full precision.\n\n{table(list(columns), rows)}"
+
+
+def _show(found: Survey, subject: str, title: str, markdown: str) -> None:
+    """A key gathers an artifact's versions. It may hold only a to z, digits and dashes, so a digest keeps it unique."""
+    name = found.project.plan.name
+    digest = hashlib.sha256(ascii([name, str(found.project.folder.resolve()), subject]).encode()).hexdigest()[:6]
+    key = "-".join(re.findall("[a-z0-9]+", f"{name[:40]} {subject[:40]} {digest}".lower()))
+    heading = escaped(f"{name}: {title}")
+    create_markdown_artifact(f"# {heading}\n\n{markdown}", key=key, description=heading)
+
+
+def _number(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:z.3f}".removesuffix(".000")
+    return "none" if cell is None else str(cell)

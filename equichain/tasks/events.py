@@ -1,0 +1,36 @@
+"""The events that a run sends to Prefect, on which automations can act."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from prefect.events import emit_event
+from prefect.runtime import flow_run
+
+from equichain.tasks.standing import Standing
+
+ALERTS = ("equichain.held", "equichain.failed", "equichain.overdue")
+LONGEST_TEXT = 2_000
+
+
+def announce(program: str, standing: Standing, drafted: Sequence[str], published: Sequence[str]) -> None:
+    """At most one event of each kind for a run, however many forms it concerns."""
+    for kind, forms in (("drafted", drafted), ("published", published)):
+        if forms:
+            emit(kind, program, f"{kind.capitalize()} {', '.join(forms)}.", subjects=forms)
+    if standing.holds:
+        text = " ".join(f"Form {form} is held. {' '.join(reasons)}" for form, reasons in standing.holds.items())
+        emit("held", program, text, subjects=list(standing.holds))
+    if standing.overdue:
+        emit("overdue", program, " ".join(standing.overdue.values()), subjects=list(standing.overdue))
+
+
+def emit(kind: str, program: str, text: str, *, subjects: Sequence[str] = (), run: UUID | None = None) -> None:
+    emit_event(
+        f"equichain.{kind}",
+        resource={"prefect.resource.id": f"equichain.program.{program}", "prefect.resource.name": program},
+        payload={
+            "text": f"{program}: {text}"[:LONGEST_TEXT],
+            "subjects": list(subjects),
+            "flow_run": str(run) if run else flow_run.id,
+        },
+    )

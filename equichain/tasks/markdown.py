@@ -1,0 +1,28 @@
+"""Users' text as text in Prefect's names, Markdown and Mermaid."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_LOOKALIKES = str.maketrans("/%&<>{}", "∕％＆‹›｛｝")
+
+
+def plain_name(text: str) -> str:
+    """A name without the characters that Prefect refuses or would fill in as a template."""
+    return text.translate(_LOOKALIKES)
+
+
+def escaped(text: object) -> str:
+    """One line of text in which nothing is markup, a link or a table's border."""
+    return re.sub(
+        r"[\\`*_\[\]<>|~&#!$:@{}]|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", r"\\\g<0>", " ".join(str(text).split())
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [map(escaped, header), ["---"] * len(header), *(map(escaped, row) for row in rows)]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def mermaid_label(text: str) -> str:
+    """A quoted label, with all but letters, digits and spaces as Mermaid's numbered entities."""
+    return '"' + re.sub(r"[^\w ]|_", lambda found: f"#{ord(found[0])};", text) + '"'
