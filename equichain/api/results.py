@@ -18,21 +18,24 @@ from equichain.readers.administration import Ingested
 
 
 class Results:
-    """Every form's conversion to the base form. `waiting` names the forms whose data have not arrived."""
+    """Every form's conversion to the base form.
+
+    `forms` lists each converted form after those that it rests on. `waiting` has the others, and what they wait for.
+    """
 
     def __init__(self, program: Program, details: Mapping[str, Ingested]) -> None:
         self.program, self.plan, self.details = program, program.plan, details
         self.waiting = waiting(self.plan, program.samples)
-        self._conversions = {form: program.conversion(form) for form in self.plan.order if form not in self.waiting}
-
-    @property
-    def forms(self) -> list[str]:
-        """The converted forms, each after those that it rests on."""
-        return list(self._conversions)
+        self.forms = [form for form in self.plan.order if form not in self.waiting]
+        # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
+        at_once = [form for form in self.forms if not program.estimate(form).curve.straight or self.plan.scale]
+        self._conversions = {form: program.conversion(form) for form in at_once}
 
     def conversion(self, form: str) -> Conversion:
         self.plan.require_form(form)
         require_arrived(self.plan, form, self.waiting)
+        if form not in self._conversions:
+            self._conversions[form] = self.program.conversion(form)
         return self._conversions[form]
 
     def table(self, form: str) -> pd.DataFrame:
@@ -108,7 +111,7 @@ class Results:
             elif self.plan.links_of[form]:
                 new, columns = (
                     self.program.fit(self.plan.links_of[form][0].label).new,
-                    self._conversions[form].columns,
+                    self.conversion(form).columns,
                 )
                 middle = round((new.mean - new.scale.min) / new.scale.step)
                 row |= {"n": new.n} | {name: columns[name][middle] for name in ("raw", "equated", "se")}

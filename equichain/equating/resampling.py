@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from equichain.equating.curves import Curve, knots
-from equichain.equating.distributions import sum_by
 from equichain.equating.estimators import Estimator
 from equichain.equating.groups import Group, Part, match_cells
 from equichain.equating.samples import Array, Sample
@@ -23,13 +22,13 @@ def draw(sample: Sample, reps: int, random: np.random.Generator) -> Array:
     if sample.n > 12 * patterns:
         return random.multinomial(sample.n, sample.counts / sample.n, reps).astype(float)
     # With few examinees to a pattern, drawing them one by one is quicker than a binomial for each pattern.
-    pattern_of, counts = np.repeat(np.arange(patterns), sample.counts), np.empty((reps, patterns))
-    for rows in batches(reps, max(1, 30_000 // sample.n)):
+    pattern_of, counts = np.repeat(np.arange(patterns), sample.counts), np.empty((patterns, reps))
+    for rows in batches(reps, max(1, 32_000 // sample.n)):
         size = rows.stop - rows.start
-        drawn = pattern_of.take(random.integers(sample.n, size=(size, sample.n)))
-        drawn += patterns * np.arange(size)[:, None]
-        counts[rows] = np.bincount(drawn.ravel(), minlength=size * patterns).reshape(size, patterns)
-    return counts
+        drawn = (pattern_of * size).take(random.integers(sample.n, size=(size, sample.n)))
+        drawn += np.arange(size)[:, None]
+        counts[:, rows] = np.bincount(drawn.ravel(), minlength=size * patterns).reshape(patterns, size)
+    return counts.T
 
 
 def batches(count: int, size: int) -> Iterator[slice]:
@@ -62,4 +61,8 @@ def _cell_counts(group: Group, draws: Mapping[str, Array]) -> Array:
 
 
 def _part_counts(part: Part, counts: Array) -> Array:
-    return sum_by(counts, match_cells(part.sample, part.columns, part.cells), len(part.cells) + 1)[:, :-1]
+    from scipy.sparse import csc_array  # slow to import
+
+    rows = match_cells(part.sample, part.columns, part.cells)
+    merge = csc_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), shape=(len(part.cells) + 1, len(rows)))
+    return np.asarray(merge @ counts.T)[:-1].T

@@ -186,7 +186,7 @@ def _merge(blocks: list[Block], size: int) -> Block:
 
 
 def _narrowed(factor: Array) -> Array:
-    """A factor with the same covariance, and no more columns than rows."""
-    if factor.shape[1] <= len(factor):
+    """A factor with the same covariance, and at most twice as many columns as rows."""
+    if factor.shape[1] <= 2 * len(factor):
         return factor
     return np.asarray(np.linalg.qr(factor.T, mode="r")).T
