@@ -81,7 +81,10 @@ def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], ledge
         priors=listed([prior for prior, used in zip(priors, np.isfinite(y[:, 0]), strict=True) if used], fits[-1]),
         conflict=float((observed[-1, 0] - expected[0]) / np.sqrt(spread[0] + covariances[0, -1, -1])),
     )
-    errors = _errors(fits, believed, (shift, slope), shapes[:, 2], derivatives, factors("reported"))
+    # The jackknife of a very small sample runs high, so its part is held to the variance that the model used.
+    reported = factors("reported")
+    held = np.sqrt(np.minimum(1, np.trace(covariances, 0, 1, 2) / np.maximum((reported**2).sum(axis=(1, 2)), 1e-30)))
+    errors = _errors(fits, believed, (shift, slope), shapes[:, 2], held[:, None] * derivatives, (held * reported.T).T)
     return ShrunkRun(links, record, errors)
 
 

@@ -23,6 +23,7 @@ BEND_SCALE = 0.02  # s for a bend, in standard deviations of the examinees
 # On a bounded scale a shift must fade toward the ends, so slope and bend go with it. The priors teach how much.
 TILT_SD = 0.1  # of the log slope that goes with a shift of one standard deviation
 BEND_SD = 0.3  # of the bend that goes with a unit shift
+POOLED_EXAMINEES = 50  # the pooled variance per examinee counts for this many of a group's own
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +64,14 @@ def shrink_lines(believed: Beliefs, y: Array, v: Array, correlations: Array | No
 
 
 def steadied(variances: Array, sizes: Array) -> Array:
-    """The delta-method variances of δ and g (…, 2, groups), with their size per examinee pooled over the groups.
+    """The delta-method variances of δ and g (…, 2, groups), each drawn toward the groups' pooled variance.
 
     Ten examinees estimate their own variance badly, and a link would be trusted most when it got lucky.
     """
-    freedom = np.maximum(sizes - 2, 1)
-    pooled = (variances * sizes**2).sum(axis=-1, keepdims=True) / freedom.sum()
-    return np.asarray(pooled / np.stack([sizes, freedom]))
+    freedom, squares = np.maximum(sizes - 2, 1), variances * sizes**2
+    pooled = squares.sum(axis=-1, keepdims=True) / freedom.sum()
+    each = (squares + POOLED_EXAMINEES * pooled) / (freedom + POOLED_EXAMINEES)
+    return np.asarray(each / np.stack([sizes, freedom]))
 
 
 def _shrink(belief: Belief, y: Array, v: Array, z: Array | float, correlations: Array | None) -> Posterior:

@@ -1,0 +1,36 @@
+"""`equichain demo`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+NEXT = (
+    ("status", "each form's state"),
+    ("table L", "the newest conversion, from 27 examinees"),
+    ("why L", "its lineage, and where its error comes from"),
+    ("drift J", "whether two links agree"),
+    ("study", "which method suits a small group"),
+    ("forecast L", "what more examinees would buy"),
+    ("publish D --by psychometrician", "sign a conversion off"),
+)
+
+
+@click.command("demo")
+@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="equichain-demo")
+def command(folder: Path) -> None:
+    """Write a simulated licensure program, and equate it.
+
+    DIR, which is equichain-demo unless given, must be new or empty. A demo that is already there is run as it is.
+    """
+    from equichain.cli.running import run_and_summarize
+    from equichain.simulation.demo import write_demo
+
+    plan = write_demo(folder)
+    status = run_and_summarize(plan)
+    width = max(len(words) for words, _ in NEXT)
+    click.echo(f"\nTry next:\n  cd {shlex.quote(str(folder))}")
+    for words, purpose in NEXT:
+        click.echo(f"  equichain {words:{width}}  # {purpose}")
+    click.echo(f"\nOpen the report: {plan.with_name('report.html')}")
+    click.get_current_context().exit(status)

@@ -1,0 +1,73 @@
+"""`equichain study`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from equichain.cli.options import format_option, plan_option
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from equichain.simulation.study import Study
+
+
+@click.command("study")
+@click.argument("forms", metavar="[FORM]...", nargs=-1)
+@click.option("--n", type=int, multiple=True, help="A size for the new group.  [default: 10 to 200, and your own]")
+@click.option("--reference-n", type=int, default=200, show_default=True, help="The reference group's size.")
+@click.option("--method", "methods", multiple=True, help="A method, such as tucker or chained-linear+hierarchical.")
+@click.option("--priors", type=int, multiple=True, help="A number of priors.  [default: 3, 6, 9 and 12]")
+@click.option("--criterion", help="The method taken as true in the large groups.  [default: smoothed equipercentile]")
+@click.option("--reps", type=int, default=500, show_default=True, help="Replicates of each link at each size.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--by", type=click.Choice(["method", "link", "score"]), default="method", help="How much detail.")
+@click.option("--figures", type=click.Path(file_okay=False, path_type=Path), help="Draw the plots in this folder.")
+@plan_option
+@format_option
+def command(by: str, figures: Path | None, plan_path: Path, output_format: str, **design: Any) -> None:
+    """Find which method suits small samples of your own examinees.
+
+    This draws small samples from the large links of each FORM, or from the latest large links, and measures each
+    method's bias, standard error and RMSE. --n, --method and --priors can be repeated.
+    """
+    from equichain.api.evaluation import evaluate
+    from equichain.cli.output import note
+    from equichain.simulation.study import small_size, study
+
+    results = evaluate(plan_path)
+    note("Resampling…")
+    result = study(results, **design)
+    _print(result.summary if by == "method" else result.by_link if by == "link" else result.by_score, output_format)
+    _advise(result, small_size(results.program), output_format != "text")
+    if figures:
+        from equichain.report.study_figures import save_figures
+
+        note(f"Drew {', '.join(map(str, save_figures(result, figures)))}")
+
+
+def _print(frame: "pd.DataFrame", output_format: str) -> None:
+    from equichain.cli.output import print_table
+
+    print_table({str(name): column.to_numpy() for name, column in frame.items()}, output_format)
+
+
+def _advise(result: "Study", own_size: int | None, aside: bool) -> None:
+    from equichain.cli.output import counted, listed, paragraph, text_table
+
+    links, best = list(result.by_score.link.unique()), result.recommended
+    lines = [
+        f"Errors are in raw-score points, against {result.criterion} in {counted(len(links), 'large link')} "
+        f"({listed(links)}), with {result.reference_n:,} in the reference group."
+    ]
+    if len(links) < 3:
+        lines.append("So few links can mislead: shrinkage looks best on a usual form, and worst on an unusual one.")
+    for label in best.method[best.n == (own_size if own_size in set(best.n) else best.n.min())]:
+        method, _, shrink = label.partition("+")
+        size = own_size if own_size in set(best.n) else best.n.min()
+        lines.append(
+            f'With {size} examinees, use method = "{method}"' + f' and shrink = "{shrink}"' * bool(shrink) + "."
+        )
+    table = text_table({str(name): column.to_numpy() for name, column in best.items()}, "  ")
+    click.echo(f"\nBest at each size:\n{table}\n\n" + "\n".join(map(paragraph, lines)), err=aside)
