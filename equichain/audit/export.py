@@ -1,0 +1,71 @@
+"""Writing an audit package."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from equichain.audit.archives import write_archive
+from equichain.audit.bag import bagged
+from equichain.audit.readable import Readable
+from equichain.audit.reproduce import TOLERANCE
+from equichain.errors import PlanError
+from equichain.steps.keys import installed
+from equichain.storage import log
+from equichain.storage.history import History
+from equichain.storage.references import Ref, dumps, loads, refs_in
+from equichain.storage.store import FORMAT, MARKER, Store
+
+PACKAGE_FORMAT = 1
+FORMAT_LABEL, HEAD_LABEL = "Equichain-Package-Format", "Equichain-Log-Head"
+RECORDS, GUIDE = "records/", "README.txt"
+_LEFT_OUT = ("rows", "fit", "fit arrays", "estimate", "estimate arrays")
+"""An examinee's row number points to a person. Fits and estimates are what an auditor must be able to do without."""
+
+
+def export(store: Store, out: Path, replace: bool = False) -> str:
+    """Write the package, and return its log's head. Every object is checked as it is read."""
+    history = History(store)
+    program = history.inputs.setup.plan.get("name", "Testing program")
+    if out.exists() and not (replace and out.is_file() and out.suffix.lower() == ".zip"):
+        raise PlanError(f"--out {out}: exists already. Choose another name, or add --force to replace a zip file.")
+    entries = [ref for ref, _ in log.entries(store, history.entry)]
+    facts = {"program": program, "at": log.now(), "version": installed("equichain"), "head": entries[0].digest}
+    guide = files(__package__).joinpath("guide.txt").read_text(encoding="utf-8").format(**facts, tolerance=TOLERANCE)
+    info = {
+        "External-Description": f"CONFIDENTIAL. Audit package for {program}. Start with data/{GUIDE}.",
+        "Confidentiality": "Confidential. It holds score patterns, which in a small group are individuals' scores.",
+        "Bagging-Date": facts["at"][:10],
+        "Bag-Software-Agent": f"Equichain {facts['version']}",
+        FORMAT_LABEL: str(PACKAGE_FORMAT),
+        HEAD_LABEL: facts["head"],
+    }
+
+    def payload() -> Iterator[tuple[str, bytes]]:
+        yield GUIDE, guide.encode()
+        yield from Readable(history)
+        yield from ((RECORDS + name, content) for name, content in _records(store, entries))
+
+    write_archive(out, bagged(payload(), info))
+    return entries[0].digest
+
+
+def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
+    """The references that a package follows from a record. Of the runs, it holds only what the last entry has."""
+    if record["kind"] == "entry" and record["number"] != last:
+        record = record | {"snapshot": None}
+    elif record["kind"] == "step":
+        record = record | {"outputs": [ref for name, ref in record["outputs"].items() if name not in _LEFT_OUT]}
+    return refs_in(record)
+
+
+def _records(store: Store, entries: list[Ref]) -> Iterator[tuple[str, bytes]]:
+    yield MARKER, dumps({"format": FORMAT})
+    yield log.HEAD, dumps(entries[0])
+    yield from ((log.slot(number), dumps(ref)) for number, ref in enumerate(reversed(entries), 1))
+    pending, seen = [entries[0]], set[Ref]()
+    while pending:
+        if (ref := pending.pop()) not in seen:
+            seen.add(ref)
+            yield ref.path, (content := store.read(ref))
+            pending += packed(loads(content), len(entries)) if ref.is_json else ()

@@ -1,0 +1,94 @@
+"""A store's objects and the references between them, read so that damage to one hides no other."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from equichain.errors import StoreError
+from equichain.storage.backend import Backend
+from equichain.storage.references import Ref, loads, refs_in, sha256
+from equichain.storage.store import FORMAT
+
+Follow = Callable[[dict[str, Any]], Iterable[Ref]]
+"""Which of a record's references must be present."""
+_KEPT = ("entry", "register", "snapshot", "publication")
+
+
+class Graph:
+    """`faults` says what is wrong with each bad object. `records` has the sound ones that name conversions."""
+
+    def __init__(self, files: Backend, follow: Follow = refs_in) -> None:
+        self.files, self.follow = files, follow
+        self.seen: set[Ref] = set()
+        self.faults: dict[Ref, str] = {}
+        self.records: dict[Ref, dict[str, Any]] = {}
+        self.roles: dict[Ref, str] = {}
+        self._users: dict[Ref, set[Ref]] = defaultdict(set)
+
+    def visit(self, roots: Iterable[Ref], deep: bool = True) -> None:
+        """Rehash some objects and, if `deep`, all that they refer to."""
+        pending = list(roots)
+        while pending:
+            if (ref := pending.pop()) not in self.seen:
+                self.seen.add(ref)
+                if (record := self._read(ref)) and deep:
+                    self._note(ref, record)
+                    pending += self.follow(record)
+
+    def users(self, ref: Ref) -> set[Ref]:
+        """The object, and every publication, form record and step that rests on it."""
+        found, pending = {ref}, [ref]
+        while pending:
+            new = self._users[pending.pop()] - found
+            found |= new
+            pending += new
+        return found
+
+    def record(self, ref: Ref | None, kind: str) -> dict[str, Any]:
+        """A record's members, or none if it cannot be read."""
+        record = self.records.get(ref, {}) if ref else {}
+        return record if record.get("kind") == kind else {}
+
+    def _read(self, ref: Ref) -> dict[str, Any] | None:
+        content = self.files.read(ref.path)
+        if content is None or sha256(content) != ref.digest:
+            self.faults[ref] = "is missing" if content is None else "is damaged"
+            return None
+        if not ref.is_json:
+            return None
+        record: dict[str, Any] = loads(content)
+        if record["format"] > FORMAT:
+            raise StoreError(f"{ref.path} has format {record['format']}, from a newer Equichain. Upgrade Equichain.")
+        return record
+
+    def _note(self, ref: Ref, record: dict[str, Any]) -> None:
+        if record["kind"] in _KEPT:
+            self.records[ref] = record
+        for role, part in _roles(record, self.roles.get(ref, "a result")):
+            self.roles.setdefault(part, role)
+        # These name everything that the program had, of which a conversion uses only what its own record names.
+        if record["kind"] not in ("entry", "register", "snapshot", "setup"):
+            for part in refs_in(record):
+                self._users[part].add(ref)
+
+
+def _roles(record: dict[str, Any], own: str) -> Iterator[tuple[str, Ref]]:
+    """What each object that a record names is, in words."""
+    kind = record["kind"]
+    if kind == "step":
+        for name, ref in record["outputs"].items():
+            yield f"the {name} from step '{record['stage']} {record['subject']}'", ref
+    for member, value in record.items():
+        role = own if kind == "result" else _ROLES.get((kind, member), "a step's record")
+        yield from ((role, ref) for ref in refs_in(value))
+
+
+_ROLES = {
+    ("entry", "previous"): "a log entry",
+    ("entry", "snapshot"): "the record of a run",
+    ("entry", "register"): "the register of publications",
+    ("register", "versions"): "a publication",
+    ("snapshot", "changed"): "a publication",
+    **dict.fromkeys([("snapshot", "setup"), ("publication", "setup")], "a stored plan"),
+    **dict.fromkeys([("snapshot", "forms"), ("publication", "record"), ("form", "references")], "a form's record"),
+}

@@ -1,0 +1,137 @@
+"""Reading an audit package, which anyone may have edited, and checking it before any of it is used."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from equichain.audit.archives import MAX_FILE_BYTES, open_archive
+from equichain.audit.bag import INFO, Bag
+from equichain.audit.export import FORMAT_LABEL, GUIDE, HEAD_LABEL, PACKAGE_FORMAT, RECORDS, packed
+from equichain.audit.readable import Readable
+from equichain.audit.verify import Problem, Verdict, verify_files
+from equichain.errors import StoreError
+from equichain.storage.history import History
+from equichain.storage.references import Ref
+from equichain.storage.store import Store
+
+_PREFIX = f"data/{RECORDS}"
+_FORGED = "It was changed after it was exported. Ask for another copy of the package."
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError, MemoryError, OSError)
+
+
+class Package:
+    """`store` reads the package's records as a store that cannot be written."""
+
+    def __init__(self, location: str, bag: Bag) -> None:
+        self.location, self.bag, self.files = location, bag, _Records(location, bag)
+
+    @property
+    def store(self) -> Store:
+        return _PackedStore(self.location, self.files)
+
+    def verify(self, head: str | None = None) -> Verdict:
+        """Check the manifests, then the records, and then that the files for people say what the records say."""
+        problems, info = {problem.name: problem for problem in self.bag.problems()}, self.bag.info()
+        if any(not name.startswith("data/") for name in problems):
+            return Verdict(list(problems.values()))
+        self._check_format(info.get(FORMAT_LABEL, ""))
+        last = max((int(name[4:12]) for name in self.files.list("log") if name[4:12].isdecimal()), default=0)
+        verdict = verify_files(self.files, head, partial(packed, last=last))
+        found = [replace(each, name=_PREFIX + each.name) if "." in each.name else each for each in verdict.problems]
+        if not found and verdict.head != info.get(HEAD_LABEL):
+            found.append(Problem(INFO, "names another head than the log has", advice=_FORGED))
+        if not found:
+            found += self._readable_problems()
+        problems |= {problem.name: problem for problem in found}
+        return replace(verdict, problems=sorted(problems.values(), key=lambda problem: not problem.affects))
+
+    def _check_format(self, found: str) -> None:
+        if not found.isdecimal():
+            raise StoreError(f"{self.location}: is a bag, but not one that `equichain export` wrote.")
+        if int(found) > PACKAGE_FORMAT:
+            raise StoreError(
+                f"{self.location}: has format {found}, from a newer Equichain. "
+                f"This version reads up to format {PACKAGE_FORMAT}. Upgrade Equichain."
+            )
+
+    def _readable_problems(self) -> Iterator[Problem]:
+        readable = Readable(History(self.store))
+        others = {name for name in self.bag.names if name.startswith("data/") and not name.startswith(_PREFIX)}
+        for name, content in readable:
+            others.discard(path := f"data/{name}")
+            if not _same(name, content, found := self.bag.read(path)):
+                fault = "is missing" if found is None else "does not say what the package's records say"
+                yield Problem(path, fault, tuple(readable.affects.get(name, ())), _FORGED)
+        for path in sorted(others - {f"data/{GUIDE}"}):
+            yield Problem(path if path.isprintable() else repr(path), "is no part of the package", advice=_FORGED)
+
+
+@contextmanager
+def open_package(path: Path) -> Iterator[Package]:
+    """Digests show no fault in records that were made up whole, so whatever those break is reported here."""
+    with open_archive(path) as archive:
+        try:
+            yield Package(str(path), Bag(str(path), archive))
+        except _MALFORMED as error:
+            raise StoreError(
+                f"{path}: its records are not as Equichain writes them ({error!r:.200}). Ask for another copy."
+            ) from error
+
+
+def _same(name: str, rendered: bytes, found: bytes | None) -> bool:
+    """Another version of the TOML library may lay a plan out differently."""
+    if found == rendered or found is None or not name.endswith(".toml"):
+        return found == rendered
+    try:
+        return tomllib.loads(found.decode()) == tomllib.loads(rendered.decode())
+    except ValueError:
+        return False
+
+
+class _Records:
+    def __init__(self, location: str, bag: Bag) -> None:
+        self.location, self.bag = location, bag
+
+    def read(self, name: str) -> bytes | None:
+        return self.bag.read(_PREFIX + name)
+
+    def exists(self, name: str) -> bool:
+        return _PREFIX + name in self.bag.names
+
+    def list(self, folder: str) -> list[str]:
+        return sorted(name.removeprefix(_PREFIX) for name in self.bag.names if name.startswith(f"{_PREFIX}{folder}/"))
+
+    def create(self, name: str, content: bytes) -> bool:
+        raise StoreError(f"{self.location}: a package cannot be written to.")
+
+    def replace(self, name: str, content: bytes) -> None:
+        self.create(name, content)
+
+
+class _PackedStore(Store):
+    def __init__(self, location: str, files: _Records) -> None:
+        self.location, self.files, self._records = location, files, {}
+
+    def read(self, ref: Ref) -> bytes:
+        content = super().read(ref)
+        if not ref.is_json and _table_bytes(content) > MAX_FILE_BYTES:
+            raise StoreError(f"{self.location}: {ref.path} would unpack to over {MAX_FILE_BYTES >> 20} MiB.")
+        return content
+
+
+def _table_bytes(content: bytes) -> int:
+    """The most that a Parquet table can take in memory. A column of text may repeat its longest value in each row."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    about = pq.read_metadata(pa.BufferReader(content))
+    groups = (about.row_group(number) for number in range(about.num_row_groups))
+    columns = ((group.num_rows, group.column(number)) for group in groups for number in range(group.num_columns))
+    return sum(
+        column.total_uncompressed_size
+        + max(rows, column.num_values) * (column.total_uncompressed_size if "BYTE" in column.physical_type else 8)
+        for rows, column in columns
+    )

@@ -1,0 +1,84 @@
+"""Comparing each stored conversion with the same one computed again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from equichain.audit.readable import cut_steps, every_version, read_by
+from equichain.audit.recompute import Recomputer
+from equichain.equating.conversions import Conversion, decide
+from equichain.equating.reported import Decision, Reporting
+from equichain.equating.samples import Array, Sample
+from equichain.errors import EquatingError, PlanError
+from equichain.storage.history import History
+from equichain.storage.results import Version, output
+from equichain.storage.store import Store
+
+TOLERANCE = 1e-6
+EXACT = ("raw", "reported")
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """`largest` is the greatest difference in any number of the table. `software` is what first computed it."""
+
+    form: str
+    version: int | None
+    state: str
+    largest: float | None
+    differences: list[str]
+    software: dict[str, str]
+
+
+def reproduce(store: Store, form: str | None = None) -> list[Reproduction]:
+    """Every publication and current draft, or one form's. No cache is used, and nothing is written."""
+    history = History(store)
+    versions = every_version(history)
+    if form and all(version.form != form for version in versions):
+        history.require_form(form)
+        raise PlanError(f"Form {form} is waiting for its data, so it has no conversion to reproduce.")
+    recomputer, runs = Recomputer(versions), {each.inputs.ref: at for at, each in enumerate(versions)}
+    in_runs = sorted(enumerate(versions), key=lambda each: runs[each[1].inputs.ref])
+    results = {at: _reproduced(recomputer, history, version) for at, version in in_runs if form in (None, version.form)}
+    return [results[at] for at in sorted(results)]
+
+
+def _reproduced(recomputer: Recomputer, history: History, version: Version) -> Reproduction:
+    try:
+        largest, differences = _compared(recomputer, history, version)
+    except (EquatingError, PlanError) as error:
+        largest, differences = None, [f"It cannot be computed again: {error}"]
+    software = version.step("errors").software
+    return Reproduction(version.form, version.number, version.state, largest, differences, software)
+
+
+def _compared(recomputer: Recomputer, history: History, version: Version) -> tuple[float | None, list[str]]:
+    program = recomputer.program(version)
+    conversion = program.conversion(version.form)
+    stored, again = dict(version.conversion.columns), conversion.columns
+    del stored["flag"]
+    if not np.array_equal(stored["raw"], again["raw"]) or stored.keys() - again.keys():
+        return None, ["Its table has other raw scores or columns than its plan calls for."]
+    differences = [text for name in stored for text in _column(name, stored["raw"], stored[name], again[name])]
+    for step in cut_steps(history, version).values():
+        samples = {name: recomputer.sample(data) for name, data in read_by(version.store, step).items()}
+        for was in output(version.store, step, "decisions"):
+            differences += _decision(was, conversion, program.reporting, samples[was.administration])
+    return max(float(np.nanmax(np.abs(stored[name] - again[name]), initial=0)) for name in stored), differences
+
+
+def _column(name: str, raw: Array, stored: Array, again: Array) -> Iterator[str]:
+    wrong = ~np.isclose(stored, again, rtol=0, atol=0 if name in EXACT else TOLERANCE, equal_nan=True)
+    if wrong.any():
+        row = int(np.argmax(np.where(wrong, np.nan_to_num(np.abs(stored - again), nan=np.inf), -1)))
+        yield (
+            f"{name} differs in {wrong.sum()} of {len(raw)} rows. At raw score {raw[row]:g} it is stored as "
+            f"{stored[row]:.12g}, and comes out as {again[row]:.12g}."
+        )
+
+
+def _decision(was: Decision, conversion: Conversion, reporting: Reporting | None, sample: Sample) -> Iterator[str]:
+    now = reporting and decide(conversion, reporting, sample.name, sample.frequencies(), was.cut, was.score)
+    if not now or (now.raw_cut, now.n) != (was.raw_cut, was.n) or abs(now.pass_rate - was.pass_rate) > 1e-12:
+        yield f"Cut {was.cut} in {was.administration} comes out with another raw cut or pass rate."

@@ -1,0 +1,104 @@
+"""What `verify` and `reproduce` work on, and how they print."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from equichain.audit.verify import Verdict
+from equichain.cli.output import as_columns, counted, paragraph, print_json, print_table
+from equichain.errors import StoreError
+from equichain.storage.store import MARKER
+
+if TYPE_CHECKING:
+    from equichain.audit.reproduce import Reproduction
+
+
+def store_location(given: Path | None, plan_path: Path, store_url: str | None) -> str | None:
+    """The store that is meant, or None if the argument is a package."""
+    if given and store_url:
+        raise click.UsageError("Give a package or --store, not both.")
+    if not given:
+        return store_url or str(plan_path.parent / "store")
+    return str(given) if (given / MARKER).is_file() or (given / "objects").is_dir() else None
+
+
+def print_verdict(verdict: Verdict, subject: str, output_format: str) -> None:
+    if output_format == "json":
+        print_json({"sound": not verdict.problems, **asdict(verdict)})
+    elif output_format == "csv":
+        rows = (asdict(problem) | {"affects": ", ".join(problem.affects)} for problem in verdict.problems)
+        print_table(as_columns(rows, ["name", "fault", "affects", "advice"]), "csv")
+    elif verdict.problems:
+        click.echo("\n".join(paragraph(line, hanging="    ") for line in verdict.lines))
+    else:
+        _print_sound(verdict, subject)
+    if verdict.problems:
+        raise StoreError(f"{subject} has {counted(len(verdict.problems), 'problem')}. {_remedy(subject)}")
+
+
+def require_sound(verdict: Verdict, subject: str) -> None:
+    if verdict.problems:
+        raise StoreError("\n".join([f"{subject} does not verify:", *verdict.lines]))
+
+
+def print_reproductions(results: "list[Reproduction]", output_format: str) -> None:
+    rows: list[dict[str, Any]] = [
+        asdict(each) | {"reproduced": not each.differences, "largest_difference": each.largest} for each in results
+    ]
+    names = ["form", "version", "state", "reproduced", "largest_difference", "differences"]
+    if output_format == "json":
+        print_json([{name: row[name] for name in (*names, "software")} for row in rows])
+    elif output_format == "csv":
+        print_table(as_columns((row | {"differences": " ".join(row["differences"])} for row in rows), names), "csv")
+    else:
+        _print_results(results)
+    if failed := [each for each in results if each.differences]:
+        raise StoreError(
+            f"{len(failed):,} of {counted(len(results), 'conversion')} did not reproduce. {_hint(failed[0])}"
+        )
+
+
+def _print_sound(verdict: Verdict, subject: str) -> None:
+    sizes = f"{counted(verdict.objects, 'object')} and {counted(verdict.publications, 'publication')}"
+    click.echo(f"{subject} is sound: {sizes}.")
+    if verdict.head:
+        click.echo(f"The log's head is {verdict.head} (entry {verdict.entries}).")
+    if verdict.witnessed:
+        click.echo(f"The head that you gave is entry {verdict.witnessed}. Nothing up to it has changed.")
+    for text in verdict.notes:
+        click.echo(text)
+
+
+def _remedy(subject: str) -> str:
+    if subject.startswith("The package"):
+        return "Do not rely on this copy."
+    return "Restore those files from a backup. Nothing was changed here."
+
+
+def _print_results(results: "list[Reproduction]") -> None:
+    from equichain.audit.reproduce import TOLERANCE
+
+    print_table(
+        {
+            "form": [each.form for each in results],
+            "version": [each.version for each in results],
+            "state": [each.state for each in results],
+            "reproduced": ["NO" if each.differences else "yes" for each in results],
+            "largest difference": ["" if each.largest is None else f"{each.largest:.1e}" for each in results],
+        }
+    )
+    click.echo()
+    for each in results:
+        name = f"Form {each.form}, {f'version {each.version}' if each.version else 'draft'}"
+        for text in each.differences:
+            click.echo(paragraph(f"{name}: {text}", hanging="    "))
+    if not any(each.differences for each in results):
+        agreed = f"reported scores and raw cuts exactly, and other numbers within {TOLERANCE:g}"
+        click.echo(f"Reproduced {counted(len(results), 'conversion')}: {agreed}.")
+
+
+def _hint(failed: "Reproduction") -> str:
+    software = ", ".join(f"{name} {version}" for name, version in failed.software.items())
+    return f"Form {failed.form} was computed with {software}. If you have other versions, try again with those."

@@ -1,0 +1,25 @@
+"""`equichain export`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import plan_option, store_option
+
+
+@click.command("export")
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="A .zip file, or else a new folder.")
+@click.option("--force", is_flag=True, help="Replace an existing zip file.")
+@plan_option
+@store_option
+def command(out: Path, force: bool, plan_path: Path, store_url: str | None) -> None:
+    """Write an audit package, from which anyone can recompute every conversion.
+
+    It has no examinee ids. It does count score patterns, so it is marked confidential.
+    """
+    from equichain.audit.export import export
+    from equichain.steps.project import open_store
+
+    head = export(open_store(plan_path, store_url), out, force)
+    click.echo(f"Wrote {out}. It is confidential: in a small group, score patterns are individuals' scores.")
+    click.echo(f"The log's head is {head}.\nAn auditor starts with data/README.txt, or `equichain reproduce`.")
