@@ -29,7 +29,7 @@ def file_findings(name: str, form: str, details: Described) -> Iterator[Finding]
 
 def exclusion_findings(subject: str, name: str, excluded: Mapping[str, int]) -> Iterator[Finding]:
     if total := sum(excluded.values()):
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in sorted(excluded.items()))
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in sorted(excluded.items()))
         yield Finding("exclusions", "note", subject, f"Left out of {name}: {reasons}.", total, "")
 
 

@@ -40,8 +40,12 @@ def _wrong_keys(name: str, details: Described, limits: Limits) -> Iterator[Findi
     items, summary = details.items, details.summary
     scored, r, rival = items["scored"] > 0, items["correlation"], items["rival_correlation"]
     evidence = scored * np.maximum(-r, np.where(rival > r, rival, 0)) * np.sqrt(summary["examinees"] - 1)
+    # In a small group the correlations are noise, and the count of each answer says more.
+    chosen = items["rival_share"] + items["mean"]
+    outvoted = (items["rival_share"] - items["mean"]) * np.sqrt(summary["examinees"] / np.maximum(chosen, 1e-9))
+    outvoted *= scored & (rival > r) & (items["rival_share"] > 0.5)
     limit = "not below 0, nor below a wrong answer's"
-    for place in np.flatnonzero(evidence > critical(limits.confidence, scored.sum())):
+    for place in np.flatnonzero(np.maximum(evidence, outvoted) > critical(limits.confidence, scored.sum())):
         preferred = f", and answer {summary['rivals'][place]} {rival[place]:.2f}" if rival[place] > 0 else ""
         message = (
             f"Item {summary['items'][place]} correlates {r[place]:.2f} with the rest of the test{preferred} "

@@ -60,14 +60,32 @@ def among(cells: Cells, values: Collection[str]) -> Array:
     return np.asarray(np.array([label(text) in wanted for text in texts], dtype=bool)[codes])
 
 
+def integers(cells: Cells) -> Array | None:
+    """The cells, if all are plain integers. That is the usual case, and the quickest to read."""
+    if isinstance(cells, np.ndarray):
+        return cells if cells.dtype.kind in "iu" else None
+    try:
+        cells[:100].cast(pa.int64())  # a cast is slow to fail on a long column
+        return np.asarray(cells.cast(pa.int64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def all_differ(values: Array) -> bool:
+    return _ascending(values) or _ascending(np.sort(values))
+
+
 def numbers(cells: Cells, missing: Collection[str] = (), largest: float = 0, thousands: str | None = None) -> Array:
     """Cells as floats: NaN for a blank or missing code, `TEXT` for text and `AMBIGUOUS` for such as 1,000.
 
     A number is ambiguous only if reading its mark as grouping thousands would not pass `largest`.
     """
+    if (whole := integers(cells)) is not None:
+        cells = whole
     if isinstance(cells, np.ndarray):
         values = cells.astype(float, copy=False)
-        return np.where(among(cells, missing), np.nan, values) if missing else values
+        coded = [float(code) for code in map(label, missing) if _NUMBER.fullmatch(code)]
+        return np.where(np.isin(values, coded), np.nan, values) if coded else values
     texts, codes = distinct(cells)
     texts = [_plain(text) for text in texts]
     if thousands:
@@ -105,7 +123,7 @@ def id_texts(cells: Cells) -> Any:
 def is_empty(cells: Cells) -> Array:
     if isinstance(cells, np.ndarray):
         return np.asarray(cells != cells)
-    return np.asarray(pc.equal(pc.binary_length(pc.utf8_trim_whitespace(cells)), 0))
+    return np.asarray(pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)))
 
 
 def first_occurrence(cells: Cells) -> Array:
@@ -114,8 +132,6 @@ def first_occurrence(cells: Cells) -> Array:
     if len(cells) < 2 or _ascending(cells):
         return own
     if isinstance(cells, np.ndarray):
-        if _ascending(np.sort(cells)):
-            return own
         _, first, codes = np.unique(cells, return_index=True, return_inverse=True)
         return first[codes]
     codes = _encoded(cells).indices.to_numpy()

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
@@ -35,39 +36,33 @@ class Header:
     """The lines up to its end, which are more than `row` where a cell has several."""
 
 
-def head_rows(content: bytes, encoding: str | None, delimiter: str) -> Iterable[Header]:
-    """The first rows, as they are when split at a delimiter."""
-    text = content[:_HEAD_BYTES].decode(encoding or json.detect_encoding(content), "replace")
-    lines = islice(io.StringIO(text.removeprefix("\ufeff"), newline=""), HEADER_ROWS)
-    reader = csv.reader(lines, delimiter=delimiter)
-    try:
-        for row, cells in enumerate(reader, 1):
-            yield Header(cells, delimiter, row, reader.line_num)
-    except csv.Error:
-        return
-
-
 def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | None) -> Sheet:
-    header = _find_header(content, encoding, set(map(fold, wanted.values())))
+    encoding = encoding or json.detect_encoding(content)  # by byte-order mark, or else UTF-8
+    if encoding != "utf-8" or not content.isascii():
+        content = content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
+    header = _find_header(content[:_HEAD_BYTES].decode(errors="replace"), set(map(fold, wanted.values())))
     found = locate(source, header.cells, wanted)
     if not found:
         return Sheet(source, wanted, header.cells, {}, np.arange(0))
     lines = (content.count(b"\n") or content.count(b"\r")) - header.lines
     check_size(source, lines, len(found))
-    table, ragged = _parse(source, content, encoding, header, set(found.values()))
-    rows = np.delete(np.arange(table.num_rows + len(ragged)), np.array(list(ragged), int)) + header.row + 1
-    whole = cache(lambda: _parse(source, content, encoding, header, ())[0])
+    table, ragged = _parse(source, content, header, {0, *found.values()})
+    rows = np.arange(header.row + 1, header.row + 1 + table.num_rows + len(ragged))
+    rows = np.delete(rows, list(ragged)) if ragged else rows
+    whole = cache(lambda: _parse(source, content, header, range(len(header.cells)))[0])
     faults = _ragged_faults(header, ragged)
     if lines >= len(rows) + len(ragged) + content.endswith((b"\n", b"\r")) and b'"' in content:
         faults += _swallowed_faults(header, whole(), rows)
     cells = {name: table[str(position)] for name, position in found.items()}
+    if not content.isascii():
+        faults += [fault for name in cells for fault in _undecoded_faults(wanted[name], cells[name], rows)]
     sheet = Sheet(source, wanted, header.cells, cells, rows, faults)
     # A row is empty only if its unused cells are too. Otherwise it is an examinee without scores.
-    if len(empty := _empty_rows(cells.values(), len(rows))) and len(header.cells) > len(found):
+    if len(empty := _empty_rows(cells.values())) and len(header.cells) > len(found):
         empty = empty[_matches(whole().take(empty), r"^\s*$").all(axis=0)]
     sheet = sheet.take(np.delete(np.arange(len(rows)), empty)) if len(empty) else sheet
     last = table["0"][int(np.searchsorted(rows, sheet.rows[-1]))].as_py() if len(sheet.rows) else ""
-    return replace(sheet, last_label=last if isinstance(last, str) else last.decode(errors="replace"))
+    return replace(sheet, last_label=last)
 
 
 def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:
@@ -76,6 +71,11 @@ def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:
         "holds the separator, or give row names a header."
     )
     return faults_at(np.array([at + header.row + 1 for at, filled in ragged.items() if filled]), "", problem)
+
+
+def _undecoded_faults(header: str, cells: Any, rows: Array) -> list[Fault]:
+    problem = 'is in another encoding. Save the file as UTF-8, or name its own: encoding = "cp1252".'
+    return faults_at(rows[np.asarray(pc.match_substring(cells, "\ufffd"))], header, problem)
 
 
 def _swallowed_faults(header: Header, table: Any, rows: Array) -> list[Fault]:
@@ -90,34 +90,33 @@ def _matches(table: Any, pattern: str) -> Array:
     return np.array([np.asarray(pc.match_substring_regex(column, pattern)) for column in table.columns], bool)
 
 
-def _find_header(content: bytes, encoding: str | None, headers: Collection[str]) -> Header:
-    marks = [mark for mark in DELIMITERS if mark == "\t" or mark.encode() in content[:_HEAD_BYTES]]
-    rows = (row for mark in marks for row in head_rows(content, encoding, mark) if _has_letters(row, headers))
+def _find_header(head: str, headers: Collection[str]) -> Header:
+    marks = [mark for mark in DELIMITERS if mark == "\t" or mark in head]
+    rows = (row for mark in marks for row in _head_rows(head, mark) if _has_letters(row, headers))
 
-    def rank(row: Header) -> tuple[int, ...]:
-        matched, worded = header_rank(row.cells, headers)
-        if row.delimiter != " ":
-            return matched, worded, 1
-        # Words in a title or in a longer header are no columns: spaces separate only a row of nothing else.
-        return (matched, 0, 0) if matched > 1 and matched == sum(map(bool, row.cells)) else (0, 0, 0)
+    def rank(row: Header) -> tuple[float, int]:
+        matched, words = header_rank(row.cells, headers)
+        # Words of a title or of a longer header match too, so spaces separate only if nothing else does.
+        return (matched, words) if row.delimiter != " " else (1 - 1 / matched if matched > 1 else -1, 0)
 
     return max(rows, key=rank, default=Header([], ",", 0, 0))
+
+
+def _head_rows(head: str, delimiter: str) -> Iterable[Header]:
+    reader = csv.reader(islice(io.StringIO(head, newline=""), HEADER_ROWS), delimiter=delimiter)
+    with suppress(csv.Error):
+        for row, cells in enumerate(reader, 1):
+            yield Header(cells, delimiter, row, reader.line_num)
 
 
 def _has_letters(row: Header, headers: Collection[str]) -> bool:
     return any(map(str.isalpha, "".join(row.cells))) or any(cell.strip() in headers for cell in row.cells[1:])
 
 
-def _parse(
-    source: str, content: bytes, encoding: str | None, header: Header, texts: Collection[int]
-) -> tuple[Any, dict[int, bool]]:
-    """The columns `texts` as text and the first as bytes, or all as bytes; and the ragged rows.
-
-    Those are given by position below the header, with whether they hold anything.
-    """
+def _parse(source: str, content: bytes, header: Header, positions: Iterable[int]) -> tuple[Any, dict[int, bool]]:
+    """Some columns as text, and the ragged rows: their places below the header, and whether they hold anything."""
     names = [str(position) for position in range(len(header.cells))]
-    types = {name: pa.string() if position in texts else pa.binary() for position, name in enumerate(names)}
-    included = [names[position] for position in sorted({0, *texts})] if texts else names
+    types = {names[position]: pa.string() for position in positions}
     ragged = {}
 
     def note(row: Any) -> str:
@@ -128,26 +127,20 @@ def _parse(
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=4 * _HEAD_BYTES,
-                skip_rows=header.lines,
-                column_names=names,
-                encoding=(encoding or json.detect_encoding(content)).removesuffix("-sig"),
+                use_threads=False, block_size=4 * _HEAD_BYTES, skip_rows=header.lines, column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=header.delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note
             ),
-            pyarrow.csv.ConvertOptions(column_types=types, include_columns=included),
+            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
         )
-    except (pa.ArrowInvalid, UnicodeError) as error:
+    except pa.ArrowInvalid as error:
         # The library's message quotes the row, so it is never passed on.
         raise DataError(f"{source}: {_cause(error, header, ragged)}") from None
     return table, ragged
 
 
 def _cause(error: Exception, header: Header, ragged: Collection[int]) -> str:
-    if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-        return 'its text is in another encoding. Save it as UTF-8, or name that one: encoding = "cp1252".'
     if "Empty CSV" in str(error) or "Could not skip" in str(error):
         return "has a header but no rows. Check the export."
     if ragged:
@@ -156,9 +149,9 @@ def _cause(error: Exception, header: Header, ragged: Collection[int]) -> str:
     return "cannot be read as delimited text. Look for a quotation mark that is never closed."
 
 
-def _empty_rows(columns: Iterable[Any], count: int) -> Array:
-    empty = np.arange(count)
-    for column in columns:
-        if len(empty):
-            empty = empty[is_empty(column.take(empty) if len(empty) < count else column)]
+def _empty_rows(columns: Iterable[Any]) -> Array:
+    first, *others = columns
+    empty = np.flatnonzero(is_empty(first))
+    for column in others if len(empty) else ():
+        empty = empty[is_empty(column.take(empty))]
     return empty

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.samples import Array
-from equichain.readers.cells import among, first_occurrence, id_texts, is_empty, take
+from equichain.readers.cells import all_differ, among, first_occurrence, id_texts, integers, is_empty, take
 from equichain.readers.records import Records
 from equichain.schemas.reading import SUMMARY_LABELS, fold
 from equichain.schemas.spec import SourceSpec
@@ -18,6 +18,8 @@ def repeated_rows(records: Records, kept: Array) -> Array:
     """For each kept record, the row in which its id first stands, or 0 if that is its own."""
     sheet, header = records.sheet, records.sheet.wanted["id"]
     ids = sheet.cells["id"]
+    if (whole := integers(ids)) is not None and all_differ(whole):
+        return np.zeros(len(kept), np.int64)
     if not isinstance(ids, np.ndarray):
         ids = id_texts(ids)
         records.suspect(np.asarray(pc.is_in(ids, pa.array(_LABELS, pa.string()))), header, _SUMMARY)

@@ -49,7 +49,8 @@ class Blueprint:
 def blueprint(spec: SourceSpec, given: FormItems, sources: Sources) -> Blueprint:
     form = form_item_set(given, sources)
     parts, scales = {}, {}
-    lists = [one.items for one in (*spec.other_forms, *spec.scores) if spec.other_forms and one.items]
+    lists = [other.items for other in spec.other_forms]
+    lists += [score.items for score in spec.scores if spec.other_forms and score.items]
     known = [item.name for items in lists for item in listed(items, sources).values()]
     for score in spec.scores:
         if (items := _score_items(spec, score, form, sources)) is None:

@@ -161,9 +161,12 @@ def _answers(records: Records, plan: Blueprint) -> Iterator[tuple[str, tuple[lis
     strings = pc.if_else(fitting, strings, pc.if_else(absent, "." * length, "*" * length))
     letters = np.asarray(strings).astype(f"S{length}")
     grid = letters.view(np.uint8).reshape(-1, length)
+    marked = np.zeros(128, bool)
+    marked[grid] = True
+    marks, codes = [chr(mark) for mark in np.flatnonzero(marked)], (marked.cumsum() - 1).astype(np.uint8)
     for place, key in enumerate(plan.form):
         if key in plan.used:
-            yield key, ([chr(code) for code in range(128)], grid[:, place].copy())
+            yield key, (marks, codes[grid[:, place]])
 
 
 def _mark(matrix: Matrix, spec: SourceSpec, key: str, item: Item, given: tuple[list[str], Array]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from equichain.equating.samples import Array, ScoreScale
-from equichain.readers.cells import numbers
+from equichain.readers.cells import integers, numbers
 from equichain.readers.sheet import Sheet
 from equichain.schemas.faults import Fault, faults_at
 from equichain.schemas.reading import Reading
@@ -55,8 +55,11 @@ def missing_codes(reading: Reading, column: str) -> tuple[str, ...]:
 
 def score_column(sheet: Sheet, name: str, scale: ScoreScale, reading: Reading) -> Array:
     """A column of scores, cleared of rounding error."""
-    cells, largest = sheet.cells[name], max(scale.max, -scale.min)
+    whole, largest = integers(sheet.cells[name]), max(scale.max, -scale.min)
+    cells = sheet.cells[name] if whole is None else whole
     values = numbers(cells, missing_codes(reading, name), largest, reading.thousands)
+    if whole is not None and len(whole) and scale.min <= whole.min() and whole.max() <= scale.max:
+        return values
     points = nearest(values, scale)
     if (points == values).all():
         return points

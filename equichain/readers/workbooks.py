@@ -57,7 +57,7 @@ def pages(source: str, content: bytes, sheet: str | None) -> Iterator[tuple[str,
         elif not (names := [name for name in workbook.sheet_names if fold(name) == fold(sheet)]):
             raise DataError(f"{source}: has no sheet '{sheet}'. {suggest(sheet, workbook.sheet_names)}")
         for name in names:
-            yield name, workbook.get_sheet_by_name(name)
+            yield name, workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def head_rows(page: Any) -> list[list[str]]:

@@ -79,9 +79,10 @@ class Rule:
 
 def nearest(values: Array, scale: ScoreScale) -> Array:
     """The point of the scale nearest to each value. A blank goes to the minimum."""
-    inside = np.minimum(np.fmax(values, scale.min), scale.max)
+    inside: Array = np.fmax(values, scale.min, dtype=float)
+    np.minimum(inside, scale.max, out=inside)
     if scale.step == 1 and scale.min % 1 == 0:
-        return np.asarray(np.rint(inside))
+        return np.asarray(np.rint(inside, out=inside))
     return np.asarray(scale.points[scale.index(inside)])
 
 

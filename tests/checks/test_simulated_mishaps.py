@@ -1,0 +1,31 @@
+"""Planted mishaps are flagged, and sound programs are seldom held. `benchmarks.checks` gives the rates."""
+
+import numpy as np
+import pytest
+
+import equichain
+from benchmarks import checks
+from equichain.checks.forms import form_checks
+from equichain.simulation.programs import simulated_program
+
+
+@pytest.mark.parametrize(
+    ("trial", "n"), [(checks.drifting_item, 500), (checks.wrong_key, 200), (checks.swapped_file, 25)]
+)
+def test_a_planted_mishap_is_flagged(trial, n):
+    assert sum(trial(n, seed) for seed in range(10)) >= 8
+
+
+def test_a_sound_program_names_no_item():
+    assert {finding.check for finding in checks.exports(1000, seed=0, forms=4).findings()} <= {"reliability"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("n", [25, 200, 5000])
+def test_sound_double_linked_programs_are_seldom_held(n):
+    held = []
+    for seed in range(100):
+        program = simulated_program(10, n, seed, double=True, group_sd=0.1)
+        results = equichain.evaluate(program.plan, program.data)
+        held.append(any(form_checks(results.program, form, results.details).held for form in results.forms))
+    assert np.mean(held) < 0.05
