@@ -63,7 +63,7 @@ def _form(form: Mapping[str, Any]) -> Iterator[str]:
         weight = f"; {link['route_weight']:.0%} of the conversion" if len(form["links"]) > 1 else ""
         sizes = f"n = {link['new_n']:,} and {link['reference_n']:,}"
         lines.append(
-            f"{link['link']}, to form {link['reference_form']}: {_pairs(link['chosen'] | settings)}; {sizes}{weight}"
+            f"{link['link']}, to form {link['reference_form']}: {_pairs(settings | link['chosen'])}; {sizes}{weight}"
         )
         if link["own_weight"] is not None:
             priors = f" {counted(len(link['priors']), 'prior')}: {listed(link['priors'], 30)}" if link["priors"] else ""

@@ -1,7 +1,11 @@
 """Running a program from the terminal."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -9,7 +13,7 @@ import click
 from equichain.cli.output import note
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import HeldError
-from equichain.steps.project import Project, open_project
+from equichain.steps.project import open_project
 from equichain.steps.survey import Survey, survey
 
 
@@ -20,28 +24,42 @@ def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
         click.echo(f"Nothing to do: {done.project.plan.name} is up to date.")
         print_attention(done)
     else:
-        done = _run_flow(done.project, plan_path, store_url)
+        done = _run_flow(done, plan_path, store_url)
         print_summary(done)
     return HeldError.exit_status if done.holds else 0
 
 
-def _run_flow(project: Project, plan_path: Path, store_url: str | None) -> Survey:
+def _run_flow(found: Survey, plan_path: Path, store_url: str | None) -> Survey:
     from equichain.flows.server import prefect_server
 
     # The terminal gets progress and errors from here. Prefect's own account goes to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    note(f"Equating {project.plan.name} with Prefect…")
+    note(f"Equating {found.project.plan.name} with Prefect…")
     with prefect_server() as server:
-        from equichain.flows.equate import run_flow
+        with _loading():
+            from equichain.flows.equate import run_flow
 
+            if any(step.stage == "ingest" for step in found.steps):
+                import_module("great_expectations")  # while the server starts
         server.wait()
         if server.ui_url:
             note(f"Watch it at {server.ui_url}")
         progress = _Progress()
         try:
-            return run_flow(project, str(plan_path.absolute()), store_url, progress)
+            return run_flow(found.project, str(plan_path.absolute()), store_url, progress)
         finally:
             progress.end()
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Imports make millions of objects and no garbage, so the collector is spared them, now and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _Progress:

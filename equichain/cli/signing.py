@@ -57,7 +57,8 @@ def happened(entry: Entry) -> str:
                 f"; overrode holds on {listed(list(details['overridden']))}" if details["overridden"] else ""
             )
         case "keep":
-            return "; ".join(f"{form}: {' '.join(changes)}" for form, changes in details["changes"].items())
+            changes = dict.fromkeys(change for changes in details["changes"].values() for change in changes)
+            return f"{listed(list(details['changes']))}, setting this aside: {' '.join(changes)}"
         case "withdraw":
             return f"the decision to keep {listed(details['forms'])}"
         case "score":

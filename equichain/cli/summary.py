@@ -36,7 +36,7 @@ def print_conversions(versions: list[Version], done: Survey | None = None) -> No
 
     with_cuts = any(version.decisions for version in versions)
     rows = [
-        {"form": version.form, "state": done.state(version.form) if done else version.state} | row
+        {"form": version.form, "state": _state(version, done)} | row
         for version in versions
         for row in (list(_at_cuts(version)) if with_cuts else _at_mean(version)) or [{}]
     ]
@@ -90,6 +90,11 @@ def awaited(done: Survey, name: str) -> str:
     days = (datetime.date.today() - administration.date).days
     when = f"{counted(days, 'day')} overdue" if days > 0 else f"due {administration.date}"
     return f"{name} ({administration.file or 'no file named'}, {when})"
+
+
+def _state(version: Version, done: Survey | None) -> str:
+    held = done and version.number and version.form in done.holds
+    return f"held (version {version.number})" if held else version.state
 
 
 def _latest(done: Survey, forms: list[str]) -> list[str]:

@@ -33,11 +33,12 @@ def ingest_step(project: Project, name: str) -> Step:
     plan, spec = project.plan, source_spec(project.plan, name)
     sources, links = file_digests(project.folder, spec.files), sorted(plan.links_using[name], key=plan.date)
     readings = sorted({reading(plan, link) for link in links})
+    facts = {"sources": sources, "readings": readings, "form": form_taken(plan, name)}
     return Step(
         "ingest",
         name,
         {DATA: sources, OPTION: [spec.model_dump_json(), readings]},
-        partial(_validate, project.store, spec, links, {"sources": sources, "readings": readings}),
+        partial(_validate, project.store, spec, links, facts),
         read=partial(_read, project.folder, spec, sources),
     )
 
@@ -77,6 +78,11 @@ def reading(plan: Plan, link: Link) -> str:
     )
     own = link.model_dump(mode="json", exclude_defaults=True, include={"exclude", "unscored"})
     return str(fingerprint([link.columns(), anchor, own]))
+
+
+def form_taken(plan: Plan, name: str) -> list[Any]:
+    form = plan.forms[label := plan.administrations[name].form]
+    return [label, form.min, form.max, form.step]
 
 
 def serves(plan: Plan, data: Done | None, link: Link) -> bool:

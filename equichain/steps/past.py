@@ -10,9 +10,9 @@ from functools import cached_property
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 from equichain.schemas.reported import ReportedScale
-from equichain.steps.administrations import serves, view
+from equichain.steps.administrations import form_taken, serves, view
 from equichain.steps.basis import LAYOUT, Ground, describe, differences, written
-from equichain.steps.cache import Done, done_at
+from equichain.steps.cache import Done, done_at, fact
 from equichain.steps.keys import UNKNOWN, fingerprint
 from equichain.storage.history import History, rests_on_change
 from equichain.storage.records import Basis, FormRecord, Snapshot
@@ -46,14 +46,15 @@ class Published:
             found += [done_at(self.store, self.last.agreed[name])] if self.last and name in self.last.agreed else []
         return found + [done_at(self.store, record.data[name]) for record in self.readers[name]]
 
-    def stand_in(self, name: str, form: str) -> Done | None:
+    def stand_in(self, plan: Plan, name: str) -> Done | None:
         """What takes the place of a file that has gone since something was published from it."""
-        if not (self.readers[name] or form in self.records):
+        if not (self.readers[name] or plan.administrations[name].form in self.records):
             return None
+        found = self.stored(name)
         with suppress(Damage):
             if self.last and name in self.last.files:
-                return done_at(self.store, self.last.files[name])
-        return next(iter(self.stored(name)), None)
+                found.insert(0, done_at(self.store, self.last.files[name]))
+        return next((data for data in found if fact(data, "form") == form_taken(plan, name)), None)
 
     def agree(self, data: Done, records: list[FormRecord]) -> bool:
         """Whether data hold the values that those forms' links saw."""

@@ -146,7 +146,7 @@ def _read_files(project: Project, cache: Cache, published: Published) -> tuple[d
                 files[name] = cache.get(ingest_step(project, name))
             except DataError as error:
                 faults.append(error)
-        elif stand_in := published.stand_in(name, administration.form):
+        elif stand_in := published.stand_in(project.plan, name):
             files[name] = stand_in
             gone.append(name)
     if faults:

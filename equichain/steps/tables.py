@@ -89,11 +89,16 @@ def _prior_facts(prior: "Prior") -> dict[str, str]:
 
 
 def _sources(project: Project) -> dict[str, str | None]:
+    return file_digests(project.folder, table_files(project))
+
+
+def table_files(project: Project) -> list[str]:
+    """Every file that the step reads, relative to the plan."""
     plan = project.plan
     names = [form.conversion for form in plan.forms.values()] + [plan.scale.file if plan.scale else None]
     for source in plan.collateral:
         names += [source.file, source.plan, *(_other_program(project.folder, source.plan) if source.plan else ())]
-    return file_digests(project.folder, dict.fromkeys(filter(None, names)))
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _other_program(folder: Path, name: str) -> list[str]:
