@@ -18,3 +18,5 @@ class Operations(Model):
     """With ".done", `x.csv` is taken as whole only once `x.csv.done` is at least as new."""
     overdue_days: int = Field(default=14, strict=True, ge=0, le=3_650)
     """How long after an administration's date its missing file raises an alert."""
+    lineage: str | None = Field(default=None, min_length=1)
+    """A file, or an http(s) address, that gets OpenLineage events after each run and publication."""
