@@ -1,0 +1,44 @@
+"""`equichain report`."""
+
+from pathlib import Path
+
+import click
+
+from equichain.cli.options import plan_option, store_option
+
+
+@click.command("report")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.  [default: report.html beside the plan]",
+)
+@click.option("--form", "forms", multiple=True, metavar="FORM", help="Give only this form a section. May be repeated.")
+@plan_option
+@store_option
+def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url: str | None) -> None:
+    """Write the report: one HTML file that works offline and prints well.
+
+    It shows what is in the store, and marks the drafts that the plan or files have since outdated.
+    """
+    from equichain.cli.output import note
+    from equichain.errors import DataError, PlanError
+    from equichain.report.files import NAME, write_report
+    from equichain.report.page import report_html
+    from equichain.steps.project import open_project, open_store
+    from equichain.steps.survey import survey
+    from equichain.storage.history import History
+
+    if forms and not out:
+        raise click.UsageError(f"{NAME} is kept for the whole program. With --form, give --out FILE.")
+    history, found = History(open_store(plan_path, store_url)), None
+    _ = history.snapshot  # an empty store is refused before anything is said of the plan
+    try:
+        found = survey(open_project(plan_path, store_url))
+    except (PlanError, DataError) as error:
+        note(f"The drafts are the last run's, unchecked against the plan and files. {error}")
+    if found and not found.recorded:
+        note("The plan, files or decisions have changed since the last run. `equichain run` brings the drafts up.")
+    path = out or plan_path.with_name(NAME)
+    write_report(path, report_html(history, found, forms))
+    click.echo(f"Wrote {path}.")

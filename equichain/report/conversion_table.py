@@ -1,0 +1,62 @@
+"""A conversion table as the page shows it, and as its download."""
+
+import base64
+import csv
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from string import ascii_lowercase
+
+from equichain.equating.samples import Array
+from equichain.report.subjects import FormView
+from equichain.report.words import MISSING, fixed, score
+
+BLOCKS = 3
+SHORTEST_BLOCK = 14
+LONGEST_BLOCK = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: tuple[str, ...]
+    notes: str
+    cut: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """`blocks` stand side by side. `notes` has what each letter in a row stands for."""
+
+    headings: list[str]
+    blocks: list[list[Row]]
+    notes: dict[str, str]
+
+
+def shown_table(view: FormView) -> Table:
+    columns = {name: column.tolist() for name, column in view.columns.items()}
+    ends = zip(*(map(fixed, columns[end]) for end in ("lower", "upper")), strict=True)
+    shown = {
+        "Raw": list(map(score, columns["raw"])),
+        "Equated": list(map(fixed, columns["equated"])),
+        "SE": list(map(fixed, columns["se"])),
+        "95% interval": [low if low == MISSING else f"{low} to {high}" for low, high in ends],
+    } | ({"Reported": list(map(score, columns["reported"]))} if "reported" in columns else {})
+    flags: list[list[str]] = [flag.split("; ") if flag else [] for flag in columns["flag"]]
+    letters = dict(zip(dict.fromkeys(flag for own in flags for flag in own), ascii_lowercase, strict=False))
+    cuts = {spot.row for spot in view.spots if spot.cut}
+    rows = [
+        Row(cells, "".join(letters[flag] for flag in flags[row]), row in cuts)
+        for row, cells in enumerate(zip(*shown.values(), strict=True))
+    ]
+    count = BLOCKS * -(-len(rows) // (BLOCKS * LONGEST_BLOCK))
+    length = max(-(-len(rows) // count), SHORTEST_BLOCK)
+    blocks = [rows[start : start + length] for start in range(0, len(rows), length)]
+    return Table(list(shown), blocks, {letter: flag for flag, letter in letters.items()})
+
+
+def csv_address(table: Mapping[str, Array]) -> str:
+    """The table at full precision, as a data URL. It holds no user's text, so no cell can be a formula."""
+    text = io.StringIO()
+    columns = ([cell if cell == cell else None for cell in column.tolist()] for column in table.values())
+    csv.writer(text, lineterminator="\n").writerows([list(table), *zip(*columns, strict=True)])
+    return "data:text/csv;base64," + base64.b64encode(text.getvalue().encode()).decode()

@@ -1,0 +1,66 @@
+"""The report's figures, from Python."""
+
+from os import PathLike, fspath
+from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
+
+from equichain.errors import PlanError
+from equichain.report import drawing
+from equichain.report.charts import Chart
+from equichain.report.form_charts import conversion_chart, cut_chart, form_charts
+from equichain.report.link_charts import link_charts
+from equichain.report.program_charts import plan_chart, program_charts
+from equichain.report.subjects import FormView, ProgramView, own_data, stored_form, stored_program
+from equichain.storage.history import History
+from equichain.storage.results import Version
+from equichain.storage.store import Store
+
+if TYPE_CHECKING:
+    from equichain.api.results import Results
+
+
+def figures(source: "Results | str | PathLike[str]" = "store", form: str | None = None) -> dict[str, Figure]:
+    """The program's figures, or one form's, as matplotlib figures by name.
+
+    `source` is what `equichain.evaluate` returned, or a store's path or URL. From a store, a form's figures are
+    those of its publication in force, or else of its draft.
+    """
+    subject: ProgramView | FormView
+    if isinstance(source, str | PathLike):
+        history = History(Store(fspath(source)))
+        subject = stored_program(history) if form is None else _stored(history, form)
+    else:
+        from equichain.report.evaluated import evaluated_form, evaluated_program
+
+        subject = evaluated_program(source) if form is None else evaluated_form(source, form)
+    charts = _of_form(subject) if isinstance(subject, FormView) else _of_program(subject)
+    return {name: drawing.figure(chart) for name, chart in charts.items()}
+
+
+def main_plot_svg(version: Version) -> str:
+    """Equated minus raw score for a stored conversion, as an SVG image with its title and legend."""
+    chart = conversion_chart(stored_form(version, {}))
+    return drawing.svg_text(drawing.figure(chart), chart.title)
+
+
+def _stored(history: History, form: str) -> FormView:
+    history.require_form(form)
+    if not (version := history.current(form)):
+        raise PlanError(
+            f"Form {form} is waiting for {', '.join(history.snapshot.waiting[form])}, so it has no figures."
+        )
+    return stored_form(version, own_data(history, version))
+
+
+def _of_program(program: ProgramView) -> dict[str, Chart]:
+    return {"plan": plan_chart(program)} | program_charts(program)
+
+
+def _of_form(view: FormView) -> dict[str, Chart]:
+    charts, links = form_charts(view), view.result.links
+    charts |= {f"cut: {spot.cut}": chart for spot in view.spots if (chart := cut_chart(view, spot))}
+    for label in links:
+        own = link_charts(view, label)
+        charts |= {f"{name}: {label}" if len(links) > 1 else name: chart for name, chart in own.items()}
+    return charts

@@ -1,0 +1,113 @@
+"""The report as one HTML page. Tables and signatures are read from the store each time; only figures are cached."""
+
+import json
+from collections.abc import Collection
+from dataclasses import asdict
+from functools import cache, partial
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from equichain.equating.conversions import CAVEAT
+from equichain.errors import PlanError
+from equichain.report import words
+from equichain.report.attention import matters
+from equichain.report.cache import drawn_from, kept
+from equichain.report.charts import Chart
+from equichain.report.conversion_table import csv_address, shown_table
+from equichain.report.files import stamp
+from equichain.report.form_charts import form_charts, headline_chart
+from equichain.report.graph import lane_count
+from equichain.report.link_charts import link_charts
+from equichain.report.program_charts import graph_rows, program_charts
+from equichain.report.sections import Section, sections
+from equichain.report.subjects import stored_program
+from equichain.report.trends import trends
+from equichain.steps.keys import installed
+from equichain.steps.survey import Survey
+from equichain.storage.history import History
+from equichain.storage.references import sha256
+from equichain.storage.store import Store, ref_of
+
+
+def report_html(history: History, found: Survey | None = None, forms: Collection[str] = ()) -> str:
+    """`found` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
+    program, store = stored_program(history), history.store
+    assert history.entry
+    every = sections(history, program, [form for form in program.forms if found and _outdated(found, history, form)])
+    _require(history, forms)
+    shown = [section for section in every if not forms or section.version.form in forms]
+    current = {section.version.form: section for section in every if not section.replacement}
+    newest = next(each for each in shown if not each.replacement) if forms else current[program.newest.name]
+    rows, headline = graph_rows(program), headline_chart(newest.view)
+    template = _templates().get_template("report.html")
+    return template.render(
+        stamp=stamp(history, found),
+        behind=bool(found and not found.recorded),
+        entry=history.entry,
+        head=ref_of(history.entry).digest,
+        equichain=installed("equichain"),
+        plan=program.plan,
+        program=program,
+        newest=newest,
+        chosen=bool(forms),
+        matters=matters(history, every, trends(program)),
+        headline=headline and _program_figure(store, "headline", headline),
+        figures=[_program_figure(store, name, chart) for name, chart in program_charts(program).items()],
+        rows=rows,
+        lanes=lane_count(rows),
+        current=current,
+        anchors={section.version.form: section.anchor for section in shown if not section.replacement},
+        sections=shown,
+        evidence=_evidence,
+    )
+
+
+def _outdated(found: Survey, history: History, form: str) -> bool:
+    return not found.recorded and found.forms.refs.get(form) != history.snapshot.forms.get(form)
+
+
+def _require(history: History, forms: Collection[str]) -> None:
+    for form in forms:
+        history.require_form(form)
+        if not history.current(form):
+            raise PlanError(f"Form {form} is waiting for {', '.join(history.snapshot.waiting[form])}. Leave it out.")
+
+
+def _program_figure(store: Store, name: str, chart: Chart) -> Markup:
+    described = json.dumps(asdict(chart), default=lambda values: values.tolist())
+    macros: Any = _templates().get_template("figures.html").module
+    return Markup(kept(store, name, described, lambda: str(macros.figure(chart, name))))
+
+
+def _evidence(section: Section) -> Markup:
+    view, version = section.view, section.version
+    slot = f"{'replacement' if section.replacement else 'form'} {view.name}"
+    spots = [[spot.cut, spot.row] for spot in view.spots]
+    ingredients = [drawn_from(version), view.base, view.half_point, spots]
+    return Markup(kept(version.store, slot, ingredients, partial(_draw_evidence, section, slot)))
+
+
+def _draw_evidence(section: Section, slot: str) -> str:
+    view, template = section.view, _templates().get_template("evidence.html")
+    links = {label: link_charts(view, label) for label in view.result.links}
+    return template.render(view=view, version=section.version, slot=slot, charts=form_charts(view), link_charts=links)
+
+
+def _svg(chart: Chart, name: str) -> Markup:
+    from equichain.report.drawing import plot_svg  # matplotlib loads only if something must be drawn
+
+    return Markup(plot_svg(chart, sha256(name.encode())[:8]))
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("equichain.report")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    templates.lstrip_blocks = True
+    filters = (words.fixed, words.score, words.percent, words.counted, words.day, words.moment, words.method)
+    templates.filters |= {each.__name__: each for each in filters} | {"listed": words.listed}
+    templates.globals.update(CAVEAT=CAVEAT, command=words.command, svg=_svg)
+    templates.globals.update(shown_table=shown_table, csv_address=csv_address)
+    return templates

@@ -1,0 +1,152 @@
+"""What the figures are about: a program and its conversions, from a store or from `equichain.evaluate`."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from equichain.equating.samples import Array, Sample
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+from equichain.storage.history import History
+from equichain.storage.results import Data, Version
+
+if TYPE_CHECKING:
+    from equichain.checks.forms import FormChecks
+    from equichain.equating.chain import Estimate
+    from equichain.equating.conversions import Conversion
+    from equichain.equating.links import LinkFit
+    from equichain.equating.reported import Decision, Reporting
+    from equichain.equating.routes import Drift
+    from equichain.program.comparison import Comparison
+
+
+class Sampled(Protocol):
+    @property
+    def sample(self) -> Sample: ...
+
+
+class Converted(Protocol):
+    """One conversion and what stands behind it, as `storage.results.Version` has them."""
+
+    @property
+    def form(self) -> str: ...
+    @property
+    def links(self) -> Mapping[str, Link]: ...
+    @property
+    def conversion(self) -> "Conversion": ...
+    @property
+    def estimate(self) -> "Estimate": ...
+    @property
+    def fits(self) -> Mapping[str, "LinkFit"]: ...
+    @property
+    def reporting(self) -> "Reporting | None": ...
+    @property
+    def drift(self) -> "Drift | None": ...
+    @property
+    def comparison(self) -> "Comparison | None": ...
+    @property
+    def checks(self) -> "FormChecks": ...
+    @property
+    def decisions(self) -> Sequence["Decision"]: ...
+    @property
+    def data(self) -> Mapping[str, Sampled]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """The row of a table at which it is judged: a cut's or, with no cut, the one nearest the examinees' mean.
+
+    `row` is None if no raw score reaches the cut.
+    """
+
+    row: int | None
+    cells: Mapping[str, Any]
+    decision: "Decision | None" = None
+
+    @property
+    def cut(self) -> str | None:
+        return self.decision.cut if self.decision else None
+
+
+@dataclass(frozen=True, eq=False)
+class FormView:
+    """`frequencies` has the totals of each of the form's administrations that has arrived, oldest first."""
+
+    result: Converted
+    base: str
+    half_point: float
+    """The difference that matters: half a step of the base form's scale."""
+    frequencies: Mapping[str, Array]
+
+    @property
+    def name(self) -> str:
+        return self.result.form
+
+    @property
+    def columns(self) -> Mapping[str, Array]:
+        return self.result.conversion.columns
+
+    @cached_property
+    def spots(self) -> list[Spot]:
+        """The cuts as they stood at the form's latest administration."""
+        raw, decisions = self.columns["raw"], self.result.decisions
+        if latest := [each for each in decisions if each.administration == decisions[-1].administration]:
+            rows = [None if each.raw_cut is None else int(np.abs(raw - each.raw_cut).argmin()) for each in latest]
+            return [Spot(row, self._cells(row), each) for row, each in zip(rows, latest, strict=True)]
+        if not self.frequencies:
+            return []
+        row = int(np.abs(raw - np.average(raw, weights=next(iter(self.frequencies.values())))).argmin())
+        return [Spot(row, self._cells(row))]
+
+    def _cells(self, row: int | None) -> dict[str, Any]:
+        return {name: np.nan if row is None else column[row] for name, column in self.columns.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class ProgramView:
+    """`forms` leaves out those that are waiting, and `states` has them all."""
+
+    plan: Plan
+    forms: Mapping[str, FormView]
+    states: Mapping[str, str]
+
+    @cached_property
+    def references(self) -> dict[str, list[str]]:
+        """Each form, oldest first but after the forms that it rests on, and those forms."""
+        plan, keys = self.plan, dict[str, tuple[datetime.date, int]]()
+        for place, form in enumerate(plan.order):
+            own = [plan.administrations[name].date for name in plan.administrations_of[form][:1]]
+            keys[form] = max([datetime.date.min, *own, *(keys[other][0] for other in plan.references[form])]), place
+        return {form: plan.references[form] for form in sorted(keys, key=keys.__getitem__)}
+
+    @cached_property
+    def in_order(self) -> list[FormView]:
+        return [self.forms[form] for form in self.references if form in self.forms]
+
+    @property
+    def newest(self) -> FormView:
+        """The latest form that has a conversion to the base form, or the base form until one has."""
+        return next((view for view in reversed(self.in_order) if view.name != self.plan.base), self.in_order[0])
+
+
+def stored_program(history: History) -> ProgramView:
+    """Each form's publication in force, or else its draft."""
+    versions = [version for form in history.forms if (version := history.current(form))]
+    forms = {version.form: stored_form(version, own_data(history, version)) for version in versions}
+    return ProgramView(history.inputs.plan, forms, {form: history.state(form) for form in history.forms})
+
+
+def stored_form(version: Version, data: Mapping[str, Data]) -> FormView:
+    frequencies = {name: np.array(each.summary["frequencies"]) for name, each in data.items()}
+    plan = version.inputs.plan
+    return FormView(version, plan.base, plan.forms[plan.base].step / 2, frequencies)
+
+
+def own_data(history: History, version: Version) -> dict[str, Data]:
+    """The form's administrations as last read or, if its past has changed since, as they were when it was signed."""
+    inputs = history.inputs if history.snapshot.forms.get(version.form) == version.ref else version.inputs
+    return {name: inputs.data[name] for name in inputs.plan.administrations_of[version.form] if name in inputs.data}

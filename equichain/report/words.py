@@ -1,0 +1,51 @@
+"""Numbers, dates and commands as the report writes them."""
+
+import datetime
+import math
+import shlex
+from collections.abc import Sequence
+
+from equichain.schemas.links import Link
+
+MISSING = "–"
+
+
+def fixed(value: float | None, places: int = 2) -> str:
+    return MISSING if value is None or math.isnan(value) else f"{value:z.{places}f}".replace("-", "−")
+
+
+def score(value: float | None) -> str:
+    """A point of a scale, with no more digits than it has."""
+    return MISSING if value is None or math.isnan(value) else f"{value:z.10g}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def day(date: datetime.date) -> str:
+    return f"{date.day} {date:%B %Y}"
+
+
+def moment(at: str) -> str:
+    time = datetime.datetime.fromisoformat(at).astimezone(datetime.UTC)
+    return f"{day(time)}, {time:%H:%M} UTC"
+
+
+def method(link: Link) -> str:
+    return link.method + ", presmoothed" * bool(link.presmooth) + f", shrunk ({link.shrink})" * bool(link.shrink)
+
+
+def command(name: str, form: str, *options: str) -> str:
+    """A command about a form, quoted for a POSIX shell."""
+    if name == "reproduce":
+        return shlex.join(["equichain", name, f"--form={form}"])
+    return shlex.join(["equichain", name, *([*options, "--", form] if form.startswith("-") else [form, *options])])
