@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from equichain.api.evaluation import evaluate
     from equichain.api.one_link import Equating, equate
     from equichain.api.results import Results
+    from equichain.simulation.forecast import forecast
+    from equichain.simulation.study import study
 
 __all__ = [
     "DataError",
@@ -19,13 +21,22 @@ __all__ = [
     "Results",
     "equate",
     "evaluate",
+    "forecast",
+    "study",
 ]
 
 # Loaded on first use, so that commands which need no pandas start quickly.
-_HOMES = {"evaluate": "evaluation", "equate": "one_link", "Equating": "one_link", "Results": "results"}
+_HOMES = {
+    "evaluate": "api.evaluation",
+    "equate": "api.one_link",
+    "Equating": "api.one_link",
+    "Results": "api.results",
+    "forecast": "simulation.forecast",
+    "study": "simulation.study",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'equichain' has no attribute {name!r}")
-    return getattr(import_module(f"equichain.api.{_HOMES[name]}"), name)
+    return getattr(import_module(f"equichain.{_HOMES[name]}"), name)

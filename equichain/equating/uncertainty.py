@@ -80,7 +80,7 @@ class Ledger:
             self._tables.pop((form, kind), None)
 
     def factor(self, function: Function, kind: Kind) -> Array:
-        """A row for each knot, and a column for each source known so far."""
+        """A row for each knot, and a column for each source up to the last that it depends on."""
         return self._factor(function.curve.size, function.jacobians, kind)
 
     def factors(self, functions: list[Function], kind: Kind) -> list[Array]:
@@ -116,7 +116,8 @@ class Ledger:
         links = [(matrix, *self._link(name)[kind]) for name, matrix in jacobians.links.items()]
         terms = jacobians.priors.items() if kind == "reported" else ()
         priors = [(matrix, self._prior(name, matrix.shape[1])) for name, matrix in terms]
-        factor = np.zeros((size, (self._separate if kind == "independent" else self.sources).width))
+        ends = [int(term[1][-1]) + 1 for term in (*links, *priors) if len(term[1])]
+        factor = np.zeros((size, max([0, *ends, *(table.shape[1] for _, table in tables)])))
         for matrix, table in tables:
             factor[:, : table.shape[1]] += matrix @ table
         for matrix, columns, link in links:

@@ -9,13 +9,13 @@ import numpy as np
 
 from equichain.equating.chain import Estimate, Function
 from equichain.equating.conversions import Conversion, convert, decide
-from equichain.equating.flags import Flag, flags_at
+from equichain.equating.flags import flags_at
 from equichain.equating.links import LinkFit
 from equichain.equating.priors import Prior
 from equichain.equating.reported import Decision, Reporting
 from equichain.equating.routes import Drift, drift
 from equichain.equating.samples import Array, Sample
-from equichain.equating.uncertainty import Ledger, variance
+from equichain.equating.uncertainty import Ledger
 from equichain.errors import PlanError, suggest
 from equichain.program import links
 from equichain.program.assembly import assemble
@@ -118,12 +118,7 @@ class Program:
 
     def as_prior(self, link: Link) -> Prior:
         if link.label not in self._priors:
-            fit = self.fit(link.label)
-            se = np.sqrt(variance(fit.curve, self.ledger.factor(Function.of_link(fit.name, fit.curve), "delta")))
-            se = np.where(fit.flags & Flag.NO_ERROR, np.nan, se)
-            scales = fit.new.scale, fit.reference.scale
-            table = fit.new.scale.points, fit.curve.table, se
-            self._priors[link.label] = Prior(link.label, self.plan.date(link), *scales, *table)
+            self._priors[link.label] = Prior.of(self.fit(link.label), self.plan.date(link), self.ledger)
         return self._priors[link.label]
 
 
