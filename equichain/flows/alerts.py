@@ -21,16 +21,16 @@ PAYLOAD = """{
 }"""
 
 
-def install_alerts(client: SyncPrefectClient, url: str) -> None:
+def install_alerts(client: SyncPrefectClient, url: str, name: str = NAME) -> UUID:
     """Create the automation, or point it at another address. Prefect keeps the address as a secret."""
     webhook = Webhook(url=SecretStr(url), headers=SecretDict({"Content-Type": "application/json"}))
     automation = AutomationCore(
-        name=NAME,
+        name=name,
         description="Calls the webhook when a form is held, a run fails or a file is overdue.",
         trigger=EventTrigger(expect=set(ALERTS), posture=Posture.Reactive),
-        actions=[CallWebhook(block_document_id=cast(UUID, webhook.save(NAME, overwrite=True)), payload=PAYLOAD)],
+        actions=[CallWebhook(block_document_id=cast(UUID, webhook.save(name, overwrite=True)), payload=PAYLOAD)],
     )
-    if existing := client.read_automations_by_name(NAME):
+    if existing := client.read_automations_by_name(name):
         client.update_automation(existing[0].id, automation)
-    else:
-        client.create_automation(automation)
+        return existing[0].id
+    return client.create_automation(automation)

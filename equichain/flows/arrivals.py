@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,12 +14,19 @@ from equichain.readers.spec import source_spec
 from equichain.schemas.operations import Operations
 from equichain.steps.cache import DATA, NEW
 from equichain.steps.survey import Survey
-from equichain.steps.tables import _sources as table_files
+from equichain.steps.tables import table_files
 from equichain.tasks.standing import clean_drafts
 
 
-def still_arriving(found: Survey, plan_path: Path) -> list[str]:
-    """A sentence for each file that may not be whole, among those that are new, changed or about to be published."""
+@dataclass(frozen=True)
+class Arriving:
+    reason: str
+    seconds: float = 0
+    """How much longer it must be left alone, if that is all."""
+
+
+def still_arriving(found: Survey, plan_path: Path) -> Arriving | None:
+    """Why a file may not be whole, if any may not be among those that are new, changed or about to be published."""
     plan, folder = found.project.plan, found.project.folder
     changed = [step for step in found.steps if NEW in step.reasons or DATA in step.reasons]
     names = {step.subject for step in changed if step.stage == "ingest"}
@@ -26,21 +34,22 @@ def still_arriving(found: Survey, plan_path: Path) -> list[str]:
     data = {folder / file for name in names if (file := plan.administrations[name].file)}
     others = {folder / file for name in names for file in source_spec(plan, name).files}
     others |= {plan_path, *(folder / file for file in table_files(found.project))}
-    reasons = (_doubt(path, path in data, plan.operations) for path in sorted(data | others))
-    return [reason for reason in reasons if reason]
+    doubts = [doubt for path in sorted(data | others) if (doubt := _doubt(path, path in data, plan.operations))]
+    reason = " ".join(doubt.reason for doubt in doubts[:3]) + " Other files wait too." * (len(doubts) > 3)
+    return Arriving(reason, max(doubt.seconds for doubt in doubts)) if doubts else None
 
 
-def _doubt(path: Path, is_data: bool, operations: Operations) -> str | None:
+def _doubt(path: Path, is_data: bool, operations: Operations) -> Arriving | None:
     if (changed := _last_change(path)) is None:
         return None
     if operations.ready_suffix and is_data:
         marker = path.with_name(path.name + operations.ready_suffix)
         if (_last_change(marker) or 0) < changed:
-            return f"{path.name} has no {marker.name} that is at least as new."
-    elif operations.settle_seconds and time.time() - changed < operations.settle_seconds:
-        return f"{path.name} changed in the last {operations.settle_seconds:g} seconds."
+            return Arriving(f"{path.name} has no {marker.name} that is at least as new.")
+    elif operations.settle_seconds and (left := changed + operations.settle_seconds - time.time()) > 0:
+        return Arriving(f"{path.name} changed in the last {operations.settle_seconds:g} seconds.", left)
     if os.path.realpath(path) in _open_for_writing(int(time.monotonic())):
-        return f"{path.name} is still open for writing."
+        return Arriving(f"{path.name} is still open for writing.")
     return None
 
 

@@ -1,8 +1,10 @@
 """Spreading work over Dask, through prefect-dask. Importing this loads neither."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +20,22 @@ def cluster_server(workers: int | None, scheduler: str | None) -> Iterator["Task
     """A Prefect server and workers, started side by side. Yields the task runner for a flow."""
     if workers and scheduler:
         raise EquichainError("Give --workers or --scheduler, not both.")
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with prefect_server() as server, _task_runner(workers, scheduler) as runner:
         server.wait()
         yield runner
+
+
+@contextmanager
+def study_mapper(workers: int | None, scheduler: str | None) -> Iterator[Any]:
+    """The `mapper` for a study. Without workers or a scheduler, it is plain `map` and Prefect is not loaded."""
+    if not workers and not scheduler:
+        yield map
+        return
+    with cluster_server(workers, scheduler) as runner:
+        from equichain.flows.studies import map_conditions
+
+        yield partial(map_conditions, runner)
 
 
 def flush_workers() -> None:
@@ -69,4 +84,5 @@ def _task_runner(workers: int | None, scheduler: str | None) -> Iterator["TaskRu
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
         )
-        yield DaskTaskRunner(cluster=stack.enter_context(cluster), client_kwargs={"security": cluster.security})
+        address = stack.enter_context(cluster).scheduler_address
+        yield DaskTaskRunner(address=address, client_kwargs={"security": cluster.security})

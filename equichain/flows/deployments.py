@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,6 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import DeploymentSort
 
 from equichain.flows.schedules import Schedule
-from equichain.tasks.markdown import plain_name
 
 TAG = "equichain"
 
@@ -41,9 +41,10 @@ class Registry:
         self._taken = {(each.flow_id, each.name) for each in found if each.id not in self._ours}
 
     def add(self, deployment: Deployment) -> UUID:
-        flow, name = deployment.flow, plain_name(deployment.name)
+        flow, wanted = deployment.flow, deployment.name.replace("/", " · ")
+        name = re.sub("[%&<>]", "_", wanted)  # Prefect refuses these.
         flow_id = self.client.create_flow(flow)
-        if (flow_id, name) in self._taken or name != deployment.name:
+        if (flow_id, name) in self._taken or name != wanted:
             name += f" ({hashlib.sha256(os.fsencode(self.version + deployment.name)).hexdigest()[:6]})"
         identifier = self.client.create_deployment(
             flow_id,

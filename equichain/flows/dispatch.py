@@ -112,7 +112,7 @@ class Dispatcher:
         job.label = (news and news.name) or job.label
         job.held_back = job.held_back if news and news.arriving else None
         if news and news.arriving:
-            self._hold_back(job, run, " ".join(news.arriving))
+            self._hold_back(job, run, news.arriving.reason)
         elif news and run.auto_scheduled and not news.work:
             self._pass_over(job, run, keep=news.well)
         else:

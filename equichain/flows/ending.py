@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from prefect import State
-from prefect.states import Completed, Failed
+from prefect.states import Cancelled, Completed, Failed
 
 from equichain.audit.publishing import publish_from
 from equichain.errors import DataError
@@ -23,19 +23,25 @@ SIGNER = "equichain (automatic)"
 REASON = 'The plan says publish = "clean", and no check warned or held.'
 
 
-def conclude(done: Survey, plan_path: Path, publish: bool) -> State[Any]:
-    """The files are looked at again before publishing, since a copy may have begun after the run was started."""
-    found, name = survey(done.project), done.project.plan.name
+def publish_clean(project: Project, plan_path: Path) -> list[str]:
+    """The files are looked at again first, since a copy may have begun after the run was started."""
     published: list[str] = []
-    while publish and found.recorded and (clean := clean_drafts(found)) and not still_arriving(found, plan_path):
+    while project.plan.operations.publish == "clean":
+        found = survey(project)
+        if not found.recorded or not (clean := clean_drafts(found)) or still_arriving(found, plan_path):
+            break
         action = partial(publish_from, found, clean[-1], SIGNER, REASON)
-        published += [each.form for each in as_task("publish", f"{name}: publish {clean[-1]}", action)]
-        found = survey(done.project)
-    drafted = [step.subject for step in done.steps if step.stage == "errors"]
-    standing = Standing.of(found)
+        published += [each.form for each in as_task("publish", f"{project.plan.name}: publish {clean[-1]}", action)]
+    return published
+
+
+def conclude(done: Survey, published: list[str]) -> State[Any]:
+    """Prefect colours a run by its state's type, so one that needs a person takes the grey of Cancelled."""
+    found = survey(done.project)
+    drafted, standing = [step.subject for step in done.steps if step.stage == "errors"], Standing.of(found)
     show_run(found, standing, [*drafted, *published])
-    events.announce(name, standing, drafted, published)
-    return Completed(name=standing.name, message=standing.message)
+    events.announce(done.project.plan.name, standing, drafted, published)
+    return (Completed if standing.well else Cancelled)(name=standing.name, message=standing.message)
 
 
 def fail(error: Exception, program: str, project: Project | None) -> State[Any]:

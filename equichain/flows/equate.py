@@ -8,26 +8,30 @@ from prefect import State, flow
 from prefect.runtime import flow_run
 
 from equichain.errors import PlanError
-from equichain.flows.ending import conclude, fail
+from equichain.flows.ending import conclude, fail, publish_clean
 from equichain.flows.programs import one_at_a_time
 from equichain.readers.plan import load_plan
 from equichain.steps.project import Project, open_project
 from equichain.steps.run import run_steps
 from equichain.steps.survey import Survey
+from equichain.tasks.lineage import send_run_lineage
+from equichain.tasks.report import leave_report
 from equichain.tasks.steps import Progress, Tasks
 
 
-def equate_program(project: Project, progress: Progress = lambda action, subject: None) -> Survey:
-    """The flow's work, which can run inside any flow. Its errors may quote a file: record only `safe_message`."""
+def _equate(project: Project, progress: Progress, plan_path: Path, publish: bool) -> tuple[Survey, State[Any]]:
     tasks = Tasks(project.plan.name, progress)
     done = run_steps(project, tasks)
     tasks.show_reuse(done.cache.reused)
+    published = publish_clean(project, plan_path) if publish else []
     after_run(done, tasks)
-    return done
+    return done, conclude(done, published)
 
 
 def after_run(done: Survey, tasks: Tasks) -> None:
     """What follows once a run's drafts are in the store."""
+    leave_report(done.project)
+    send_run_lineage(done)
 
 
 class Caller:
@@ -68,8 +72,8 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
     try:
         caller.project = caller.project or open_project(plan, store)
         with one_at_a_time(caller.project.store.location):
-            caller.outcome = done = equate_program(caller.project, caller.progress)
-            return conclude(done, Path(plan), publish)
+            caller.outcome, state = _equate(caller.project, caller.progress, Path(plan), publish)
+            return state
     except Exception as error:  # noqa: BLE001 - only a safe message may reach the server
         caller.outcome = error
         return fail(error, _program(plan), caller.project)

@@ -8,7 +8,7 @@ from prefect import State, flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import as_completed
-from prefect.states import Completed, Failed
+from prefect.states import Cancelled, Completed, Failed
 from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
@@ -16,6 +16,7 @@ from equichain.flows.cluster import flush_workers
 from equichain.flows.equate import Caller, call_flow
 from equichain.flows.programs import ProgramFolder
 from equichain.flows.sweep import Outcome
+from equichain.flows.watch import look
 from equichain.tasks import events
 from equichain.tasks.markdown import table
 
@@ -25,11 +26,15 @@ CRASH_STATUS = 1
 @task(name="program", task_run_name="{program.label}", cache_policy=NO_CACHE, persist_result=False)
 def equate_one(program: ProgramFolder) -> Outcome:
     """The outcome holds an error's full text for the terminal. Prefect never records a task's result."""
+    if arriving := look(program).arriving:  # A copy may have begun while the program waited its turn.
+        return Outcome(program.label, "AwaitingFile", arriving.reason)
     caller = Caller()
     state = call_flow(caller, str(program.plan), program.store, publish=True)
     if isinstance(error := caller.outcome, EquichainError):
         return Outcome(program.label, "Failed", str(error), error.exit_status, ran=True)
-    status = CRASH_STATUS if not state.is_completed() else HeldError.exit_status if state.name == "Held" else 0
+    status = {"Held": HeldError.exit_status, "Overdue": 0}.get(
+        state.name or "", 0 if state.is_completed() else CRASH_STATUS
+    )
     return Outcome(program.label, state.name or "", state.message or "", status, ran=True)
 
 
@@ -72,4 +77,6 @@ def _conclude(outcomes: Sequence[Outcome]) -> State[Any]:
     message = ", ".join(f"{state}: {count}" for state, count in Counter(each.state for each in outcomes).items()) + "."
     if any(each.exit_status not in (0, HeldError.exit_status) for each in outcomes):
         return Failed(message=message)
-    return Completed(name="Held" if any(each.exit_status for each in outcomes) else "Completed", message=message)
+    if any(each.exit_status for each in outcomes):
+        return Cancelled(name="Held", message=message)
+    return Completed(message=message)

@@ -22,7 +22,7 @@ def run_one(title: str, work: Callable[[], T]) -> T:
 def map_conditions(
     runner: TaskRunner[Any], function: Callable[[Condition], T], conditions: Sequence[Condition]
 ) -> list[T]:
-    """With a runner, a `mapper` for `study`. Score patterns go to the workers, and never to Prefect's server."""
+    """Given a runner, this is a `mapper` for `study`. Score patterns go to the workers, and never to Prefect."""
     results: list[T] = []
 
     @flow(name="study", flow_run_name="Study", task_runner=runner, persist_result=False)

@@ -5,16 +5,16 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from equichain.errors import EquichainError
-from equichain.flows.arrivals import still_arriving
+from equichain.flows.arrivals import Arriving, still_arriving
 from equichain.flows.programs import ProgramFolder
 from equichain.readers.spec import source_spec
 from equichain.steps.project import Project, open_project
 from equichain.steps.survey import survey
-from equichain.steps.tables import _sources as table_files
+from equichain.steps.tables import table_files
 from equichain.storage.log import HEAD
 from equichain.tasks.standing import Standing, clean_drafts
 
@@ -29,7 +29,7 @@ class News:
     """Whether a run is called for."""
     standing: Standing | None = None
     """None if the plan or the store cannot be read."""
-    arriving: list[str] = field(default_factory=list)
+    arriving: Arriving | None = None
     """Why the run should not start yet."""
     name: str | None = None
     error: str | None = None
@@ -44,7 +44,7 @@ def look(program: ProgramFolder) -> News:
     try:
         found = survey(open_project(program.plan, program.store))
         work = not found.recorded or bool(clean_drafts(found))
-        arriving = still_arriving(found, program.plan) if work else []
+        arriving = still_arriving(found, program.plan) if work else None
         return News(work, Standing.of(found), arriving, found.project.plan.name)
     except Exception as error:  # noqa: BLE001 - one bad program must not stop the others
         return News(True, error=repr(error))
@@ -65,7 +65,7 @@ class Watch:
     def look(self) -> News:
         signature, news = self._look()
         if news.work and (signature, news.error) == self._tried and time.monotonic() < self._retry_at:
-            return replace(news, work=False, arriving=[], error="The last run failed, and nothing has changed.")
+            return replace(news, work=False, arriving=None, error="The last run failed, and nothing has changed.")
         if not news.work and news.standing:
             self._told = self._told or (news.standing if news.well else None)
             return replace(news, work=news.standing != self._told)

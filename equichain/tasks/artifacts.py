@@ -1,5 +1,6 @@
 """What a run shows in Prefect's UI. It is all aggregate: no examinee's id, score or response."""
 
+import base64
 import datetime
 import hashlib
 import math
@@ -28,6 +29,7 @@ def show_run(found: Survey, standing: Standing, changed: Sequence[str]) -> None:
     for form in [form for form in converted if form in changed][-TABLES_SHOWN:] or converted[-1:]:
         if version := found.history.current(form):
             _show(found, f"conversion {form}", f"form {form}", conversion(version, standing.states[form]))
+            _show(found, f"plot {form}", f"form {form}, plotted", plot(version))
     _show(found, "chain", "the chain", chain(found, standing, recent))
     _show(found, "findings", "findings", findings(found, standing, recent))
     _show(found, "summary", "summary", summary(found, standing, recent))
@@ -85,6 +87,13 @@ def conversion(version: Version, state: str) -> str:
     rows = ([_number(cell) for cell in row] for row in zip(*columns.values(), strict=True))
     held = " The form is held." if state == "held" else ""
     return f"**{label}.**{held} `equichain table` has full precision.\n\n{table(list(columns), rows)}"
+
+
+def plot(version: Version) -> str:
+    from equichain.report import main_plot_svg
+
+    picture = base64.b64encode(main_plot_svg(version).encode()).decode()
+    return f"![The conversion, with its 95% interval](data:image/svg+xml;base64,{picture})"
 
 
 def _show(found: Survey, subject: str, title: str, markdown: str) -> None:

@@ -1,8 +1,10 @@
 """The events that a run sends to Prefect, on which automations can act."""
 
+import logging
 from collections.abc import Sequence
 from uuid import UUID
 
+from prefect import get_run_logger
 from prefect.events import emit_event
 from prefect.runtime import flow_run
 
@@ -25,6 +27,10 @@ def announce(program: str, standing: Standing, drafted: Sequence[str], published
 
 
 def emit(kind: str, program: str, text: str, *, subjects: Sequence[str] = (), run: UUID | None = None) -> None:
+    """In a run, the text goes to its log too."""
+    if flow_run.id:
+        level = logging.WARNING if f"equichain.{kind}" in ALERTS else logging.INFO
+        get_run_logger().log(level, "%s", text[:LONGEST_TEXT])
     emit_event(
         f"equichain.{kind}",
         resource={"prefect.resource.id": f"equichain.program.{program}", "prefect.resource.name": program},

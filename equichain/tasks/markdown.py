@@ -1,14 +1,7 @@
-"""Users' text as text in Prefect's names, Markdown and Mermaid."""
+"""Users' text as text in Prefect's Markdown and Mermaid."""
 
 import re
 from collections.abc import Iterable, Sequence
-
-_LOOKALIKES = str.maketrans("/%&<>{}", "∕％＆‹›｛｝")
-
-
-def plain_name(text: str) -> str:
-    """A name without the characters that Prefect refuses or would fill in as a template."""
-    return text.translate(_LOOKALIKES)
 
 
 def escaped(text: object) -> str:

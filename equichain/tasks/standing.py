@@ -42,7 +42,8 @@ class Standing:
         for state in ("held", "waiting", "draft", "published"):
             if forms := [form for form, found in self.states.items() if found == state]:
                 earlier = f" and {len(forms) - 5} earlier" if len(forms) > 5 else ""
-                parts.append(f"{state.capitalize()}: {', '.join(forms[-5:])}{earlier}.")
+                verb = "is" if len(forms) == 1 else "are"
+                parts.append(f"{', '.join(forms[-5:])}{earlier} {verb} {'in ' * (state == 'draft')}{state}.")
         return " ".join([*parts, *list(self.overdue.values())[:3]])
 
 

@@ -14,6 +14,7 @@ import pytest
 from equichain import EquichainError
 from equichain.flows import home
 from equichain.flows.server import prefect_server
+from tests.support.operating import gone
 from tests.support.prefect_server import environment_without_server, wait_for
 
 FLOW = """
@@ -49,10 +50,6 @@ def start(tmp_path, tasks, **environment):
 def completed_tasks(database):
     with closing(sqlite3.connect(database)) as connection:
         return connection.execute("select count(*) from task_run where state_name = 'Completed'").fetchone()[0]
-
-
-def gone(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 def test_is_closed_to_others_records_every_task_and_stops(tmp_path):

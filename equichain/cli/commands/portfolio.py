@@ -1,6 +1,5 @@
 """`equichain portfolio`."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,12 +27,12 @@ def command(
 
     One bad program does not stop the others. The exit status is that of the worst: 4, 1, 2, then 3.
     """
-    from equichain.cli.output import as_columns, print_table
+    from equichain.cli.output import as_columns, note, print_table
     from equichain.flows.programs import require_programs
     from equichain.flows.sweep import sweep
 
     root = root_of(folder, None)
-    changed, outcomes = sweep(require_programs(root, store_url))
+    changed, outcomes = sweep(require_programs(root, store_url), note)
     if changed:
         outcomes += _run(root, changed, workers, scheduler)
     outcomes.sort(key=lambda outcome: outcome.program)
@@ -49,7 +48,6 @@ def _run(root: Path, programs: list["ProgramFolder"], workers: int | None, sched
     from equichain.cli.output import counted, note
     from equichain.flows.cluster import cluster_server
 
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     note(f"Equating {counted(len(programs), 'program')} with Prefect…")
     with cluster_server(workers, scheduler) as runner:
         from equichain.flows.portfolio import run_portfolio
