@@ -72,7 +72,8 @@ def main(folder: Path, forms: int = 50, repeats: int = 3) -> None:
         served = seconds(run, repeats, one_behind, PREFECT_API_URL=server.api_url, PREFECT_API_AUTH_STRING=password)
     both = seconds(["-c", "from prefect import flow, task; import great_expectations"], repeats)
     show("one new administration, server running", served, "importing Prefect and Great Expectations", both, 1.5)
-    empty = seconds(["-c", EMPTY_FLOW], repeats + 1, PREFECT_SERVER_EPHEMERAL_ENABLED="true")
+    temporary = {"PREFECT_SERVER_EPHEMERAL_ENABLED": "true", "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300"}
+    empty = seconds(["-c", EMPTY_FLOW], repeats + 1, **temporary)
     show("the same, embedded server", embedded, "an empty flow on Prefect's temporary server", empty, 1)
 
 

@@ -3,8 +3,10 @@
 import datetime
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from equichain.storage.backend import StorageFault
 from equichain.storage.records import Entry, Register
 from equichain.storage.references import Ref, dumps
 from equichain.storage.store import Store, ref_of
@@ -28,6 +30,8 @@ def latest(store: Store) -> Entry | None:
     for number in range(1, count + 1):
         if slot(number) not in found and not store.files.exists(slot(number)):
             raise store.damage(slot(number), "is missing")
+    if witnessed and store.pointer(name := slot(store.get(witnessed, Entry).number)) != witnessed:
+        raise store.damage(name, f"is not the entry that {HEAD} names")
     if not (ref := store.pointer(slot(count))):
         return None
     if (entry := store.get(ref, Entry)).number != count:
@@ -63,7 +67,8 @@ def append(
     entry = Entry(number, previous, at or now(), action, by, reason, details, snapshot, register)
     if not store.files.create(slot(number), dumps(store.put(entry))):
         return None
-    store.files.replace(HEAD, dumps(ref_of(entry)))
+    with suppress(StorageFault):  # The entry is in force, and the head may lag.
+        store.files.replace(HEAD, dumps(ref_of(entry)))
     return entry
 
 

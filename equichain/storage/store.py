@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from equichain.errors import PlanError, StoreError
-from equichain.storage.backend import StorageFault, open_backend
+from equichain.storage.backend import Backend, StorageFault, open_backend
 from equichain.storage.records import Record
 from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
 
@@ -22,8 +22,8 @@ class Damage(StoreError):
 class Store:
     """Opening a store writes nothing, and one that does not exist yet reads as empty."""
 
-    def __init__(self, location: str) -> None:
-        self.location, self.files = location, open_backend(location)
+    def __init__(self, location: str, files: Backend | None = None) -> None:
+        self.location, self.files = location, files or open_backend(location)
         self._records: dict[Ref, Any] = {}
         self._marked = self._check_format()
 
@@ -55,7 +55,7 @@ class Store:
         return members
 
     def get(self, ref: Ref, kind: type[R]) -> R:
-        if ref not in self._records:
+        if not isinstance(self._records.get(ref), kind):
             members = self.json(ref) if ref.is_json else {}
             if members.get("kind") != kind.kind:
                 raise self.damage(ref.path, f"is not the {kind.kind} record that is expected there")

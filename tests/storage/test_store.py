@@ -86,6 +86,9 @@ def test_a_log_that_has_lost_any_entry_is_refused(store, number):
 def test_a_log_whose_end_points_back_is_refused(store):
     add(store, 2)
     store.files.replace(log.slot(2), store.files.read(log.slot(1)))
+    with pytest.raises(Damage, match=r"not the entry that head\.json names"):
+        log.latest(store)
+    (store.files.root / log.HEAD).unlink()
     with pytest.raises(Damage, match="points to entry 1"):
         log.latest(store)
 

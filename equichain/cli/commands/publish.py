@@ -38,4 +38,4 @@ def command(
     click.echo()
     print_conversions([history.published(form, publications[-1].version)])
     head, _ = next(log.entries(project.store, history.entry))
-    click.echo(f"\nThe log's head is {head.digest}.\nKeep a copy elsewhere, to give to `equichain verify`.")
+    click.echo(f"\nThe log's head is {head.digest}.\nKeep a copy elsewhere, to give to `equichain verify --head`.")
