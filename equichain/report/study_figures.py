@@ -13,10 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from equichain.errors import PlanError
+from equichain.report.style import SERIES
 from equichain.simulation.study import Study
 
-# Okabe and Ito's colours, which stay apart under colour blindness. Dashes and markers differ too.
-COLOURS = ("#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vPX<>h*"
 
@@ -64,6 +63,7 @@ def bias_and_se(study: Study) -> Figure:
             axes.scatter(each.bias, each.se, sizes, style["color"], marker=style["marker"], clip_on=False, zorder=3)
         reach = 1.1 * max(rows.bias.max(), rows.se.max(), 0.01)
         axes.set(xlim=(0, reach), ylim=(0, reach), aspect=1, xlabel="Root mean squared bias", ylabel="Standard error")
+        axes.locator_params(nbins=5)
         ticks = [tick for tick in axes.get_yticks() if tick <= reach]
         axes.set(xticks=ticks, yticks=ticks)
         for radius in ticks:
@@ -72,9 +72,9 @@ def bias_and_se(study: Study) -> Figure:
 
 
 def _styles(study: Study) -> dict[str, dict[str, Any]]:
-    """The best method comes first, and so is drawn in solid black."""
+    """Colour, dash and marker all differ. The best method comes first, and so has a solid line."""
     methods = study.summary.method.unique()
-    styles = zip(methods, cycle(COLOURS), cycle(DASHES), cycle(MARKERS))
+    styles = zip(methods, cycle(SERIES), cycle(DASHES), cycle(MARKERS))
     return {method: {"color": colour, "linestyle": dash, "marker": mark} for method, colour, dash, mark in styles}
 
 
@@ -91,7 +91,7 @@ def _panels(figure: Figure, rows: pd.DataFrame) -> Iterator[tuple[Axes, pd.DataF
     count = rows.n.nunique()
     columns = min(count, 3 if count in (5, 6, 9) else 4) or 1
     lines = -(-count // columns)
-    figure.set_size_inches(max(9, 3.6 * columns), 3.4 * lines + 1.6)
+    figure.set_size_inches(max(9, 3.6 * columns), 3.7 * lines + 1.6)
     for position, (n, at_size) in enumerate(rows.groupby("n"), 1):
         axes = figure.add_subplot(lines, columns, position, title=f"N = {n}")
         axes.spines[["top", "right"]].set_visible(False)

@@ -24,7 +24,7 @@ from equichain.simulation.replicates import knot_covariances, subsamples
 
 SMOOTHING = (3, 1)  # for every method that can presmooth: small samples bear no more
 LEARNING = ("pointwise", "hierarchical", "bayes-synthetic")
-_NUMBERS_AT_ONCE = 1_500_000
+_NUMBERS_AT_ONCE = 400_000
 
 
 @dataclass(frozen=True, eq=False)

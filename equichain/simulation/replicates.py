@@ -1,6 +1,5 @@
 """Many small samples from two large groups, and a link's estimate in each."""
 
-
 import numpy as np
 
 from equichain.equating.estimators import Estimator

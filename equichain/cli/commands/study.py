@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from equichain.cli.folders import scheduler_option, workers_option
 from equichain.cli.options import format_option, plan_option
 
 if TYPE_CHECKING:
@@ -24,9 +25,19 @@ if TYPE_CHECKING:
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--by", type=click.Choice(["method", "link", "score"]), default="method", help="How much detail.")
 @click.option("--figures", type=click.Path(file_okay=False, path_type=Path), help="Draw the plots in this folder.")
+@workers_option
+@scheduler_option
 @plan_option
 @format_option
-def command(by: str, figures: Path | None, plan_path: Path, output_format: str, **design: Any) -> None:
+def command(
+    by: str,
+    figures: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    plan_path: Path,
+    output_format: str,
+    **design: Any,
+) -> None:
     """Find which method suits small samples of your own examinees.
 
     This draws small samples from the large links of each FORM, or from the latest large links, and measures each
@@ -34,11 +45,13 @@ def command(by: str, figures: Path | None, plan_path: Path, output_format: str, 
     """
     from equichain.api.evaluation import evaluate
     from equichain.cli.output import note
+    from equichain.flows.cluster import study_mapper
     from equichain.simulation.study import small_size, study
 
     results = evaluate(plan_path)
     note("Resampling…")
-    result = study(results, **design)
+    with study_mapper(workers, scheduler) as mapper:
+        result = study(results, mapper=mapper, **design)
     _print(result.summary if by == "method" else result.by_link if by == "link" else result.by_score, output_format)
     _advise(result, small_size(results.program), output_format != "text")
     if figures:
@@ -63,11 +76,10 @@ def _advise(result: "Study", own_size: int | None, aside: bool) -> None:
     ]
     if len(links) < 3:
         lines.append("So few links can mislead: shrinkage looks best on a usual form, and worst on an unusual one.")
-    for label in best.method[best.n == (own_size if own_size in set(best.n) else best.n.min())]:
+    size = own_size if own_size in set(best.n) else best.n.min()
+    for label in best.method[best.n == size]:
         method, _, shrink = label.partition("+")
-        size = own_size if own_size in set(best.n) else best.n.min()
-        lines.append(
-            f'With {size} examinees, use method = "{method}"' + f' and shrink = "{shrink}"' * bool(shrink) + "."
-        )
+        keys = f'method = "{method}"' + f' and shrink = "{shrink}"' * bool(shrink)
+        lines.append(f"With {size} examinees, use {keys}.")
     table = text_table({str(name): column.to_numpy() for name, column in best.items()}, "  ")
     click.echo(f"\nBest at each size:\n{table}\n\n" + "\n".join(map(paragraph, lines)), err=aside)

@@ -9,6 +9,7 @@ import numpy as np
 
 from equichain.equating.samples import Array
 from equichain.equating.shrinkage.posterior import (
+    OUTLIERS,
     SHIFT_SCALE,
     SLOPE_SCALE,
     Belief,
@@ -45,15 +46,13 @@ class Beliefs:
 def beliefs(examinees: Examinees, y: Array, v: Array, toward_identity: bool) -> Beliefs:
     """From the priors' shapes and their variances (…, m, 3). `toward_identity` takes only their spread."""
     sd, shift, taught = examinees.sd[..., 0], y[..., 0], not toward_identity
+    slope = Model(np.full_like(sd, SLOPE_SCALE), toward_identity, taught * TILT_SD / sd, link_outliers=OUTLIERS)
+    bend, bent = Model(BEND_SCALE * sd, True, BEND_SD), taught and np.isfinite(y[..., 2]).any()
     return Beliefs(
         examinees,
         learn(Model(SHIFT_SCALE * sd, toward_identity), shift, v[..., 0]),
-        learn(
-            Model(np.full_like(sd, SLOPE_SCALE), toward_identity, taught * TILT_SD / sd), y[..., 1], v[..., 1], shift
-        ),
-        learn(Model(BEND_SCALE * sd, True, BEND_SD), y[..., 2], v[..., 2], shift).beta
-        if taught and np.isfinite(y[..., 2]).any()
-        else np.zeros_like(sd),
+        learn(slope, y[..., 1], v[..., 1], shift),
+        learn(bend, y[..., 2], v[..., 2], shift).beta if bent else np.zeros_like(sd),
     )
 
 

@@ -15,7 +15,7 @@ from equichain.equating.samples import Array
 
 SHIFT_SCALE = 0.15  # s for a shift, in standard deviations of the examinees
 SLOPE_SCALE = 0.03  # s for a log slope
-OUTLIER_SPREAD = 3.0
+OUTLIERS, OUTLIER_SPREAD = 0.02, 3.0
 _GRID = np.linspace(-4, 6, 31)  # log τ, in its prior's standard deviations
 
 
@@ -29,8 +29,8 @@ class Model:
     """Whether μ is fixed at 0."""
     beta_sd: Array | float = 0.0
     """β ~ N(0, beta_sd²)."""
-    prior_outliers: float = 0.03
-    link_outliers: float = 0.15
+    prior_outliers: float = OUTLIERS
+    link_outliers: float = 0.2
     """The chance that the newest link is an outlier. It is set high, since shrinking one does the most harm."""
 
 
@@ -59,7 +59,7 @@ class Belief:
     def regression(self, z: Array) -> tuple[Array, Array]:
         """At each τ, the mean and covariance of μ + βz."""
         design = _design(z)[..., None, :, :]
-        return (design @ self.coefficients[..., None])[..., 0], design @ self.covariance @ design.mT
+        return self.coefficients @ _design(z).mT, design @ self.covariance @ design.mT
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +85,19 @@ def learn(model: Model, y: Array, v: Array, z: Array | float = 0.0) -> Belief:
     products = (design[..., :, None] * design[..., None, :]).reshape(*design.shape[:-1], 4)
     variances = (1e-16 if model.centred else 0.25) * tau2, np.asarray(model.beta_sd)[..., None] ** 2 + 1e-24
     before = 1 / np.stack(np.broadcast_arrays(*variances), axis=-1)
-    precisions, _ = _mixture(y, v, tau2[..., None], model.prior_outliers)
-    for _pass in range(2):
-        information = (known * precisions) @ products
+    usual, wide = 1 / (tau2[..., None] + v), 1 / (OUTLIER_SPREAD**2 * tau2[..., None] + v)
+    # A prior's density is that of an outlier, times `prior_outliers` + `ratio`.
+    peak, fall = (1 - model.prior_outliers) * np.sqrt(usual / wide), (wide - usual) / 2
+    ratio = peak * np.exp(np.maximum(fall * y * y, -700))
+    for _ in range(2):
+        precisions = known * (ratio * usual + model.prior_outliers * wide) / (ratio + model.prior_outliers)
+        information = precisions @ products
         information = information.reshape(*information.shape[:-1], 2, 2) + before[..., None] * np.eye(2)
         covariance, log_determinant = _inverse(information)
         coefficients = (covariance @ ((precisions * y) @ design)[..., None])[..., 0]
-        precisions, log_densities = _mixture(y - coefficients @ design.mT, v, tau2[..., None], model.prior_outliers)
+        squares = (y - coefficients @ design.mT) ** 2
+        ratio = peak * np.exp(np.maximum(fall * squares, -700))
+    log_densities = np.log((ratio + model.prior_outliers) * np.sqrt(wide)) - squares * wide / 2
     misfit = _GRID**2 + (before * coefficients**2 - np.log(before)).sum(axis=-1) + log_determinant
     return Belief(model, tau2, (known * log_densities).sum(axis=-1) - misfit / 2, coefficients, covariance)
 
@@ -124,14 +130,6 @@ def posterior(
 
 def _design(z: Array) -> Array:
     return np.stack([np.ones(z.shape), z], axis=-1)
-
-
-def _mixture(residuals: Array, v: Array, tau2: Array, outliers: float) -> tuple[Array, Array]:
-    """Each residual's expected precision, and its log density but for a constant."""
-    usual, wide = 1 / (tau2 + v), 1 / (OUTLIER_SPREAD**2 * tau2 + v)
-    share = (1 - outliers) * np.sqrt(usual / wide) * np.exp(np.maximum(residuals**2 * (wide - usual) / 2, -700))
-    total = share + outliers
-    return (share * usual + outliers * wide) / total, np.log(total * np.sqrt(wide)) - residuals**2 * wide / 2
 
 
 def _shapes(correlations: Array, model: Model) -> tuple[Array, Array]:

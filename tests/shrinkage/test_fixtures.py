@@ -1,0 +1,76 @@
+"""The two models, against figures worked outside Equichain."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from equichain.equating.shrinkage.pointwise import empirical_bayes, levelled
+from equichain.equating.shrinkage.posterior import Model, learn, posterior
+
+NORMAL = {"prior_outliers": 0, "link_outliers": 0}
+
+
+@pytest.mark.parametrize(("y", "v", "expected"), [(54, 4, 52.575898), (51, 9, 50.5)])
+def test_pointwise_empirical_bayes(y, v, expected):
+    priors = np.array([49.0, 50, 52]), np.array([0.25, 0.36, 0.16])
+    assert empirical_bayes(np.array([y]), np.array([v]), *priors)[0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_hierarchical_model_without_outliers():
+    belief = learn(Model(1.62, **NORMAL), np.array([-1, 0.5, 2]), np.array([0.1, 0.1, 0.2]))
+    result = posterior(belief, np.array([4.0]), np.array([[3.0]]))
+    assert (result.mean[0], result.covariance[0, 0]) == pytest.approx((2.022424, 1.912579), abs=1e-6)
+
+
+def test_a_prior_can_be_given_as_a_link():
+    nothing = learn(Model(1.62, **NORMAL), np.zeros(0), np.zeros(0))
+    result = posterior(nothing, np.array([-1, 0.5, 2, 4]), np.diag([0.1, 0.1, 0.2, 3]))
+    assert (result.mean[-1], result.covariance[-1, -1]) == pytest.approx((2.022424, 1.912579), abs=1e-6)
+
+
+@pytest.mark.parametrize("priors", [(-1, 0.5, 0.2, -0.3, 0.8, 0), (-1, 0.5, 0.2, -0.3, 0.8, 6), (2, 2.5, 1.5, 2.2, 3)])
+def test_outlier_model_against_brute_force_integration(priors):
+    """The outlier weights of priors are found by iteration, which is close to the exact sum and not equal to it."""
+    model, y, v, prior_v = Model(1.0), 3.0, 2.0, 0.1
+    tau, mu, theta = np.ix_(np.exp(np.linspace(-3, 3, 61)), np.linspace(-5, 5, 201), np.linspace(-10, 14, 121))
+
+    def mixture(x, extra, share):
+        usual, wide = (stats.norm.pdf(x, mu, np.sqrt((k * tau) ** 2 + extra)) for k in (1, 3))
+        return (1 - share) * usual + share * wide
+
+    weights = stats.norm.pdf(np.log(tau), 0, 0.7) * stats.norm.pdf(mu, 0, tau / 2)
+    weights = weights * np.prod([mixture(each, prior_v, model.prior_outliers) for each in priors], axis=0)
+    density = (weights * mixture(theta, 0, model.link_outliers) * stats.norm.pdf(y, theta, v**0.5)).sum(axis=(0, 1))
+    mean = np.average(theta.ravel(), weights=density)
+    belief = learn(model, np.array(priors, dtype=float), np.full(len(priors), prior_v))
+    result = posterior(belief, np.array([y]), np.array([[v]]))
+    assert result.mean[0] == pytest.approx(mean, abs=0.02)
+    assert result.covariance[0, 0] == pytest.approx(np.average((theta.ravel() - mean) ** 2, weights=density), rel=0.02)
+
+
+numbers = st.floats(-50, 50)
+
+
+@given(st.lists(numbers, max_size=8), numbers, st.floats(1e-6, 100), st.floats(0, 10))
+def test_the_posterior_is_proper_and_symmetric(priors, y, v, prior_v):
+    results = [
+        posterior(
+            learn(Model(1.0), sign * np.array(priors), np.full(len(priors), prior_v)),
+            np.array([sign * y]),
+            np.array([[v]]),
+        )
+        for sign in (1, -1)
+    ]
+    assert min(0, y, *priors) - 1e-9 <= results[0].mean[0] <= max(0, y, *priors) + 1e-9
+    assert results[0].mean == pytest.approx(-results[1].mean, abs=1e-9)
+    assert results[0].covariance[0, 0] > 0
+    assert 0 < results[0].gain[0, 0] < 1
+
+
+@given(st.lists(numbers, min_size=2, max_size=20))
+def test_levelling_never_decreases_and_keeps_the_mean(values):
+    table = levelled(np.array(values))
+    assert (np.diff(table) >= -1e-9).all()
+    assert table.mean() == pytest.approx(np.mean(values), abs=1e-9)
