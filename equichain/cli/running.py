@@ -11,6 +11,8 @@ from pathlib import Path
 import click
 
 from equichain.cli.output import note
+from equichain.cli.reporting import refresh_report
+from equichain.cli.reporting import refresh_report
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import HeldError
 from equichain.steps.project import open_project
@@ -26,6 +28,8 @@ def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
     else:
         done = _run_flow(done, plan_path, store_url)
         print_summary(done)
+    refresh_report(done.project, just_run=True)
+    refresh_report(done.project, just_run=True)
     return HeldError.exit_status if done.holds else 0
 
 

@@ -22,13 +22,18 @@ def command(
 
     A published conversion never changes, and later forms chain through it.
     """
+    from equichain.audit.feed import send_lineage
     from equichain.audit.publishing import publish
+    from equichain.cli.output import note
+    from equichain.cli.reporting import refresh_report
+    from equichain.cli.reporting import refresh_report
     from equichain.cli.summary import print_conversions
     from equichain.steps.project import open_project
     from equichain.storage import log
     from equichain.storage.history import History
 
     project = open_project(plan_path, store_url)
+    before = log.latest(project.store)
     publications = publish(project, form, by, reason, supersede=supersede, override=override)
     for each in publications:
         replaced = f", superseding version {each.version - 1}" if each.version > 1 else ""
@@ -39,3 +44,7 @@ def command(
     print_conversions([history.published(form, publications[-1].version)])
     head, _ = next(log.entries(project.store, history.entry))
     click.echo(f"\nThe log's head is {head.digest}.\nKeep a copy elsewhere, to give to `equichain verify --head`.")
+    if warning := send_lineage(project, before):
+        note(warning)
+    refresh_report(project)
+    refresh_report(project)
