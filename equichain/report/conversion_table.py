@@ -12,13 +12,14 @@ from equichain.report.subjects import FormView
 from equichain.report.words import MISSING, fixed, score
 
 BLOCKS = 3
-SHORTEST_BLOCK = 14
+SHORTEST_BLOCK = 8
 LONGEST_BLOCK = 50
 
 
 @dataclass(frozen=True)
 class Row:
-    cells: tuple[str, ...]
+    cells: str
+    """Its cells as HTML. They hold only numbers, and escaping each would double the time for a page."""
     notes: str
     cut: bool
 
@@ -45,7 +46,7 @@ def shown_table(view: FormView) -> Table:
     letters = dict(zip(dict.fromkeys(flag for own in flags for flag in own), ascii_lowercase, strict=False))
     cuts = {spot.row for spot in view.spots if spot.cut}
     rows = [
-        Row(cells, "".join(letters[flag] for flag in flags[row]), row in cuts)
+        Row("<td>".join(cells), "".join(letters[flag] for flag in flags[row]), row in cuts)
         for row, cells in enumerate(zip(*shown.values(), strict=True))
     ]
     count = BLOCKS * -(-len(rows) // (BLOCKS * LONGEST_BLOCK))

@@ -22,7 +22,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, shortened
 from equichain.report.style import HEIGHT, RC, WIDTH
 
-_LEFT, _RIGHT, _BOTTOM, _TOP = 46, 14, 36, 8
+_LEFT, _RIGHT, _BOTTOM, _TOP = 44, 22, 36, 8
 _ONE_AT_A_TIME = threading.RLock()  # matplotlib's settings are global
 _FONTS = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 
@@ -106,7 +106,7 @@ def _ticks(axis: Axis) -> dict[float, str]:
     if axis.ticks is not None:
         return dict(axis.ticks)
     low, high = axis.limits
-    values = np.round(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high), 9).tolist()
+    values = np.round(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high), 9).tolist()
     return {value: f"{value:zg}".replace("-", "−") for value in values if low <= value <= high}
 
 

@@ -16,7 +16,7 @@ def conversion_chart(view: FormView) -> Chart:
     gap, low, high = (view.columns[name] - raw for name in ("equated", "lower", "upper"))
     marks: list[Mark] = [Band(raw, low, high, "95% interval")] if (high > low).any() else []
     caption = (
-        f"Above zero, a raw score on form {view.name} is worth more than the same score on base form {view.base}, "
+        "Above zero, a raw score on this form is worth more than the same score on the base form, "
         "as when a form is harder or shorter."
     )
     marks.append(Line(raw, gap, "Conversion", width=2))

@@ -60,13 +60,13 @@ def _distributions(title: str, label: str, link: Link, groups: list[Counts]) -> 
     caption = f"Scores are averaged in bins of {width}. " * (width > 1)
     caption += "Confidential: in a small group, a step can be one person's score." * bool(small)
     x_axis = Axis(label, covering(x, other_x, margin=0))
-    return Chart(title, caption, x_axis, Axis("Examinees per score, %", from_zero(new, reference)), marks)
+    return Chart(title, caption, x_axis, Axis("Examinees per point, %", from_zero(new, reference)), marks)
 
 
 def _steps(scale: ScoreScale, counts: Array, width: int) -> tuple[Array, Array]:
-    """The outline of a histogram, in percent of the group for each score."""
+    """The outline of a histogram, in percent of the group per point."""
     edges = np.append(np.arange(0, scale.size, width), scale.size)
-    heights = 100 * np.add.reduceat(counts, edges[:-1]) / np.diff(edges) / counts.sum()
+    heights = 100 * np.add.reduceat(counts, edges[:-1]) / (np.diff(edges) * scale.step * counts.sum())
     return np.repeat(scale.min + (edges - 0.5) * scale.step, 2)[1:-1], np.repeat(heights, 2)
 
 
@@ -74,15 +74,16 @@ def _smoothing(fit: LinkFit) -> Chart | None:
     marks, heights = list[Mark](), []
     for side, role, color, dashes in ((fit.reference, "Reference", ORANGE, DASHED), (fit.new, "New", BLUE, ())):
         if side.fitted is not None:
-            x, observed, fitted = side.scale.points, 100 * side.observed / side.n, 100 * side.fitted / side.n
+            x, unit = side.scale.points, 100 / (side.n * side.scale.step)
+            observed, fitted = unit * side.observed, unit * side.fitted
             marks.append(Points(x, observed, f"{role}, observed", color, size=2, hollow=bool(dashes)))
             marks.append(Line(x, fitted, f"{role}, smoothed", color, dashes))
             heights += [observed, fitted]
     if not marks:
         return None
     x_axis = Axis("Raw score on each group's own form", covering(fit.new.scale.points, fit.reference.scale.points))
-    caption = "The points should scatter evenly about their curve. Confidential: a low point can be one person."
-    return Chart("Smoothing fit", caption, x_axis, Axis("Examinees per score, %", from_zero(*heights)), marks)
+    caption = "The dots should scatter evenly about their curve. Confidential: a low dot can be one person."
+    return Chart("Smoothing fit", caption, x_axis, Axis("Examinees per point, %", from_zero(*heights)), marks)
 
 
 def _delta_plot(checks: LinkChecks) -> Chart | None:
@@ -99,7 +100,8 @@ def _delta_plot(checks: LinkChecks) -> Chart | None:
     named, gap = list[int](), (limits[1] - limits[0]) / 16
     for item in sorted(np.flatnonzero(far).tolist(), key=lambda item: -abs(plot.distance[item]))[:ITEMS_NAMED]:
         if all(abs(y[item] - y[other]) > gap or abs(x[item] - x[other]) > 4 * gap for other in named):
-            side = -1 if plot.distance[item] > 0 else 1
+            across = (x[item] - limits[0]) / (limits[1] - limits[0])
+            side = -1 if across > (0.3 if plot.distance[item] > 0 else 0.7) else 1  # away from the line, given room
             align = "right" if side < 0 else "left"
             marks.append(Note(x[item] + side * gap / 3, y[item], shortened(plot.items[item], 10), align, ORANGE))
             named.append(item)

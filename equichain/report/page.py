@@ -43,7 +43,7 @@ def report_html(history: History, found: Survey | None = None, forms: Collection
     rows, headline = graph_rows(program), headline_chart(newest.view)
     template = _templates().get_template("report.html")
     return template.render(
-        stamp=stamp(history, found),
+        stamp=stamp(history, found) + " part" * bool(forms),
         behind=bool(found and not found.recorded),
         entry=history.entry,
         head=ref_of(history.entry).digest,

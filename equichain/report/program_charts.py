@@ -65,6 +65,7 @@ def _errors(program: ProgramView, cut: str | None) -> Chart | None:
     se, delta, independent = (np.array([spot.cells[name] for spot in spots.values()]) for name in names)
     if not (se > 0).any():
         return None
+    independent = np.where(np.isnan(se), np.nan, independent)
     place = {form: number for number, form in enumerate(spots)}
     edges = [[place[other], place[form]] for form in spots for other in program.references[form][:1] if other in place]
     x, size = np.arange(len(spots)), _size(len(spots))
@@ -100,11 +101,16 @@ def _trend(trend: Trend) -> Chart:
     caption = "The limits are wider for smaller groups. Beyond them, look for a change in the group or in the link."
     return Chart(
         f"{trend.what} over time",
-        caption if limited else f"Control limits need {FEWEST} administrations.",
-        Axis("Administration, in order of date", (-0.5, len(x) - 0.5), spaced([f"{d:%b %Y}" for d in trend.dates])),
+        caption if limited else f"Control limits need at least {FEWEST} administrations, and some variation.",
+        Axis("Administration, in order of date", (-0.5, len(x) - 0.5), _dates(trend)),
         Axis("Examinees, %" if trend.cut else trend.what, _limits(values, lower, upper, bool(trend.cut))),
         marks,
     )
+
+
+def _dates(trend: Trend) -> dict[float, str]:
+    months = spaced([f"{date:%b %Y}" for date in trend.dates])
+    return months if len(set(months.values())) == len(months) else spaced([str(date) for date in trend.dates])
 
 
 def _limits(values: Array, lower: Array, upper: Array, percent: bool) -> Range:

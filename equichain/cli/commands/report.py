@@ -38,7 +38,7 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
     except (PlanError, DataError) as error:
         note(f"The drafts are the last run's, unchecked against the plan and files. {error}")
     if found and not found.recorded:
-        note("The plan, files or decisions have changed since the last run. `equichain run` brings the drafts up.")
+        note("Something has changed since the last run, and the report says so. `equichain status` says what.")
     path = out or plan_path.with_name(NAME)
     write_report(path, report_html(history, found, forms))
     click.echo(f"Wrote {path}.")

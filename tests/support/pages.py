@@ -1,0 +1,19 @@
+"""Reading a report without a browser."""
+
+import base64
+import html
+import re
+
+
+def text_of(markup):
+    visible = re.sub(r"<style>.*?</style>", "", markup, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", visible)).split())
+
+
+def part(page, name):
+    """The section with this id."""
+    return re.search(rf'<section[^>]* id="{name}">.*?</section>', page, re.DOTALL)[0]
+
+
+def download(section):
+    return base64.b64decode(re.search(r'href="data:text/csv;base64,([^"]*)"', section)[1]).decode()
