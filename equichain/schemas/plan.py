@@ -48,7 +48,7 @@ class Plan(Model):
 
     def with_links(self, links: Iterable[Link]) -> "Plan":
         """The same plan with other links."""
-        return Plan(**{name: getattr(self, name) for name in Plan.model_fields} | {"links": tuple(links)})
+        return Plan.model_validate({name: getattr(self, name) for name in self.model_fields_set} | {"links": (*links,)})
 
     def require_form(self, form: str) -> None:
         """Refuse a request about a form that the plan does not have."""
