@@ -12,8 +12,9 @@ from equichain.errors import PlanError, StoreError
 
 MAX_FILES = 1_000_000
 MAX_FILE_BYTES = 256 * 2**20
-MAX_EXPANSION = 100
-"""A zip file's content may be this many times its size, and 16 MiB more. Real packages are near 4."""
+MAX_RECORD_BYTES = 32 * 2**20
+MAX_EXPANSION = 30
+"""A zip file's content may be this many times its size, and 16 MiB more. Real packages stay far below that."""
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
 
 Files = Iterable[tuple[str, bytes]]
@@ -121,8 +122,8 @@ def _within_limits(path: Path, archive: Archive) -> Archive:
     if len(archive.sizes) > MAX_FILES:
         raise _refused(path, f"it has more than {MAX_FILES:,} files")
     for name, size in archive.sizes.items():
-        if size > MAX_FILE_BYTES:
-            raise _refused(path, f"{name!r} is larger than {MAX_FILE_BYTES >> 20} MiB")
+        if size > (limit := MAX_RECORD_BYTES if name.endswith(".json") else MAX_FILE_BYTES):
+            raise _refused(path, f"{name!r} is larger than {limit >> 20} MiB")
     return archive
 
 

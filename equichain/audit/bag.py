@@ -38,6 +38,7 @@ class Bag:
             raise StoreError(f"{location}: holds {len(tops) or 'no'} BagIt bags. Name a package that `export` wrote.")
         self._archive, self._top = archive, tops.pop()
         self.names = {name.removeprefix(self._top) for name in archive.sizes if name.startswith(self._top)}
+        self.size = sum(archive.sizes.values())
 
     def read(self, name: str) -> bytes | None:
         """None if there is no such file. One that cannot be unpacked is empty, which no digest of ours matches."""

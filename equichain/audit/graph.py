@@ -56,8 +56,13 @@ class Graph:
             return None
         if not ref.is_json:
             return None
-        record: dict[str, Any] = loads(content)
-        if record["format"] > FORMAT:
+        try:
+            record: dict[str, Any] = loads(content)
+            newer, _ = record["format"] > FORMAT, record["kind"]
+        except (ValueError, LookupError, TypeError):
+            self.faults[ref] = "is not a record"
+            return None
+        if newer:
             raise StoreError(f"{ref.path} has format {record['format']}, from a newer Equichain. Upgrade Equichain.")
         return record
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from equichain.audit.archives import MAX_FILE_BYTES, open_archive
+from equichain.audit.archives import open_archive
 from equichain.audit.bag import INFO, Bag
+from equichain.audit.bounds import BoundedStore
 from equichain.audit.export import FORMAT_LABEL, GUIDE, HEAD_LABEL, PACKAGE_FORMAT, RECORDS, packed
 from equichain.audit.readable import Readable
 from equichain.audit.verify import Problem, Verdict, verify_files
 from equichain.errors import StoreError
 from equichain.storage.history import History
-from equichain.storage.references import Ref
 from equichain.storage.store import Store
 
 _PREFIX = f"data/{RECORDS}"
@@ -30,7 +30,7 @@ class Package:
 
     @property
     def store(self) -> Store:
-        return _PackedStore(self.location, self.files)
+        return BoundedStore(self.location, self.files, self.bag.size)
 
     def verify(self, head: str | None = None) -> Verdict:
         """Check the manifests, then the records, and then that the files for people say what the records say."""
@@ -83,7 +83,7 @@ def open_package(path: Path) -> Iterator[Package]:
 
 def _same(name: str, rendered: bytes, found: bytes | None) -> bool:
     """Another version of the TOML library may lay a plan out differently."""
-    if found == rendered or found is None or not name.endswith(".toml"):
+    if found == rendered or found is None or not name.endswith(".toml") or len(found) > 4 * len(rendered):
         return found == rendered
     try:
         return tomllib.loads(found.decode()) == tomllib.loads(rendered.decode())
@@ -109,29 +109,3 @@ class _Records:
 
     def replace(self, name: str, content: bytes) -> None:
         self.create(name, content)
-
-
-class _PackedStore(Store):
-    def __init__(self, location: str, files: _Records) -> None:
-        self.location, self.files, self._records = location, files, {}
-
-    def read(self, ref: Ref) -> bytes:
-        content = super().read(ref)
-        if not ref.is_json and _table_bytes(content) > MAX_FILE_BYTES:
-            raise StoreError(f"{self.location}: {ref.path} would unpack to over {MAX_FILE_BYTES >> 20} MiB.")
-        return content
-
-
-def _table_bytes(content: bytes) -> int:
-    """The most that a Parquet table can take in memory. A column of text may repeat its longest value in each row."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    about = pq.read_metadata(pa.BufferReader(content))
-    groups = (about.row_group(number) for number in range(about.num_row_groups))
-    columns = ((group.num_rows, group.column(number)) for group in groups for number in range(group.num_columns))
-    return sum(
-        column.total_uncompressed_size
-        + max(rows, column.num_values) * (column.total_uncompressed_size if "BYTE" in column.physical_type else 8)
-        for rows, column in columns
-    )

@@ -79,12 +79,13 @@ def verify_files(files: Backend, head: str | None = None, follow: Follow = refs_
     graph.visit(_objects(files), deep=False)
     chain = _chain(graph, slots, witness)
     conversions = _Conversions(graph, chain)
+    faulty = sorted(graph.faults.keys() - (set(pointers) - set(chain.values())))  # A damaged pointer names nothing.
     witnessed = next((number for number, ref in chain.items() if wanted and ref.digest.startswith(wanted)), None)
     problems = [
         *_marker_problems(files, bool(graph.seen)),
         *_log_problems(graph, slots, witness, chain),
         *_register_problems(graph, chain),
-        *(conversions.problem(ref) if ref in reached else _unused(graph, ref) for ref in sorted(graph.faults)),
+        *(conversions.problem(ref) if ref in reached else _unused(graph, ref) for ref in faulty),
         *_index_problems(files, graph),
     ]
     if wanted and not witnessed:
@@ -164,10 +165,10 @@ def _objects(files: Backend) -> Iterator[Ref]:
 
 
 def _chain(graph: Graph, slots: dict[int, Ref | None], witness: Ref | None) -> dict[int, Ref]:
-    """Each entry by number: as the entry after it names it or, failing that, as its own file in `log/` does."""
+    """Each entry by number, as the next one or the head names it. Failing those, its file in `log/` does."""
     chain = {number: ref for number, ref in slots.items() if ref}
     if witness and (entry := graph.record(witness, "entry")):
-        chain.setdefault(entry["number"], witness)
+        chain[entry["number"]] = witness
     number = max(chain, default=0)
     while number > 1:
         entry = graph.record(chain[number], "entry")
@@ -198,7 +199,7 @@ def _log_problems(
         if number not in slots or not (ref := slots[number]):
             yield Problem(slot(number), "is damaged" if number in slots else "is missing", EVERY)
         elif ref != chain[number]:
-            yield Problem(slot(number), f"is not the entry that entry {number + 1} follows", EVERY)
+            yield Problem(slot(number), f"is not the entry that the next one, or {HEAD}, names", EVERY)
         elif ref not in graph.faults and graph.record(ref, "entry").get("number") != number:
             yield Problem(slot(number), f"does not point to entry {number}", EVERY)
     if witness not in chain.values() and (witness or (graph.files.exists(HEAD) and not _pointer(graph.files, HEAD))):

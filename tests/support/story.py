@@ -2,6 +2,7 @@
 
 import datetime
 import shutil
+import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -45,6 +46,14 @@ class Folder:
 
     def read(self, name):
         return pd.read_csv(self.path / f"{name}.csv")
+
+    def add_form(self, form, reference):
+        """Give a new form after all the others, with a Tucker link."""
+        plan = tomllib.loads((self.path / "equating.toml").read_text(encoding="utf-8"))
+        plan["forms"][form] = {"max": 40}
+        plan["administrations"][form] = {"form": form, "date": datetime.date(2040, 1, 1), "file": f"{form}.csv"}
+        plan["links"].append(link(form, reference))
+        return self.write(plan, **{form: group(np.random.default_rng(7), 250)})
 
     def run(self):
         return run_steps(self.project)
@@ -118,10 +127,12 @@ def tell_story(path):
     return folder
 
 
-@cache
 def shared_story(tmp_path_factory):
     """One telling for all the tests of a process. Copy it before changing it."""
-    return tell_story(tmp_path_factory.mktemp("story") / "program")
+    return _told(tmp_path_factory.getbasetemp() / "story")
+
+
+_told = cache(tell_story)
 
 
 def _item_names(form):
