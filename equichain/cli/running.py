@@ -12,7 +12,6 @@ import click
 
 from equichain.cli.output import note
 from equichain.cli.reporting import refresh_report
-from equichain.cli.reporting import refresh_report
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import HeldError
 from equichain.steps.project import open_project
@@ -29,7 +28,6 @@ def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
         done = _run_flow(done, plan_path, store_url)
         print_summary(done)
     refresh_report(done.project, just_run=True)
-    refresh_report(done.project, just_run=True)
     return HeldError.exit_status if done.holds else 0
 
 
@@ -43,8 +41,9 @@ def _run_flow(found: Survey, plan_path: Path, store_url: str | None) -> Survey:
         with _loading():
             from equichain.flows.equate import run_flow
 
+            import_module("equichain.report.drawing")  # These load while the server starts.
             if any(step.stage == "ingest" for step in found.steps):
-                import_module("great_expectations")  # while the server starts
+                import_module("great_expectations")
         server.wait()
         if server.ui_url:
             note(f"Watch it at {server.ui_url}")

@@ -27,6 +27,7 @@ def print_status(found: Survey, output_format: str) -> None:
                 "steps": [asdict(step) for step in found.steps],
                 "days_overdue": {name: days for name, days in found.overdue(datetime.date.today()).items() if days > 0},
                 "files_missing": found.gone,
+                "files_set_aside": found.kept,
             }
         )
     elif output_format == "csv":

@@ -73,6 +73,8 @@ def print_attention(done: Survey) -> None:
     if done.gone:
         files = [plan.administrations[name].file or name for name in done.gone]
         lines.append(f"Missing: {listed(files)}. The stored data stand in, and published tables are unaffected.")
+    if done.kept:
+        lines.append(f"Kept: the stored data of {listed(done.kept)} are in use, and the changed files are set aside.")
     lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in done.holds.items()]
     if done.past.changed:
         lines.append(

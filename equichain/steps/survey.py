@@ -41,6 +41,11 @@ class Survey:
     def waiting(self) -> dict[str, list[str]]:
         return self.forms.waiting
 
+    @property
+    def kept(self) -> list[str]:
+        """Administrations whose stored data are in use, in place of a changed file."""
+        return [name for name, data in self.past.data.items() if data and data != self.past.now.data[name]]
+
     @cached_property
     def holds(self) -> dict[str, list[str]]:
         """Each held form, and why. Where a file has yet to be read, the last run's word stands."""

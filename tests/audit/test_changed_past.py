@@ -7,7 +7,7 @@ import pytest
 
 from equichain.audit.keeping import keep, withdraw
 from equichain.audit.pairs import held_changes, latest_change
-from equichain.errors import HeldError, PlanError
+from equichain.errors import DataError, HeldError, PlanError
 from tests.support.projects import assert_same_table, drafted, simulated
 
 
@@ -117,6 +117,7 @@ def test_stored_data_are_kept_for_every_form_that_reads_them(office):
     office.run()
     assert set(kept(office, "F2")) == {"F2", "F3"}
     assert office.run().holds == {}
+    assert "Kept: the stored data of A2" in office.command("status").stdout
 
 
 def test_a_form_cannot_be_kept_on_a_superseded_one_or_with_other_links(office):
@@ -175,6 +176,10 @@ def test_a_changed_prior_holds_the_form_that_learned_from_it(office):
     assert office.run().holds == {}
     write_history(0.6)
     assert office.run().holds == {"F3": ["Prior old changed."]}
+    (office.folder / "history.csv").unlink()
+    assert office.command("status").exit_code == office.command("table", "F3").exit_code == 0
+    with pytest.raises(DataError, match=r"history\.csv"):
+        office.run()
 
 
 def test_deleted_files_lose_nothing_that_is_published(office):

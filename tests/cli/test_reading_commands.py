@@ -118,6 +118,7 @@ def test_names_stay_text(office):
 
 
 def test_light_commands_load_nothing_heavy(office):
+    office.command("run")  # This writes the report, which a later run finds up to date.
     script = f"""
 import sys
 from equichain.cli.main import main

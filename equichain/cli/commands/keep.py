@@ -22,7 +22,6 @@ def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path
     from equichain.audit.keeping import keep, withdraw
     from equichain.cli.output import listed, paragraph
     from equichain.cli.reporting import refresh_report
-    from equichain.cli.reporting import refresh_report
     from equichain.steps.project import open_project
 
     project = open_project(plan_path, store_url)
@@ -32,5 +31,4 @@ def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path
         for name, changes in keep(project, form, by, reason).items():
             click.echo(paragraph(f"Kept form {name} as published, setting this aside: {' '.join(changes)}", "", "  "))
     click.echo("Use `equichain run` to bring the drafts into line.")
-    refresh_report(project)
     refresh_report(project)

@@ -26,7 +26,6 @@ def command(
     from equichain.audit.publishing import publish
     from equichain.cli.output import note
     from equichain.cli.reporting import refresh_report
-    from equichain.cli.reporting import refresh_report
     from equichain.cli.summary import print_conversions
     from equichain.steps.project import open_project
     from equichain.storage import log
@@ -46,5 +45,4 @@ def command(
     click.echo(f"\nThe log's head is {head.digest}.\nKeep a copy elsewhere, to give to `equichain verify --head`.")
     if warning := send_lineage(project, before):
         note(warning)
-    refresh_report(project)
     refresh_report(project)
