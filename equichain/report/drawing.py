@@ -22,7 +22,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, shortened
 from equichain.report.style import HEIGHT, RC, WIDTH
 
-_LEFT, _RIGHT, _BOTTOM, _TOP = 44, 22, 36, 8
+_LEFT, _RIGHT, _BOTTOM, _TOP = 47, 22, 36, 8
 _ONE_AT_A_TIME = threading.RLock()  # matplotlib's settings are global
 _FONTS = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 

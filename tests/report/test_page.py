@@ -234,3 +234,27 @@ def test_a_run_leaves_a_report_and_points_to_it(tmp_path, prefect_api):
     assert "The newest form: F2" in text_of(beside(office))
     [run] = prefect_api.flow_runs(office.plan["name"])
     wait_for(lambda: any(task["name"].endswith(": report") for task in prefect_api.task_runs(run["id"])))
+
+
+def test_a_published_form_stays_after_it_leaves_the_plan(office):
+    office.publish("F3")
+    del office.plan["forms"]["F3"], office.plan["administrations"]["A3"], office.plan["links"][1]
+    office.run()
+    whole = text_of(report(office))
+    assert "The newest form: F2 Published" in whole
+    assert "Conversion table of form F3 Published, version 1" in whole
+
+
+def test_a_single_group_link_on_a_short_scale_below_zero(tmp_path):
+    office = Office.new(tmp_path, forms=0)
+    office.plan |= {
+        "forms": {form: {"min": -1, "max": 1} for form in ("F1", "F2")},
+        "administrations": {"A2": {"form": "F2", "date": "2026-01-01", "file": "data/A2.csv"}},
+        "links": [{"new": "A2", "reference": "F1", "design": "single-group", "method": "mean"}],
+        "scale": {"points": [[-1, -10], [1, 10]], "round": 0.5, "cuts": {"pass": -20}},
+    }
+    office.file("A2").write_text("total,F1\n-1,0\n0,0\n0,1\n1,1\n")
+    office.run()
+    whole = text_of(report(office))
+    assert "−1 of 1 It is worth −0.5 on form F1, and reports −5." in whole
+    assert "by mean, in a single group" in whole
