@@ -62,8 +62,11 @@ class SampleSources:
         rest = loadings - self.basis @ known
         variances, directions = np.linalg.eigh(rest.T @ rest)
         new = variances > 1e-12 * (variances[-1] + np.vdot(known, known))
-        directions, lengths = directions[:, new], np.sqrt(variances[new])
-        self.basis = np.concatenate([self.basis, rest @ (directions / lengths)], axis=1)
-        self.columns = np.concatenate([self.columns, self.sources.add(self.owner, len(lengths))])
-        factor: Array = effects.jacobian.T @ np.concatenate([known.T, directions * lengths], axis=1)
+        added = rest @ (directions[:, new] / np.sqrt(variances[new]))
+        # Rounding leaves a short direction slightly askew, and each later link would magnify that.
+        added -= self.basis @ (self.basis.T @ added)
+        added = added @ np.linalg.inv(np.linalg.cholesky(added.T @ added)).T
+        self.basis = np.concatenate([self.basis, added], axis=1)
+        self.columns = np.concatenate([self.columns, self.sources.add(self.owner, added.shape[1])])
+        factor: Array = effects.jacobian.T @ np.concatenate([known.T, rest.T @ added], axis=1)
         return factor
