@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import DeploymentSort
+from prefect.exceptions import ObjectNotFound
 
 from equichain.flows.schedules import Schedule
 
@@ -63,13 +65,15 @@ class Registry:
 
     def keep_only(self, kept: set[UUID]) -> None:
         for identifier in self._ours - kept:
-            self.client.delete_deployment(identifier)
+            with suppress(ObjectNotFound):
+                self.client.delete_deployment(identifier)
         self._ours &= kept
 
     def leave(self) -> None:
         """A shared server would go on scheduling runs that nobody takes."""
         for identifier in self._ours if self.shared else ():
-            self.client.pause_deployment(identifier)
+            with suppress(ObjectNotFound):
+                self.client.pause_deployment(identifier)
 
     def _on_server(self) -> Iterator[DeploymentResponse]:
         tagged, offset = DeploymentFilter(tags=DeploymentFilterTags(all_=[TAG])), 0

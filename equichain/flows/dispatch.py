@@ -19,12 +19,13 @@ from uuid import UUID
 
 from prefect import Flow, State
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas import filters
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.responses import FlowRunResponse, SetStateStatus
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Completed, Crashed, Pending, Scheduled
 
+from equichain.flows.deployments import TAG
 from equichain.flows.home import home
 from equichain.flows.run_process import start_run
 from equichain.flows.watch import Watch
@@ -67,8 +68,8 @@ class Dispatcher:
 
     def recover(self) -> None:
         """Close the runs that an earlier `serve` left under way, which frees their deployments."""
-        state = filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=UNDER_WAY))
-        for run in self.client.read_flow_runs(flow_run_filter=filters.FlowRunFilter(state=state)):
+        under_way = FlowRunFilter.model_validate({"tags": {"all_": [TAG]}, "state": {"type": {"any_": UNDER_WAY}}})
+        for run in self.client.read_flow_runs(flow_run_filter=under_way):
             if run.infrastructure_pid == self._identity:
                 self._end(run.id, Crashed(message="`equichain serve` was killed. The next run finishes the work."))
 

@@ -7,8 +7,11 @@ from typing import Any
 from prefect import State, flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.futures import as_completed
-from prefect.states import Cancelled, Completed, Failed
+from prefect.runtime import flow_run
+from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
@@ -51,6 +54,7 @@ def run_portfolio(
             outcomes.append(_outcome(submitted[future], future))
             progress(outcomes[-1])
         flush_workers()
+        _close_lost_runs()
         return _conclude(outcomes)
 
     state = portfolio(return_state=True)
@@ -67,6 +71,16 @@ def _outcome(program: ProgramFolder, future: Any) -> Outcome:
         events.emit("failed", program.label, message)
         return Outcome(program.label, "Crashed", message, CRASH_STATUS, ran=True)
     return outcome
+
+
+def _close_lost_runs() -> None:
+    """Dask runs a dead worker's program again elsewhere, which leaves its first subflow running for ever."""
+    ours = FlowRunFilter.model_validate(
+        {"parent_flow_run_id": {"any_": [flow_run.id]}, "state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
+    )
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(flow_run_filter=ours):
+            client.set_flow_run_state(run.id, Crashed(message="Its worker died."), force=True)
 
 
 def _conclude(outcomes: Sequence[Outcome]) -> State[Any]:

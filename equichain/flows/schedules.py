@@ -18,12 +18,25 @@ def cron(option: str, expression: str, timezone: str) -> Schedule:
     if timezone not in (zones := available_timezones()):
         raise EquichainError(f"--timezone: there is no zone '{timezone}'. {suggest(timezone, sorted(zones))}")
     try:
-        return CronSchedule(cron=expression, timezone=timezone)
+        schedule = CronSchedule(cron=expression, timezone=timezone)
     except ValueError:
         raise EquichainError(
             f"{option}: '{expression}' is not a cron expression. "
             "Give minute, hour, day, month and weekday, as in '0 6 * * *'."
         ) from None
+    if not _ever_comes(expression):
+        raise EquichainError(f"{option}: '{expression}' never comes. Check its day and month.")
+    return schedule
+
+
+def _ever_comes(expression: str) -> bool:
+    from prefect._vendor.croniter import CroniterBadDateError, croniter
+
+    try:
+        croniter(expression).get_next()  # type: ignore[no-untyped-call]
+    except CroniterBadDateError:
+        return False
+    return True
 
 
 def describe(schedule: Schedule) -> str:

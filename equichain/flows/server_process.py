@@ -45,6 +45,8 @@ def _serve(listener: socket.socket, embedded: bool, parent: TextIO, on_parent_ex
     import uvicorn
     from prefect.server.api.server import create_app
 
+    from equichain.flows.busy import RetryWhenBusy
+
     app = create_app(ephemeral=embedded)
     prefect_lifespan = app.router.lifespan_context
 
@@ -60,7 +62,9 @@ def _serve(listener: socket.socket, embedded: bool, parent: TextIO, on_parent_ex
             await _record_queued_events()
 
     app.router.lifespan_context = lifespan
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="on", timeout_graceful_shutdown=5))
+    server = uvicorn.Server(
+        uvicorn.Config(RetryWhenBusy(app), log_level="warning", lifespan="on", timeout_graceful_shutdown=5)
+    )
     on_parent_exit.append(lambda: setattr(server, "should_exit", True))
     server.run([listener])
 

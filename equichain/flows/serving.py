@@ -64,8 +64,8 @@ def _keep_going(folder: "_Folder", server: Server, stop: threading.Event, say: C
     while True:
         try:
             if time.monotonic() > scanned + SCAN_SECONDS:
-                folder.scan()
                 scanned = time.monotonic()
+                folder.scan()
             folder.dispatcher.poll()
             troubled = False
         except (httpx.HTTPError, ObjectNotFound) as error:
@@ -85,6 +85,7 @@ class _Folder:
         self.service, self.client, self.dispatcher = service, client, dispatcher
         self.registry = Registry(client, service.root, shared)
         self.programs: dict[ProgramFolder, UUID] = {}
+        self._refused: set[ProgramFolder] = set()
         self._verification: UUID | None = None
 
     def scan(self) -> None:
@@ -92,9 +93,13 @@ class _Folder:
             self._verification = self._add_verification()
         found = find_programs(self.service.root, self.service.store_url)
         for program in found:
-            if program not in self.programs:
-                self.programs[program] = self._add(program)
-        for program in self.programs.keys() - set(found):
+            if program not in self.programs and program not in self._refused:
+                try:
+                    self.programs[program] = self._add(program)
+                except ValueError:
+                    self._refused.add(program)
+                    self.dispatcher.say(f"{str(program.plan)!a}: Prefect cannot take this folder's name. Rename it.")
+        for program in self.programs.keys() - set(found) if found else ():  # Nothing at all may be a lost mount.
             if not self.dispatcher.busy(self.programs[program]):
                 del self.dispatcher.jobs[self.programs.pop(program)]
         self.registry.keep_only(set(self.dispatcher.jobs))

@@ -12,7 +12,7 @@ T = TypeVar("T")
 def as_task(kind: str, title: str, action: Callable[[], T]) -> T:
     """Like a step, it is retried after a storage fault, and Prefect records only a safe form of its error."""
     job = Job(action)
-    state = perform.with_options(name=kind, tags=[kind], task_run_name=lambda: title)(job, return_state=True)
+    state = perform.with_options(name=kind, task_run_name=lambda: title)(job, return_state=True)
     if job.error:
         raise job.error
     if not state.is_completed():

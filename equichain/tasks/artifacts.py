@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
+from equichain import report
 from equichain.steps.survey import Survey
 from equichain.storage.results import Version, output
 from equichain.tasks.markdown import escaped, mermaid_label, table
@@ -90,9 +91,7 @@ def conversion(version: Version, state: str) -> str:
 
 
 def plot(version: Version) -> str:
-    from equichain.report import main_plot_svg
-
-    picture = base64.b64encode(main_plot_svg(version).encode()).decode()
+    picture = base64.b64encode(report.main_plot_svg(version).encode()).decode()
     return f"![The conversion, with its 95% interval](data:image/svg+xml;base64,{picture})"
 
 

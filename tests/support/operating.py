@@ -2,14 +2,20 @@
 
 import datetime
 import json
+import re
+import sys
+import tempfile
 import threading
 from contextlib import contextmanager
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import psutil
 import tomli_w
 
 from equichain.simulation.programs import simulated_program
+from tests.support.prefect_server import wait_for
 
 
 def write_program(folder, name, forms=2, seed=1, withhold=(), days_ago=0, **operations):
@@ -74,3 +80,40 @@ def webhook():
             yield f"http://127.0.0.1:{server.server_port}/alerts", calls
         finally:
             server.shutdown()
+
+
+def equichain(*arguments):
+    return [sys.executable, "-m", "equichain", *map(str, arguments)]
+
+
+@dataclass
+class Serving:
+    process: psutil.Popen
+    log: Path
+    url: str = ""
+
+    def family(self):
+        """The command's process and all that it has started."""
+        return [self.process, *self.process.children(recursive=True)]
+
+    def said(self, pattern):
+        def match():
+            assert self.process.poll() is None, self.log.read_text()
+            return re.search(pattern, self.log.read_text())
+
+        return wait_for(match, f"serve to say {pattern}", 600)
+
+
+@contextmanager
+def serving(folder, environment, *options):
+    """`equichain serve` on a free port, once it says that it is serving."""
+    with tempfile.NamedTemporaryFile() as log:
+        command = equichain("serve", folder, "--port", 0, *options)
+        with psutil.Popen(command, env=environment, stderr=log) as process:
+            served = Serving(process, Path(log.name))
+            try:
+                served.url = served.said(r"UI: (\S+)\s")[1]
+                yield served
+            finally:
+                if process.poll() is None:
+                    process.terminate()

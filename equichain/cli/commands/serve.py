@@ -61,9 +61,6 @@ def command(
 
     root = root_of(folder, plan_path)
     require_programs(root, store_url)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with watched_server(port) as server:
         from equichain.flows import schedules
@@ -72,4 +69,7 @@ def command(
         schedule = schedules.every(every or 60) if cron is None else schedules.cron("--cron", cron, timezone)
         verification = schedules.cron("--verify-cron", verify_cron, timezone)
         service = Service(root, store_url, schedule, verification, workers, webhook)
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
         serve(service, server, stop, lambda line: click.echo(line, err=True))
