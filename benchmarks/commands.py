@@ -16,6 +16,7 @@ import tomli_w
 
 from equichain.flows.home import new_password
 from equichain.flows.launch import NO_USAGE_DATA, own_server
+from equichain.report.files import refresh
 from equichain.simulation.programs import simulated_program
 from equichain.steps.project import open_project
 from equichain.steps.run import run_steps
@@ -53,7 +54,8 @@ def main(folder: Path, forms: int = 50, repeats: int = 3) -> None:
 
     shorter = {key: dict(list(program.plan[key].items())[:-1]) for key in ("forms", "anchors", "administrations")}
     (folder / "earlier.toml").write_text(tomli_w.dumps(program.plan | shorter | {"links": program.plan["links"][:-1]}))
-    run_steps(open_project(folder / "earlier.toml", str(earlier)))
+    run_steps(project := open_project(folder / "earlier.toml", str(earlier)))
+    refresh(folder, project.store, None)  # An earlier run would have left the report's figures.
 
     def one_behind() -> None:
         shutil.rmtree(store, ignore_errors=True)

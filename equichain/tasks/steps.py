@@ -49,7 +49,7 @@ def perform(job: Job) -> State[Any] | None:
     return job.result if isinstance(job.result, State) else None
 
 
-_BY_ACTION = {name: perform.with_options(name=name, tags=[name]) for name in (*STAGES, "validate")}
+_BY_ACTION = {name: perform.with_options(name=name) for name in (*STAGES, "validate")}
 
 
 def safe_message(error: BaseException) -> str:
