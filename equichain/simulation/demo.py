@@ -8,7 +8,7 @@ from equichain.errors import PlanError
 from equichain.readers.plan import parse_plan
 from equichain.simulation.programs import examinees, populations
 
-SEED = 1
+SEED = 6
 SIZES = (2140, 460, 1875, 2210, 1930, 42, 2305, 1990, 58, 2420, 2085, 27)
 
 

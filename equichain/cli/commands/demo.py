@@ -17,20 +17,18 @@ NEXT = (
 
 
 @click.command("demo")
-@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="equichain-demo")
+@click.argument("folder", metavar="[DIR]", type=click.Path(file_okay=False, path_type=Path), default="demo")
 def command(folder: Path) -> None:
     """Write a simulated licensure program, and equate it.
 
-    DIR, which is equichain-demo unless given, must be new or empty. A demo that is already there is run as it is.
+    DIR, which is demo unless given, must be new or empty. A demo that is already there is run as it is.
     """
     from equichain.cli.running import run_and_summarize
     from equichain.simulation.demo import write_demo
 
-    plan = write_demo(folder)
-    status = run_and_summarize(plan)
+    status = run_and_summarize(write_demo(folder))
     width = max(len(words) for words, _ in NEXT)
-    click.echo(f"\nTry next:\n  cd {shlex.quote(str(folder))}")
+    click.echo(f"\nOpen that report in a browser, or try:\n  cd {shlex.quote(str(folder))}")
     for words, purpose in NEXT:
         click.echo(f"  equichain {words:{width}}  # {purpose}")
-    click.echo(f"\nOpen the report: {plan.with_name('report.html')}")
     click.get_current_context().exit(status)

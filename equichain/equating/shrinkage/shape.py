@@ -16,7 +16,7 @@ from equichain.equating.priors import Prior
 from equichain.equating.samples import Array, ScoreScale
 
 UNIT = ScoreScale(0, 1, 0.005)
-REACH = 3.0  # standard deviations from the mean, beyond which a bend grows no further
+REACH = 3.0  # standard deviations from the mean, at about which a bend stops growing
 LEAST_COVERED = 0.1  # of the examinees, for a table to tell of the shift and slope
 MOST_COVERED = 0.8  # and for it to tell of the bend
 
@@ -44,8 +44,9 @@ class Examinees:
         return np.asarray(density / density.sum(axis=-1, keepdims=True))
 
     def quadratic(self, u: Array) -> Array:
-        """Q = (z² − skewness × z − 1) / √2, for standard scores z."""
-        z = np.clip((u - self.centre) / self.sd, -REACH, REACH)
+        """Q = (z² − skewness × z − 1) / √2, for standard scores z that level off smoothly at ±`REACH`."""
+        z = (u - self.centre) / self.sd
+        z = z / (1 + ((z * z / REACH**2) ** 2) ** 2) ** 0.125
         return np.asarray((z * z - self._skewness * z - 1) / np.sqrt(2))
 
     def greatest_bend(self, log_slope: Array) -> Array:
