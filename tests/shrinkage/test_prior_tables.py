@@ -47,9 +47,10 @@ def test_a_table_that_misses_the_examinees_says_nothing(rows):
     assert np.isnan(shape(LINE, rows)[0]).all()
 
 
-def test_a_parabola_gives_its_bend():
-    y, _ = shape(RAW - 0.004 * (RAW - 60) ** 2)
-    assert y[2] == pytest.approx(-0.004 * 12**2 * 2**0.5 / 100, rel=0.02)
+def test_a_parabola_is_recovered_within_two_standard_deviations():
+    parabola = RAW - 0.004 * (RAW - 60) ** 2  # 2.3 points from straight at the ends of that range
+    recovered = 100 * EXAMINEES.equating(np.nan_to_num(shape(parabola)[0]), RAW / 100)
+    assert recovered[36:85] == pytest.approx(parabola[36:85], abs=0.1)
 
 
 @given(st.floats(0, 1), st.floats(0, 0.6), st.floats(-0.5, 0.5), st.floats(-1, 1), st.floats(-0.2, 0.2))

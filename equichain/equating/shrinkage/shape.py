@@ -3,7 +3,7 @@
     e(u) = c + δ + exp(g) (u − c) + b Q(u)
 
 Scores u are parts of their form's range, so that tests of any length compare. c is the examinees' mean, and Q
-a quadratic that adds nothing to the shift or the slope.
+a quadratic that adds next to nothing to the shift or the slope.
 """
 
 from collections.abc import Sequence
