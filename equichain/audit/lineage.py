@@ -5,6 +5,7 @@ Events hold names, digests, group sizes and the outcome of each validation rule,
 
 import uuid
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
@@ -30,7 +31,7 @@ NAMESPACE = "equichain"
 PRODUCER = f"urn:equichain:{installed('equichain')}"
 
 
-def events(history: History, since: int = 0) -> Iterator[RunEvent]:
+def events(history: History, since: int = 0) -> list[RunEvent]:
     """The events of the entries after number `since`. The same entry always gives the same run ids."""
     entries = []
     for _, entry in log.entries(history.store, history.entry):
@@ -38,16 +39,13 @@ def events(history: History, since: int = 0) -> Iterator[RunEvent]:
         if entry.number <= since:
             break
     before = entries.pop() if entries and entries[-1].number <= since else None
-    for entry in reversed(entries):
-        for version in (*_drafted(history, before, entry), *_published(history, before, entry)):
-            yield from _events(version, entry)
-        before = entry
-
-
-def previous_run(history: History) -> int:
-    """The number of the last entry that a run made, or 0."""
-    runs = (entry.number for _, entry in log.entries(history.store, history.entry) if entry.action == "run")
-    return next(runs, 0)
+    return [
+        event
+        for earlier, entry in pairwise([before, *reversed(entries)])
+        if entry
+        for version in (*_drafted(history, earlier, entry), *_published(history, earlier, entry))
+        for event in _events(version, entry)
+    ]
 
 
 def _drafted(history: History, before: Entry | None, entry: Entry) -> Iterator[Version]:

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import count
 from random import Random
 
 import numpy as np
@@ -21,7 +22,8 @@ from tests.support.damage import command
 from tests.support.faults import Disk, run_and_publish
 from tests.support.story import Folder, plan_with_files
 
-LINKS = [link("B", "A"), link("C", "B"), link("D", "C")]
+LINKS = [link(new, old, "linear", design="random-groups") for new, old in ("BA", "CB", "DC")]
+PRELOAD = ["great_expectations", "scipy.special", "pyarrow.parquet", "equichain.checks.forms", "tests.support.faults"]
 
 
 class Stage:
@@ -61,11 +63,13 @@ def stages(tmp_path_factory):
     later = first.copy(root / "later")
     later.run()
     later.publish("B")
-    drafted = later.write(plan_with_files("ABCD", LINKS)).copy(root / "drafted")
+    two_more = later.copy(root / "two more").write(plan_with_files("ABCD", LINKS))
+    drafted = two_more.copy(root / "drafted")
     drafted.run()
     return {
         "first run": Stage(first, "run", "B"),
-        "later run": Stage(later, "run", "D"),
+        "later run": Stage(later.write(plan_with_files("ABC", LINKS[:2])), "run", "C"),
+        "two more": Stage(two_more, "run", "D"),
         "publish": Stage(drafted, "publish", "D"),
     }
 
@@ -83,29 +87,31 @@ def validated_once(monkeypatch):
     monkeypatch.setattr(suites, "validate", validate)
 
 
-def fail_at(stage, path, points, stays_down):
-    for point in points:
-        folder, disk = stage.attempt(path / str(point), fail_at=point, stays_down=stays_down)
-        assert disk.failed
+def fail_at(stage, path, points, **fault):
+    """Returns how many failures there were before the work outlasted the points. Digests make that vary a little."""
+    for number, point in enumerate(points):
+        folder, disk = stage.attempt(path / str(point), fail_at=point, **fault)
+        if not disk.failed:
+            return number
         stage.assert_recovers(folder)
+    return len(points)
 
 
 def test_a_publish_that_crashes_as_it_takes_effect(stages, tmp_path):
     operations = stages["publish"].attempt(tmp_path / "count")[1].operations
     moment = operations.index("link")
-    fail_at(stages["publish"], tmp_path, range(moment - 1, moment + 3), stays_down=True)
+    assert fail_at(stages["publish"], tmp_path, range(moment - 1, moment + 3), stays_down=True) == 4
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("name", "stays_down"), [("first run", False), ("later run", True), ("publish", False), ("publish", True)]
+    ("name", "stays_down"), [("later run", True), ("first run", False), ("publish", False), ("publish", True)]
 )
 def test_a_failure_at_every_write_sync_and_rename(stages, tmp_path, validated_once, name, stays_down):
-    operations = stages[name].attempt(tmp_path / "count")[1].operations
-    counts = Counter(operations)
+    counts = Counter(stages[name].attempt(tmp_path / "count")[1].operations)
     assert counts["fsync"] >= 2 * counts["write"] == 2 * (counts["link"] + counts["replace"]) > 8
-    points = [point for point, each in enumerate(operations) if each in ("write", "fsync", "link", "replace")]
-    fail_at(stages[name], tmp_path, range(len(operations)) if name == "publish" else points, stays_down)
+    kinds = None if name == "publish" else ("write", "fsync", "link", "replace")
+    assert fail_at(stages[name], tmp_path, count(), stays_down=stays_down, kinds=kinds) >= 4 * counts["write"]
 
 
 @pytest.mark.long
@@ -136,19 +142,23 @@ def files_in(folder):
 @pytest.mark.skipif(os.name != "posix", reason="needs fork")
 def test_fifty_random_kills(stages, tmp_path, validated_once):
     """Each worker is killed from outside soon after the store reaches a random size. Half are near the publish."""
-    context, random, stage = multiprocessing.get_context("forkserver"), Random(50), stages["later run"]
-    context.set_forkserver_preload(["great_expectations", "scipy.special", "pytest", "equichain.program.comparison"])
-    start, end, outcomes = files_in(stage.folder), files_in(stages["publish"].folder) + 5, Counter()
-    for number in range(50):
-        folder = stage.folder.copy(tmp_path / str(number))
-        size = random.randint(end - 8 if number % 2 else start + 1, end)
+    context, random, stage = multiprocessing.get_context("forkserver"), Random(50), stages["two more"]
+    context.set_forkserver_preload(PRELOAD)
+
+    def killed(name, size):
+        folder = stage.folder.copy(tmp_path / name)
         worker = context.Process(target=run_and_publish, args=(folder.path, "D"), daemon=True)
         worker.start()
         while files_in(folder) < size and worker.is_alive() and not (folder.path / "finished").exists():
-            time.sleep(0.002)
+            time.sleep(0.005)
         worker.kill()
         worker.join()
         assert worker.exitcode == -9
+        return folder
+
+    start, end, outcomes = files_in(stage.folder), files_in(killed("whole", np.inf)), Counter()
+    for number in range(50):
+        folder = killed(str(number), random.randint(end - 8 if number % 2 else start + 1, end))
         outcomes[History(folder.store).entry.number] += 1
         stage.assert_recovers(folder)
     assert len(outcomes) > 1, outcomes

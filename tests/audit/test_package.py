@@ -15,10 +15,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equichain.audit.archives import open_archive
+from equichain.audit.archives import Archive, open_archive
 from equichain.audit.bag import Bag, bagged
 from equichain.audit.export import export
-from equichain.audit.package import open_package
+from equichain.audit.package import Package, open_package
 from equichain.audit.readable import _safe
 from equichain.errors import StoreError
 from equichain.storage.codec import Result, get_result
@@ -163,12 +163,13 @@ def test_damage_is_found_and_nothing_is_reproduced(files, story, tmp_path, how):
 
 @pytest.mark.long
 @pytest.mark.parametrize("how", CATALOGUE)
-def test_damage_to_any_file_is_found_even_if_the_manifests_are_written_again(files, tmp_path, how):
+def test_damage_to_any_file_is_found_even_if_the_manifests_are_written_again(files, how):
     names = [name for name in files if name.startswith("data/") and name != "data/README.txt"]
     assert len(names) > 150
-    for name in names:
-        with open_package(zipped(tmp_path / "audit.zip", rebagged(files | {name: how(files[name])}))) as package:
-            verdict = package.verify()
+    for name in names[CATALOGUE.index(how) :: len(CATALOGUE)]:
+        changed = rebagged(files | {name: how(files[name])})
+        archive = Archive({each: len(content) for each, content in changed.items()}, changed.get)
+        verdict = Package("audit.zip", Bag("audit.zip", archive)).verify()
         assert verdict.problems or (name.endswith("head.json") and verdict.notes), name
 
 

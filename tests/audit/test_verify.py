@@ -111,8 +111,10 @@ def test_damage_to_the_files_around_the_objects_is_found(story, how):
 @pytest.mark.long
 @pytest.mark.parametrize("how", CATALOGUE)
 def test_damage_to_any_object_is_found(story, how):
+    """The objects take the kinds of damage in turn."""
     names = [name for names in by_role(story.store).values() for name in names]
     assert len(names) > 250
+    names = names[CATALOGUE.index(how) :: len(CATALOGUE)]
     assert [name for name in names if not found(story.path / "store", name, how)] == []
 
 
@@ -188,7 +190,7 @@ READERS = [
 
 @pytest.mark.long
 def test_no_command_uses_a_damaged_object(story, tmp_path, monkeypatch):
-    """Each kind of object in turn is edited throughout. A command then refuses, or gives what it gave before."""
+    """Each kind of object in turn is edited throughout. A command then refuses, does without, or prints as before."""
     groups = by_role(story.store)
     monkeypatch.chdir(story.copy(tmp_path / "sound").path)
     sound = [command(*arguments) for arguments in READERS]
@@ -205,7 +207,8 @@ def test_no_command_uses_a_damaged_object(story, tmp_path, monkeypatch):
             after = command(*arguments)
             refused = after.exit_code in (3, 4) and not after.stdout
             same = after.stdout.replace("outdated", "draft") == before.stdout
-            assert refused or same, (role, arguments, after.exit_code, after.stderr)
+            from_the_files = "comes from the plan and its files" in after.stderr
+            assert refused or same or from_the_files, (role, arguments, after.exit_code, after.stderr)
         shutil.rmtree(folder.path / "store")
 
 

@@ -16,15 +16,17 @@ class Disk:
     """Counts what is done below `root`. Operation number `fail_at` fails, and so does a write past `room` bytes.
 
     With `stays_down`, nothing works after the first failure, so nothing is cleaned up: that is a crash.
+    `kinds` are the operations to count, if not all.
     """
 
-    def __init__(self, root, fail_at=None, stays_down=False, room=None):
+    def __init__(self, root, fail_at=None, stays_down=False, room=None, kinds=None):
         self.root, self.fail_at, self.stays_down, self.room = root, fail_at, stays_down, room
-        self.operations, self.written, self.failed = [], 0, False
+        self.kinds, self.operations, self.written, self.failed = kinds, [], 0, False
 
     def step(self, name):
-        self.operations.append(name)
-        if len(self.operations) - 1 == self.fail_at or (self.failed and self.stays_down):
+        if counted := self.kinds is None or name in self.kinds:
+            self.operations.append(name)
+        if (counted and len(self.operations) - 1 == self.fail_at) or (self.failed and self.stays_down):
             self.failed = True
             raise OSError(errno.EIO, os.strerror(errno.EIO))
 

@@ -65,7 +65,7 @@ class Folder:
         return keep(self.project, form, "psychometrician", "Scores are already reported")
 
     def copy(self, path):
-        return Folder(shutil.copytree(self.path, path))
+        return Folder(shutil.copytree(self.path, path, copy_function=shutil.copyfile))
 
 
 def plan_with_files(forms, links, **more):
