@@ -3,6 +3,7 @@
 import datetime
 from zoneinfo import available_timezones
 
+from cronsim import CronSim, CronSimError
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 
 from equichain.errors import EquichainError, suggest
@@ -30,12 +31,11 @@ def cron(option: str, expression: str, timezone: str) -> Schedule:
 
 
 def _ever_comes(expression: str) -> bool:
-    from prefect._vendor.croniter import CroniterBadDateError, croniter
-
+    """Prefect accepts 30 February, and would then never run anything."""
     try:
-        croniter(expression).get_next()  # type: ignore[no-untyped-call]
-    except CroniterBadDateError:
-        return False
+        CronSim(expression, datetime.datetime.now())
+    except CronSimError as error:
+        return "day-of-month" not in str(error)
     return True
 
 
