@@ -33,6 +33,7 @@ def contract():
     parts = {"Plan": schema} | {name: part for name, part in schema["$defs"].items() if "properties" in part}
     del parts["Operations"]  # It is not stored.
     plan = {f"plan: {name}": _keys(part) for name, part in parts.items()}
+    plan["plan: Limits"] = dict.fromkeys(plan["plan: Limits"], "optional")  # A check's limit changes no conversion.
     return types | plan | {"flags": {flag.name: flag.value for flag in Flag}, "methods": dict.fromkeys(METHOD_NAMES)}
 
 
