@@ -45,7 +45,7 @@ def convert(
 ) -> Conversion:
     """The estimate with its errors and, given a scale, its reported scores, of which `ends` override the ends."""
     curve, flags, form = estimate.curve, estimate.flags, estimate.form
-    spread = ledger.spread(curve, ledger.table(form, "reported"))
+    spread = ledger.spread(estimate.function, ledger.table(form, "reported"))
     equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(spread.variance), spread.margin
     known = np.where(flags & Flag.NO_ERROR, np.nan, 1.0)
     # An assumption or a given table has no sampling error, which is not the same as being exact.

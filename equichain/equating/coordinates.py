@@ -8,7 +8,7 @@ Links that share a sample share its sources, which is all that makes a chain's e
 import numpy as np
 
 from equichain.equating.groups import match_cells
-from equichain.equating.links import Effects, Influence
+from equichain.equating.links import Influence
 from equichain.equating.samples import Array, Sample
 from equichain.errors import StoreError
 
@@ -44,19 +44,19 @@ class Sources:
 class SampleSources:
     """One sample's sources: an orthonormal basis for the functions of its patterns that links have used."""
 
-    def __init__(self, sample: Sample, sources: Sources, n: int) -> None:
+    def __init__(self, sample: Sample, sources: Sources) -> None:
         self.sample, self.sources = sample, sources
-        self.owner = sources.owner(sample.name, n)
+        self.owner = sources.owner(sample.name, sample.n)
         self.roots = np.sqrt(sample.counts)[:, None]
         self.basis = np.zeros((len(sample.counts), 0))
         self.columns = np.zeros(0, dtype=np.intp)
 
-    def factor(self, influence: Influence, effects: Effects) -> Array:
-        """The factor of a link's knots over `columns`, which grow if the link needs new sources."""
+    def factor(self, influence: Influence, loadings: Array) -> Array:
+        """The factor of a link's loadings over `columns`, which grow if the link needs new sources."""
         rows = match_cells(self.sample, influence.columns, influence.cells)
         if self.sample.counts @ (rows < len(influence.cells)) != influence.n:
             raise StoreError(f"A stored link was fitted to other data than {self.sample.name} now has.")
-        padded = np.concatenate([effects.loadings, np.zeros((1, effects.loadings.shape[1]))])
+        padded = np.concatenate([loadings, np.zeros((1, loadings.shape[1]))])
         loadings = padded.take(rows, axis=0) * self.roots
         known = self.basis.T @ loadings
         rest = loadings - self.basis @ known
@@ -68,5 +68,4 @@ class SampleSources:
         added = added @ np.linalg.inv(np.linalg.cholesky(added.T @ added)).T
         self.basis = np.concatenate([self.basis, added], axis=1)
         self.columns = np.concatenate([self.columns, self.sources.add(self.owner, added.shape[1])])
-        factor: Array = effects.jacobian.T @ np.concatenate([known.T, rest.T @ added], axis=1)
-        return factor
+        return np.concatenate([known.T, rest.T @ added], axis=1)

@@ -13,12 +13,14 @@ from equichain.equating.loglinear import LoglinearSummary, choose_by_aic
 from equichain.equating.methods.definition import Method, Setting
 from equichain.equating.moments import MomentSummary
 from equichain.equating.samples import Array
+from equichain.equating.secants import secant_factors
 from equichain.equating.summaries import Summary
 from equichain.errors import EquatingError
 
 Smoothing = tuple[int, int] | Literal["aic"] | None
 
 BATCH_NUMBERS = 100_000  # replicates are worked in batches of about this size, which stay in the CPU's cache
+NARROW_KERNEL = 0.5  # in score steps: a narrower kernel leaves troughs between the scores
 MAX_UNSMOOTHED_CELLS = 20_000
 MAX_UNSMOOTHED_NUMBERS = 30_000_000
 
@@ -40,6 +42,18 @@ class Estimator:
                 + self.method.advice
             )
         return Curve(self.setting.new, np.maximum.accumulate(values))
+
+    @cached_property
+    def secants(self) -> tuple[Array, Array] | None:
+        """For ranks matched in ragged distributions, the factors that steady each group's errors."""
+        self.curve  # noqa: B018  the estimate fixes the bandwidths
+        setting, new, reference = self.setting, self.new, self.reference
+        narrow = setting.bandwidth and setting.bandwidth < NARROW_KERNEL * setting.reference.step
+        if not self.method.stages or (isinstance(new, LoglinearSummary) and not narrow):
+            return None
+        with np.errstate(all="ignore"):
+            stages = self.method.stages(new.observed, reference.observed, setting)
+        return secant_factors(stages, 1 / new.group.n + 1 / reference.group.n)
 
     @property
     def batch(self) -> int:

@@ -41,6 +41,7 @@ class Influence:
     cells: Array
     delta: Effects
     jackknife: Effects | None
+    """What `se` takes in place of `delta`: a small sample's jackknife, or a ragged link's secants."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +99,34 @@ def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
         return []
     group = summary.group
     derivatives = jacobian(partial(estimator.varying, summary, n=group.n), summary.means, estimator.batch)
-    features, size = derivatives.shape
-    # Whichever is narrower, the features or the knots, carries the loadings.
-    left, right = (np.eye(features), derivatives) if features < size else (derivatives, np.eye(size))
+    left, right = _factored(derivatives)
     influences = []
     for part in group.parts:
         counts = group.counts[part.rows]
         if n := int(counts.sum()):
             delta = Effects(_centred(summary.spread(part.rows, left), counts) / group.n, right)
-            jackknife = _jackknife(estimator, summary, part, delta) if n < SMALL_SAMPLE else None
-            influences.append(Influence(part.sample.name, n, part.columns, part.cells, delta, jackknife))
+            reported = _corrected(estimator, summary, part, delta)
+            influences.append(Influence(part.sample.name, n, part.columns, part.cells, delta, reported))
     return influences
+
+
+def _factored(derivatives: Array) -> tuple[Array, Array]:
+    """Whichever is narrower, the features or the knots, carries the loadings.
+
+    They are scaled alike, so that a score with a huge error cannot drown the others in rounding.
+    """
+    features, size = derivatives.shape
+    if features < size:
+        return np.eye(features), derivatives
+    lengths = np.maximum(np.abs(derivatives).max(axis=0), 1.0)
+    return derivatives / lengths, np.diag(lengths)
+
+
+def _corrected(estimator: Estimator, summary: Summary[Any], part: Part, delta: Effects) -> Effects | None:
+    if secants := estimator.secants:
+        return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new])
+    small = summary.group.counts[part.rows].sum() < SMALL_SAMPLE
+    return _jackknife(estimator, summary, part, delta) if small else None
 
 
 def _jackknife(estimator: Estimator, summary: Summary[Any], part: Part, delta: Effects) -> Effects:

@@ -39,7 +39,7 @@ class Drift:
 def difference(names: tuple[str, str], functions: Sequence[Function], flags: Array, ledger: Ledger) -> Difference:
     """Two functions' difference, whose error allows for every sample that they share."""
     gap = weighted_sum(functions, (1, -1))
-    se = np.sqrt(ledger.spread(gap.curve, ledger.factor(gap, "reported")).variance)
+    se = np.sqrt(ledger.spread(gap, ledger.factor(gap, "reported")).variance)
     return Difference(*names, gap.curve.scale.points, gap.curve.table, np.where(flags & Flag.NO_ERROR, np.nan, se))
 
 
@@ -60,7 +60,7 @@ def drift(names: Sequence[str], routes: Sequence[Function], flags: Array, freque
     variances, directions = np.linalg.eigh(stacked @ stacked.T)
     kept = variances > max(1e-16, 1e-4 * variances[-1])  # mean links, for one, have no slope to differ in
     statistic, freedom = float(((values @ directions[:, kept]) ** 2 / variances[kept]).sum()), int(kept.sum())
-    errors = np.median(ledger.spread(gaps[0].curve, factors[0]).freedom[weights > 0])
+    errors = np.median(ledger.spread(gaps[0], factors[0]).freedom[weights > 0])
     known = float(np.clip(errors, freedom, 1e9))
     ratio = statistic * (known - freedom + 1) / (known * max(freedom, 1))
     return Drift(

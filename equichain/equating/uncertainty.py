@@ -54,7 +54,7 @@ class Ledger:
     """Keeps the factors of links and conversions, in three kinds.
 
     `delta` is the delta method. `independent` gives each link sources of its own. `reported` takes small
-    samples' jackknife, and allows for shrinkage.
+    samples' jackknife and ragged links' secants, and allows for shrinkage.
     """
 
     def __init__(
@@ -69,10 +69,15 @@ class Ledger:
         self._links: dict[str, dict[Kind, Block]] = {}
         self._priors: dict[str, Array] = {}
         self._tables: dict[tuple[str, Kind], Array] = {}
+        # The examinees who count, in the samples of which some are left out.
+        self._link_sizes: dict[str, dict[str, int]] = {}
+        self._table_sizes: dict[str, dict[str, int]] = {}
 
     def add(self, fit: LinkFit) -> None:
         """Take in a link that the plan does not have, such as another method's."""
         self._links[fit.name] = self._link_blocks(fit)
+        counted = [{each.sample: each.n} for each in fit.influences if each.n < self.samples[each.sample].n]
+        self._link_sizes[fit.name] = _fewest(counted)
 
     def forget(self, form: str) -> None:
         """Free a conversion's factors. They are rebuilt if they are needed again."""
@@ -101,15 +106,26 @@ class Ledger:
             missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
             if not missing:
                 self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
+                if kind == "reported":
+                    self._table_sizes[pending[-1]] = self._sizes(jacobians)
             pending += missing
         return self._tables[form, kind]
 
-    def spread(self, curve: Curve, factor: Array) -> Spread:
-        """A reported factor's variance, by owner."""
+    def spread(self, function: Function, factor: Array) -> Spread:
+        """A function's variance by owner, from its reported factor."""
+        curve, fewer = function.curve, self._sizes(function.jacobians)
         owners = self.sources.owners[: factor.shape[1]]
         count = int(owners.max(initial=-1)) + 1
         variances = _at_every_score(curve, sum_by(_products(curve, factor), owners, count))
-        return Spread(variance(curve, factor), variances, self.sources.names[:count], self.sources.sizes[:count])
+        names, sizes = self.sources.names[:count], self.sources.sizes[:count]
+        if fewer:
+            sizes = [size and fewer.get(name, size) for name, size in zip(names, sizes, strict=True)]
+        return Spread(variance(curve, factor), variances, names, sizes)
+
+    def _sizes(self, jacobians: Jacobians) -> dict[str, int]:
+        """A sample is as large as the smallest part of it that the function's own chain uses."""
+        inherited = [self._table_sizes[form] for form in jacobians.tables]
+        return _fewest(inherited + [self._link_sizes[name] for name in jacobians.links])
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
         tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
@@ -140,14 +156,16 @@ class Ledger:
         deltas, reported = [], []
         for influence in fit.influences:
             if influence.sample not in self._samples:
-                sample = self.samples[influence.sample]
-                self._samples[influence.sample] = SampleSources(sample, self.sources, influence.n)
+                self._samples[influence.sample] = SampleSources(self.samples[influence.sample], self.sources)
             sources = self._samples[influence.sample]
-            factor = sources.factor(influence, influence.delta)
-            deltas.append((sources.columns, factor))
-            if influence.jackknife:
-                factor = sources.factor(influence, influence.jackknife)
-            reported.append((sources.columns, factor))
+            factor = sources.factor(influence, influence.delta.loadings)
+            deltas.append((sources.columns, influence.delta.jacobian.T @ factor))
+            if not (corrected := influence.jackknife):
+                reported.append(deltas[-1])
+                continue
+            if not np.array_equal(corrected.loadings, influence.delta.loadings):
+                factor = sources.factor(influence, corrected.loadings)
+            reported.append((sources.columns, corrected.jacobian.T @ factor))
         delta = _merge(deltas, fit.curve.size)
         own = _narrowed(delta[1])
         small = any(influence.jackknife for influence in fit.influences)
@@ -175,6 +193,13 @@ def _at_every_score(curve: Curve, sums: Array) -> Array:
     t = np.arange(curve.scale.size) / (curve.scale.size - 1)
     variances: Array = np.maximum(np.array([(1 - t) ** 2, 2 * t * (1 - t), t**2]).T @ sums, 0)
     return variances
+
+
+def _fewest(sizes: list[dict[str, int]]) -> dict[str, int]:
+    fewest: dict[str, int] = {}
+    for name, n in (item for each in sizes for item in each.items()):
+        fewest[name] = min(n, fewest.get(name, n))
+    return fewest
 
 
 def _merge(blocks: list[Block], size: int) -> Block:

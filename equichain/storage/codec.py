@@ -51,7 +51,7 @@ class Result(Record):
 
 def put_result(store: Store, value: Any) -> dict[str, Ref]:
     """The result's JSON as "json" and, if it has any, its arrays as "arrays"."""
-    tree, numbers = _flattened(value)
+    tree, numbers = _flattened(value, share=True)
     arrays = put_table(store, {"values": numbers}) if len(numbers) else None
     return {"json": store.put(Result(tree, arrays))} | ({"arrays": arrays} if arrays else {})
 
@@ -68,16 +68,19 @@ def value_digest(value: Any) -> str:
     return hashlib.sha256(dumps(tree) + canonical.tobytes()).hexdigest()
 
 
-def _flattened(value: Any) -> tuple[Any, Array]:
+def _flattened(value: Any, share: bool = False) -> tuple[Any, Array]:
     arrays: list[Array] = [np.zeros(0)]
+    starts: dict[int, tuple[Array, int]] = {}
+    """Where each array lies, so that one that is used twice is written once."""
     offset = 0
 
     def encode(part: Any) -> Any:
         nonlocal offset
         if isinstance(part, np.ndarray):
-            arrays.append(part.astype(float, casting="safe").ravel())
-            offset += part.size
-            return {"$array": _DTYPES[part.dtype.kind], "shape": part.shape, "start": offset - part.size}
+            if not (share and id(part) in starts):
+                arrays.append(part.astype(float, casting="safe").ravel())
+                starts[id(part)], offset = (part, offset), offset + part.size
+            return {"$array": _DTYPES[part.dtype.kind], "shape": part.shape, "start": starts[id(part)][1]}
         if isinstance(part, Mapping):
             return {"$map": {key: encode(each) for key, each in part.items()}}
         if isinstance(part, list | tuple):

@@ -181,3 +181,14 @@ def test_routes_that_cannot_differ_show_no_drift():
     drift = equichain.evaluate(plan_of("ABC", links), groups("ABC")).drift("C")
     np.testing.assert_allclose(drift[["difference", "se"]], 0, atol=1e-6)
     assert drift.attrs["p_value"] == 1
+
+
+def test_a_links_exclusions_change_no_other_forms_interval():
+    """B's link leaves 8 of A's examinees in, and C's link uses them all."""
+    data = {form: frame.assign(place=range(400)) for form, frame in groups("ABC").items()}
+    few = link("B", "A", exclude=[{"reason": "late", "column": "place", "above": 7}])
+    both = equichain.evaluate(plan_of("ABC", [few, link("C", "A")]), data)
+    alone = equichain.evaluate(plan_of("AC", [link("C", "A")]), {form: data[form] for form in "AC"})
+    assert list(both.shares("B").n) == [8, 8]
+    assert list(both.shares("C").n) == [400, 400]
+    np.testing.assert_allclose(both.table("C").upper, alone.table("C").upper, rtol=0, atol=1e-9)

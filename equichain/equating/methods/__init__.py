@@ -1,9 +1,11 @@
 """Every equating method, by the name that a plan gives it."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 from equichain.equating.methods import curved, linear
-from equichain.equating.methods.definition import Method
+from equichain.equating.methods.definition import Method, Stages
 
 __all__ = ["ANCHOR_METHODS", "METHOD_NAMES", "PLAIN_METHODS", "Method"]
 
@@ -15,13 +17,25 @@ _LEVINE = (
 _ARC = "The arc through the scale's ends and the groups' means turns down. Use a mean or linear method."
 _STRATA = "The groups share too few anchor scores. Presmooth them, or use chained-linear."
 
+
+def _by_ranks(
+    way: Callable[..., Stages],
+    continuize: curved.Continuize,
+    reads: Literal["margins", "joint"],
+    options: tuple[str, ...],
+    advice: str = Method.advice,
+) -> Method:
+    stages = partial(way, continuize)
+    return Method(partial(curved.last_quantile, stages), reads, False, options, advice, stages)
+
+
 PLAIN_METHODS = {
     "identity": Method(linear.identity, "nothing"),
     "mean": Method(linear.mean),
     "linear": Method(linear.linear),
     "circle-arc": Method(linear.circle_arc, straight=False, advice=_ARC),
-    "equipercentile": Method(partial(curved.direct, curved.uniform), "margins", False, _SMOOTH),
-    "kernel": Method(partial(curved.direct, curved.gaussian), "margins", False, _KERNEL),
+    "equipercentile": _by_ranks(curved.direct, curved.uniform, "margins", _SMOOTH),
+    "kernel": _by_ranks(curved.direct, curved.gaussian, "margins", _KERNEL),
 }
 
 ANCHOR_METHODS = {
@@ -36,12 +50,10 @@ ANCHOR_METHODS = {
     "chained-linear-mean": Method(partial(linear.through_anchor_mean, linear.chained)),
     "nominal-weights": Method(partial(linear.synthetic_mean, linear.nominal), options=_WEIGHT),
     "circle-arc": Method(linear.chained_circle_arc, straight=False, advice=_ARC),
-    "frequency-estimation": Method(
-        partial(curved.poststratified, curved.uniform), "joint", False, _WEIGHT + _SMOOTH, _STRATA
-    ),
-    "chained-equipercentile": Method(partial(curved.chained, curved.uniform), "margins", False, _SMOOTH),
-    "kernel": Method(partial(curved.poststratified, curved.gaussian), "joint", False, _WEIGHT + _KERNEL, _STRATA),
-    "chained-kernel": Method(partial(curved.chained, curved.gaussian), "margins", False, _KERNEL),
+    "frequency-estimation": _by_ranks(curved.poststratified, curved.uniform, "joint", _WEIGHT + _SMOOTH, _STRATA),
+    "chained-equipercentile": _by_ranks(curved.chained, curved.uniform, "margins", _SMOOTH),
+    "kernel": _by_ranks(curved.poststratified, curved.gaussian, "joint", _WEIGHT + _KERNEL, _STRATA),
+    "chained-kernel": _by_ranks(curved.chained, curved.gaussian, "margins", _KERNEL),
 }
 
 METHOD_NAMES = tuple(PLAIN_METHODS | ANCHOR_METHODS)

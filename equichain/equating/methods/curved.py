@@ -1,12 +1,13 @@
 """Methods that need whole score distributions (Kolen and Brennan, 2014, chapters 2, 3 and 5)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from equichain.equating.complex_step import real
 from equichain.equating.distributions import Joint, Margins
-from equichain.equating.methods.definition import Setting
+from equichain.equating.methods.definition import Setting, Stages
 from equichain.equating.methods.linear import line
 from equichain.equating.ranks import Continuous, Uniform
 from equichain.equating.samples import Array, ScoreScale
@@ -27,22 +28,29 @@ def gaussian(name: str, probabilities: Array, scale: ScoreScale, setting: Settin
     return Gaussian(probabilities, scale, setting.bandwidths[name])
 
 
-def direct(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Array:
+def direct(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Stages:
     """The reference score with the same percentile rank."""
     return _match(continuize, new.total, reference.total, setting)
 
 
-def poststratified(continuize: Continuize, new: Joint, reference: Joint, setting: Setting) -> Array:
+def poststratified(continuize: Continuize, new: Joint, reference: Joint, setting: Setting) -> Stages:
     """The same, in the synthetic population."""
     return _match(continuize, *_synthetic(new, reference, setting.weight), setting)
 
 
-def chained(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Array:
+def chained(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Stages:
     """To the anchor in the new group, and from there to the reference form in the reference group."""
     rank = continuize("new", new.total, setting.new, setting).rank(setting.x)
-    anchor = continuize("new anchor", new.anchor, setting.anchor, setting).quantile(rank)
-    rank = continuize("reference anchor", reference.anchor, setting.anchor, setting).rank(anchor)
-    return continuize("reference", reference.total, setting.reference, setting).quantile(rank)
+    first = continuize("new anchor", new.anchor, setting.anchor, setting)
+    second = continuize("reference anchor", reference.anchor, setting.anchor, setting)
+    onward = second.rank(first.quantile(rank))
+    last = continuize("reference", reference.total, setting.reference, setting)
+    return [(first, rank), (second, onward), (last, onward)]
+
+
+def last_quantile(stages: Callable[[Any, Any, Setting], Stages], new: Any, reference: Any, setting: Setting) -> Array:
+    distribution, rank = stages(new, reference, setting)[-1]
+    return distribution.quantile(rank)
 
 
 def braun_holland(new: Joint, reference: Joint, setting: Setting) -> Array:
@@ -51,9 +59,9 @@ def braun_holland(new: Joint, reference: Joint, setting: Setting) -> Array:
     return line(*_moments(x, setting.new), *_moments(y, setting.reference), setting)
 
 
-def _match(continuize: Continuize, new: Array, reference: Array, setting: Setting) -> Array:
+def _match(continuize: Continuize, new: Array, reference: Array, setting: Setting) -> Stages:
     rank = continuize("new", new, setting.new, setting).rank(setting.x)
-    return continuize("reference", reference, setting.reference, setting).quantile(rank)
+    return [(continuize("reference", reference, setting.reference, setting), rank)]
 
 
 def _synthetic(new: Joint, reference: Joint, weight: float) -> tuple[Array, Array]:

@@ -4,7 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from equichain.equating.ranks import Continuous, Rank
 from equichain.equating.samples import Array, ScoreScale
+
+Stages = list[tuple[Continuous, Rank]]
+"""The distributions that a score passes on its way to the reference form, and its rank in each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +42,5 @@ class Method:
     options: tuple[str, ...] = ()
     advice: str = "Check the scores, or use chained-linear."
     """What to do when the method is undefined for the data."""
+    stages: Callable[[Any, Any, Setting], Stages] | None = None
+    """For a method that matches percentile ranks."""
