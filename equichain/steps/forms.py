@@ -9,7 +9,7 @@ from equichain.program.needs import own_links
 from equichain.schemas.links import Link
 from equichain.steps import work
 from equichain.steps.administrations import serves, view
-from equichain.steps.basis import Ground, differences, fit_settings, link_settings, written
+from equichain.steps.basis import Ground, differences, fit_settings, link_layout, link_settings, written
 from equichain.steps.cache import DATA, OPTION, UPSTREAM, Cache, Done, Step, done_at, fact
 from equichain.steps.keys import UNKNOWN, fingerprint
 from equichain.steps.past import Past
@@ -33,6 +33,8 @@ class Forms:
         self._bits = {link.label: 1 << position for position, link in enumerate(self.plan.links)}
         self._reach: dict[str, int] = {}
         """The links that each form rests on or learns from, as bits."""
+        self._joint: dict[str, Any] = {}
+        """A digest of the samples behind each form as they are now, which a publication's trace does not follow."""
         data, self.tables = {name: done for name, done in past.data.items() if done}, past.now.tables
         tables = self.tables.done.ref if self.tables.done else None
         self.bench = Workbench(self.store, self.plan, data, tables, past.published.stored)
@@ -43,6 +45,8 @@ class Forms:
         self._reach[form] = sum(self._bits[link.label] for link in links)
         for reference in self.plan.references[form]:
             self._reach[form] |= self._reach[reference]
+        behind = [self._joint[reference] for reference in self.plan.references[form][:1]]
+        self._joint[form] = fingerprint([behind, self._joint_views(form)])
         if form in self.past.standing:
             self._decide(form, self._stand(self.past.standing[form]))
         elif missing := self._missing(form, links):
@@ -118,10 +122,10 @@ class Forms:
         references = {name: self._chains[name] for name in plan.references[form]}
         collateral = [[name, each["digest"]] for link in own for name, each in self.tables.collateral(link).items()]
         settings = [
-            [link.label, link_settings(plan, link) | {"priors": self._priors(link)}, link.priors] for link in own
+            [link.label, link_layout(plan, link), link_settings(plan, link), self._priors(link)] for link in own
         ]
         ingredients = {
-            DATA: [self._joint_views(form), self.tables.given(form), collateral],
+            DATA: [self._joint[form], self.tables.given(form), collateral],
             OPTION: [form == plan.base, given.min, given.max, given.step, given.average, settings],
             UPSTREAM: [
                 {label: fact(done, "digest") for label, done in fits.items()},
@@ -138,7 +142,7 @@ class Forms:
     def _joint_views(self, form: str) -> dict[str, Any]:
         """Links that share a sample have errors that depend on its joint patterns over all of their columns.
 
-        The first reference form's trace covers every sample that this form adds no link to.
+        The first reference form's digest covers every sample that this form adds no link to.
         """
         plan, reach = self.plan, self._reach[form]
         added = reach & ~self._reach[plan.references[form][0]] if plan.references[form] else 0
@@ -177,8 +181,9 @@ class Forms:
         in_force = {name: scale.cuts_on(plan.administrations[name].date) for name in arrived if scale}
         if any(in_force.values()):
             data = {name: self.past.data[name] for name in arrived}
-            totals = [view(self.store, done, ["total"]) for done in data.values()]
-            ingredients = {DATA: totals, OPTION: in_force, UPSTREAM: fact(errors, "digest")}
+            totals = {name: view(self.store, done, ["total"]) for name, done in data.items()}
+            in_order = [[name, *scores.items()] for name, scores in in_force.items()]
+            ingredients = {DATA: totals, OPTION: in_order, UPSTREAM: fact(errors, "digest")}
             decide = partial(work.cuts, self.bench, form, errors.ref if errors else None, in_force)
             inputs = {f"form {form}": errors} | {f"administration {name}": done for name, done in data.items()}
             if done := self.cache.get(Step("cuts", form, ingredients, decide, inputs)):
