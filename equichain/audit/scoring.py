@@ -10,6 +10,7 @@ from equichain.errors import HeldError, PlanError
 from equichain.readers.examinees import Examinees, read_examinees
 from equichain.readers.spec import file_bytes
 from equichain.schemas.reported import ReportedScale
+from equichain.steps.keys import UNKNOWN, fingerprint
 from equichain.steps.project import Project
 from equichain.steps.survey import survey
 from equichain.storage import log
@@ -33,6 +34,11 @@ def score(
         raise HeldError(
             f"Form {form} is held. {' '.join(found.holds[form])} Settle that first (see `equichain diff`), "
             f"or score with the published table all the same by giving --version {version.number}."
+        )
+    if version.state == "published" and fingerprint(found.past.now.tables.scale()) is UNKNOWN:
+        raise HeldError(
+            "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
+            f"may not fit form {form}'s published table. Use `equichain run` first."
         )
     if not np.array_equal(version.conversion.columns["raw"], project.plan.forms[form].scale.points):
         raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")

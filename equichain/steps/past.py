@@ -118,7 +118,11 @@ class Past:
         known, kept = fingerprint(basis) is not UNKNOWN, published.history.register.kept.get(form, {})
         entries = differences(basis, record.basis, record.set_aside, kept)
         if not known:
-            entries = {name: now for name, now in entries.items() if name == LAYOUT}
+            entries = {
+                name: now
+                for name, now in entries.items()
+                if name in (LAYOUT, "scale") and fingerprint(now) is not UNKNOWN
+            }
         reasons = [describe(name, record.basis.get(name), now) for name, now in entries.items()]
         for reference, trace in record.rests_on.items():
             if reference in self.changed:
