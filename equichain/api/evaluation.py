@@ -1,14 +1,16 @@
 """`equichain.evaluate`."""
 
+import datetime
 from collections.abc import Mapping
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from equichain.api.results import Results
-from equichain.errors import DataError
+from equichain.errors import DataError, PlanError
 from equichain.program.loading import load_samples, load_tables
 from equichain.program.program import Program
 from equichain.readers.plan import load_plan, parse_plan
@@ -24,11 +26,32 @@ def evaluate(
     `data` gives administrations as DataFrames, in place of their files.
     """
     if isinstance(plan, Mapping):
-        parsed, folder = parse_plan(plan), Path()
-    else:
+        parsed, folder = parse_plan(_plain(plan)), Path()
+    elif isinstance(plan, str | PathLike):
         parsed, folder = load_plan(Path(plan)), Path(plan).parent
-    for name, frame in (data or {}).items():
+    else:
+        raise PlanError(f"plan: found a {type(plan).__name__}. Give a plan file's path, or a dictionary.")
+    samples, details = load_samples(parsed, folder, None if data is None else _frames(data))
+    return Results(Program(parsed, samples, load_tables(parsed, folder)), details)
+
+
+def _frames(data: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    if not isinstance(data, Mapping):
+        raise DataError(f'data: found a {type(data).__name__}. Give a dictionary, as in data={{"2025-04": frame}}.')
+    for name, frame in data.items():
         if not isinstance(frame, pd.DataFrame):
             raise DataError(f"data['{name}']: found a {type(frame).__name__}. Give a pandas DataFrame.")
-    samples, details = load_samples(parsed, folder, data)
-    return Results(Program(parsed, samples, load_tables(parsed, folder)), details)
+    return {str(name): frame for name, frame in data.items()}
+
+
+def _plain(value: Any) -> Any:
+    """A plan that was built with pandas, numpy and pathlib, in the types that a plan file has."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range | pd.Index | pd.Series) or (isinstance(value, np.ndarray) and value.ndim):
+        return [_plain(each) for each in value]
+    if isinstance(value, datetime.datetime | np.datetime64):
+        return None if pd.isna(value) else pd.Timestamp(value).date()
+    if isinstance(value, np.generic):
+        return value.item()
+    return fspath(value) if isinstance(value, PathLike) else value

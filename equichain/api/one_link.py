@@ -1,6 +1,7 @@
 """`equichain.equate`: one link, with no plan to write."""
 
 import datetime
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +13,14 @@ from numpy.typing import ArrayLike
 from equichain.api.evaluation import evaluate
 from equichain.api.frames import shown_as_html, shown_as_text
 from equichain.api.results import Results
+from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.samples import Array
-from equichain.errors import DataError, PlanError
+from equichain.errors import DataError, PlanError, suggest
+from equichain.readers.formats import with_named_index
+from equichain.schemas.reading import fold
 
-Scale = float | tuple[float, ...]
-"""The highest score, or (lowest, highest), or (lowest, highest, step)."""
+Scale = float | tuple[float, ...] | range
+"""The highest score, or (lowest, highest), or (lowest, highest, step), or the range of scores."""
 
 _NEED_THE_ENDS = ("identity", "circle-arc", "nominal-weights")
 
@@ -43,7 +47,11 @@ class Equating:
 
     def convert(self, scores: ArrayLike) -> Array:
         """The reference form's equivalents of new-form scores, linear between the table's rows."""
-        curve, x = self.results.program.estimate("new").curve, np.asarray(scores, dtype=float)
+        curve = self.results.program.estimate("new").curve
+        try:
+            x = np.asarray(scores, dtype=float)
+        except (TypeError, ValueError):
+            raise DataError("Scores must be numbers, with none missing.") from None
         if not ((x >= curve.scale.min) & (x <= curve.scale.max)).all():
             raise DataError(f"Scores must be from {curve.scale.min:g} to {curve.scale.max:g}, with none missing.")
         return curve.at(x.ravel()).reshape(x.shape)
@@ -74,18 +82,23 @@ def equate(
     anchor_scale: Scale | None = None,
     internal: bool | None = None,
     total: str = "total",
-    anchor: str = "anchor",
+    anchor: str | None = None,
     **options: Any,
 ) -> Equating:
     """Equate a new form to a reference form.
 
-    Each group is a sequence of totals, or a DataFrame with the columns that `total` and `anchor` name and,
-    in a frequency table, `count`. `scale` is the new form's and, unless given, the reference form's too.
+    Each group is a sequence of totals, or their `value_counts()`, or a DataFrame with `total`, optionally
+    `anchor` and, in a frequency table, `count`. The arguments `total` and `anchor` name other columns for those.
+    `scale` is the new form's and, unless given, the reference form's too.
     With no scale, both run from 0 to the highest score in the data. `options` are those of a plan's link:
     `weight`, `presmooth`, `bandwidth`, `shrink` and `design`.
     """
     groups = {"new": _frame(new, total), "reference": _frame(reference, total)}
-    anchored = [group for group in groups.values() if _column(group, anchor) is not None]
+    anchored = anchor is not None or anchor_scale is not None or method in ANCHOR_METHODS.keys() - PLAIN_METHODS.keys()
+    anchor = "anchor" if anchor is None else anchor
+    anchored |= any(_column(group, anchor) is not None for group in groups.values())
+    anchored &= options.get("design") not in ("single-group", "random-groups")
+    _check_columns(groups, {"total": total, "anchor": anchor} if anchored else {"total": total})
     _check_knowns(method, scale, anchor_scale, internal)
     ends = _ends(scale, list(groups.values()), total)
     plan: dict[str, Any] = {
@@ -95,16 +108,28 @@ def equate(
             "reference": ends if reference_scale is None else _ends(reference_scale, [], total),
         },
         "administrations": {name: {"form": name, "date": datetime.date.min} for name in groups},
-        "data": {"columns": {"total": total}},
+        "data": {"columns": {"total": str(total)}},
         "links": [{"new": "new", "reference": "reference", "method": method, **options}],
     }
     if options.get("design") == "single-group":
         groups = _single_group(plan, groups, total)
-    elif anchored and options.get("design") != "random-groups":
-        plan["anchors"] = {"anchor": _ends(anchor_scale, anchored, anchor) | {"internal": bool(internal)}}
-        plan["data"]["columns"]["anchor"] = anchor
+    elif anchored:
+        plan["anchors"] = {"anchor": _ends(anchor_scale, list(groups.values()), anchor) | {"internal": bool(internal)}}
+        plan["data"]["columns"]["anchor"] = str(anchor)
         plan["links"][0]["anchor"] = "anchor"
-    return Equating(evaluate(plan, groups))
+    try:
+        return Equating(evaluate(plan, groups))
+    except PlanError as error:
+        # The caller wrote no plan, so its keys would only confuse.
+        raise PlanError(re.sub(r"(?m)^plan: (links\[1\](: |\.))?", "", str(error))) from None
+
+
+def _check_columns(groups: Mapping[str, pd.DataFrame], columns: Mapping[str, str]) -> None:
+    for name, group in groups.items():
+        for argument, column in columns.items():
+            if _column(group, column) is None:
+                hint = suggest(str(column), map(str, group.columns))
+                raise DataError(f"{name}: has no column '{column}'. {hint} Name it with {argument}=\"…\".")
 
 
 def _check_knowns(method: str, scale: Scale | None, anchor_scale: Scale | None, internal: bool | None) -> None:
@@ -127,15 +152,23 @@ def _single_group(plan: dict[str, Any], groups: Mapping[str, pd.DataFrame], tota
 
 def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
     if isinstance(group, pd.DataFrame):
-        return group
+        return with_named_index(group)
+    if isinstance(group, pd.Series) and fold(str(total)) in [fold(str(name)) for name in group.index.names]:
+        # What `value_counts` and `groupby(...).size()` give is a frequency table, not a list of totals.
+        return with_named_index(group.to_frame("count"))
+    if isinstance(group, pd.Series) and group.name in ("count", "proportion"):
+        raise DataError(
+            f"A Series named '{group.name}' could hold totals or frequencies. For totals, add .rename(\"{total}\"). "
+            f'For counts of the scores in its index, add .rename_axis("{total}").'
+        )
     if np.ndim(group) != 1:
         raise DataError("Give each group as a sequence of totals, or as a DataFrame with total and anchor columns.")
     return pd.DataFrame({total: np.asarray(group)})
 
 
 def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
-    matches = (column for column in frame.columns if str(column).strip().casefold() == name.casefold())
-    return next((frame[column] for column in matches), None)
+    places = (place for place, column in enumerate(frame.columns) if fold(str(column)) == fold(str(name)))
+    return next((frame.iloc[:, place] for place in places), None)
 
 
 def _ends(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:
@@ -144,6 +177,8 @@ def _ends(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[
         found = [_column(group, column) for group in groups]
         highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found if scores is not None]
         return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}
+    if isinstance(scale, range) and scale:
+        scale = (scale[0], scale[-1], scale.step)
     if isinstance(scale, tuple | list) and len(scale) in (2, 3):
         return dict(zip(("min", "max", "step"), map(float, scale), strict=False))
     if isinstance(scale, int | float | np.number):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 
 import pandas as pd
 
@@ -10,11 +11,12 @@ from equichain.checks.findings import Finding
 from equichain.checks.forms import form_checks
 from equichain.equating.conversions import Conversion, Share
 from equichain.equating.reported import Decision
+from equichain.errors import PlanError
 from equichain.program.bootstrap import bootstrap
 from equichain.program.comparison import compare, route_difference
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program
-from equichain.readers.administration import Ingested
+from equichain.schemas.rules import Ingested
 
 
 class Results:
@@ -32,7 +34,7 @@ class Results:
         self._conversions = {form: program.conversion(form) for form in at_once}
 
     def conversion(self, form: str) -> Conversion:
-        self.plan.require_form(form)
+        self.plan.require_form(form := str(form))
         require_arrived(self.plan, form, self.waiting)
         if form not in self._conversions:
             self._conversions[form] = self.program.conversion(form)
@@ -49,7 +51,7 @@ class Results:
     def cuts(self, form: str) -> pd.DataFrame:
         """For each administration of the form and each cut then in force: the raw cut, its error and pass rates."""
         conversion = self.conversion(form)
-        arrived = [name for name in self.plan.administrations_of[form] if name in self.program.samples]
+        arrived = [name for name in self.plan.administrations_of[conversion.form] if name in self.program.samples]
         decisions = [each for name in arrived for each in self.program.decisions(conversion, name)]
         return records_frame(Decision, decisions)
 
@@ -93,6 +95,8 @@ class Results:
 
     def bootstrap(self, form: str, reps: int = 1000, seed: int = 0) -> pd.DataFrame:
         """Bootstrap errors and percentile intervals. `attrs["failed"]` counts the replicates left out."""
+        if not all(isinstance(number, Integral) for number in (reps, seed)):
+            raise PlanError(f"reps and seed must be integers. Found {reps!r:.40} and {seed!r:.40}.")
         result = bootstrap(self.program, self.conversion(form).form, reps, seed)
         if result.failed:
             warnings.warn(f"{result.failed} of {reps} bootstrap replicates failed and were left out.", stacklevel=2)

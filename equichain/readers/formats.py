@@ -37,12 +37,19 @@ def read_sheet(source: str, content: bytes, wanted: Wanted, reading: Reading | N
 
 def frame_sheet(source: str, frame: "DataFrame", wanted: Wanted) -> Sheet:
     """The wanted columns of a DataFrame, numbered as if it were saved with a header in row 1."""
+    frame = with_named_index(frame)
     labels = frame.columns.tolist()
     header = [str(label) for label in labels]
     found = locate(source, header, wanted)
     check_size(source, len(frame), len(found))
     cells = {name: _series_cells(frame[labels[position]]) for name, position in found.items()}
     return Sheet(source, wanted, header, cells, np.arange(2, len(frame) + 2))
+
+
+def with_named_index(frame: "DataFrame") -> "DataFrame":
+    """The frame with each named level of its index as a column, as `set_index` and `groupby` leave them."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(levels, allow_duplicates=True) if levels else frame
 
 
 def _series_cells(series: Any) -> Cells:

@@ -1,5 +1,6 @@
 """Reading a plan, with errors that name the key."""
 
+import datetime
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,7 +31,8 @@ def load_plan(path: Path) -> Plan:
     except UnicodeDecodeError:
         raise PlanError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise PlanError(f"{path}: is not valid TOML: {error}. Correct that line.") from None
+        advice = "Correct that line. Text goes in quotation marks, with / in paths, and a date is like 2025-04-12."
+        raise PlanError(f"{path}: is not valid TOML: {error}. {advice}") from None
 
 
 def parse_plan(given: Mapping[str, Any], source: str = "plan") -> Plan:
@@ -50,6 +52,10 @@ def _describe(problem: ErrorDetails, given: Any) -> str:
         message = problem["msg"].removeprefix("Value error, ")
     elif problem["type"] in ("model_type", "dict_type"):
         message = f"it should be a table of keys, written {{ key = value }}. Found {problem['input']!r:.60}."
+    elif problem["type"].startswith("date_"):
+        message = f"write a date as 2025-04-12. Found {problem['input']!r:.60}."
+    elif problem["type"] == "string_type" and isinstance(problem["input"], datetime.date):
+        message = f'put a name in quotation marks, as in "{problem["input"]}".'
     elif problem["type"] == "string_pattern_mismatch":
         message = "a name cannot hold control characters."
     else:

@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
 from equichain.errors import suggest
 from equichain.schemas.model import Model, Name, Number
-from equichain.schemas.sources import Exclusion
+from equichain.schemas.reading import Exclusion
 
 Shrink = Literal["pointwise", "hierarchical", "synthetic", "bayes-synthetic"]
 
@@ -68,7 +68,7 @@ class Link(Model):
     @field_validator("reference", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _one_or_many(cls, reference: Any) -> Any:
-        return (reference,) if isinstance(reference, str) else reference
+        return (reference,) if isinstance(reference, str | int) else reference
 
     @property
     def label(self) -> str:

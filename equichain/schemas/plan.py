@@ -14,8 +14,9 @@ from equichain.schemas.limits import Limits
 from equichain.schemas.links import Collateral, Link
 from equichain.schemas.model import Model, Name
 from equichain.schemas.operations import Operations
+from equichain.schemas.reading import Reading
 from equichain.schemas.reported import ReportedScale
-from equichain.schemas.sources import Administration, Anchor, Form, Reading
+from equichain.schemas.sources import Administration, Anchor, Form
 
 MAX_FORMS = 2_000
 RESERVED_COLUMNS = ("total", "id", "count")
@@ -128,6 +129,8 @@ class Plan(Model):
         _known("base", self.base, "form", self.forms)
         for name, administration in self.administrations.items():
             _known(f"administrations.{name}.form", administration.form, "form", self.forms)
+        if self.scale:
+            self.scale.check_cuts(self.forms[self.base].min, self.forms[self.base].max)
         self._check_anchor_names()
         labels: set[str] = set()
         for number, link in enumerate(self.links, 1):
@@ -149,11 +152,11 @@ class Plan(Model):
             clash.append(name)
 
     def _check_link(self, key: str, link: Link) -> None:
-        _known(f"{key}.new", link.new, "administration", self.administrations)
+        self._check_administration(f"{key}.new", link.new)
         if link.single_group:
             _known(f"{key}.reference", link.reference[0], "form", self.forms)
         for name in link.administrations[1:]:
-            _known(f"{key}.reference", name, "administration", self.administrations)
+            self._check_administration(f"{key}.reference", name)
             if self.administrations[name].form != self.reference_form(link):
                 raise ValueError(
                     f"{key}.reference: pooled administrations must be of one form, but {link.reference[0]} "
@@ -173,6 +176,11 @@ class Plan(Model):
                         f"{key}.anchor: internal anchor {link.anchor} is longer than form {form}. "
                         "Correct a max, or say internal = false."
                     )
+
+    def _check_administration(self, key: str, name: str) -> None:
+        if name not in self.administrations and (given := self.administrations_of.get(name)):
+            raise ValueError(f"{key}: '{name}' is a form. Name one of its administrations, such as '{given[0]}'.")
+        _known(key, name, "administration", self.administrations)
 
     def _check_routes(self) -> None:
         for form, links in self.links_of.items():

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, field_valida
 from equichain.schemas.model import Model, Name, Number
 
 Value = str | int | float
+Header = Annotated[str, Field(coerce_numbers_to_str=True)]
 Layout = Literal["totals", "frequencies", "items", "long", "responses"]
 SUMMARY_LABELS = ("mean", "means", "average", "avg", "median", "sd", "sum", "total", "totals", "grand total")
 
@@ -88,7 +89,7 @@ class Reading(Model):
 
     layout: Layout | None = None
     """What a row holds. Told from the header unless given."""
-    columns: dict[str, str] = Field(default_factory=dict)
+    columns: dict[str, Header] = Field(default_factory=dict)
     """The file's header for each column that the plan names."""
     sheet: Name | None = None
     """The workbook's sheet. Unless given, the one that has the columns."""

@@ -8,9 +8,7 @@ from pydantic import Field, StrictBool, model_validator
 
 from equichain.equating.samples import ScoreScale
 from equichain.schemas.model import Model, Name, Number
-from equichain.schemas.reading import Exclusion as Exclusion
-from equichain.schemas.reading import Reading as Reading
-from equichain.schemas.reading import Values
+from equichain.schemas.reading import Reading, Values
 
 MAX_SCORE_POINTS = 2_001
 
