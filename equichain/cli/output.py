@@ -11,8 +11,9 @@ from typing import Any
 
 import click
 
-from equichain.cli.spreadsheets import Columns, csv_text, xlsx_bytes
+from equichain.cli.spreadsheets import xlsx_bytes
 from equichain.errors import PlanError
+from equichain.storage.csv_text import Columns, csv_text
 
 
 def print_table(columns: Columns, output_format: str = "text") -> None:

@@ -18,6 +18,11 @@ from equichain.schemas.sources import ItemFile, Items
 from equichain.schemas.spec import FormItems, Score, SourceSpec
 
 Sources = Mapping[str, bytes]
+ITEM_HEADERS = {
+    "item": ("item id", "itemid", "item name", "question"),
+    "key": ("answer key", "correct answer", "correct", "answer"),
+}
+"""What else a column of an item list may be headed."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ def listed(items: Items, sources: Sources) -> ItemSet:
             raise PlanError(f"items: '{repeated[0]}' is listed twice. List each item once.")
         return {fold(name): Item(name) for name in items}
     given = ItemFile(file=items) if isinstance(items, str) else items
-    sheet = read_table(given.file, sources[given.file], ["item", *given.where], ["key", "max", "min"])
+    sheet = read_table(given.file, sources[given.file], ["item", *given.where], ["key", "max", "min"], ITEM_HEADERS)
     for column, values in given.where.items():
         for value in values:
             if not among(sheet.cells[column], [value]).any():

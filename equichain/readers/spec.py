@@ -31,6 +31,13 @@ def file_bytes(folder: Path, name: str) -> bytes:
         raise DataError(f"{name}: {cause}. Paths are relative to the plan; check the name.") from None
 
 
+def named_files(plan: Plan) -> set[str]:
+    """Every file that the plan names, whether or not it has arrived."""
+    names = [file for name in plan.administrations for file in source_spec(plan, name).files]
+    tables = [form.conversion for form in plan.forms.values()] + [one.file or one.plan for one in plan.collateral]
+    return set(filter(None, [*names, *tables, plan.scale.file if plan.scale else None]))
+
+
 def source_spec(plan: Plan, administration: str) -> SourceSpec:
     """How to read an administration for the links that use it."""
     given, links = plan.administrations[administration], plan.links_using[administration]

@@ -1,7 +1,8 @@
 """Small tables that a plan names: an earlier conversion, a reported scale, and collateral equatings."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from dateutil import parser
@@ -68,9 +69,18 @@ def read_collateral(name: str, content: bytes) -> list[Prior]:
     return sorted((_prior(equating, part) for equating, part in parts.items()), key=lambda prior: prior.date)
 
 
-def read_table(name: str, content: bytes, required: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
-    """A small table whose headers are fixed."""
-    sheet = read_sheet(name, content, {column: column for column in [*required, *optional]})
+def read_table(
+    name: str,
+    content: bytes,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    spellings: Mapping[str, Sequence[str]] | None = None,
+) -> Sheet:
+    """A small table whose headers are fixed. A column that it lacks may stand under one of its `spellings`."""
+    others = {header: column for column, headers in (spellings or {}).items() for header in headers}
+    sheet = read_sheet(name, content, {column: column for column in [*required, *optional, *others]})
+    respelled = {column: sheet.cells[header] for header, column in reversed(others.items()) if header in sheet.cells}
+    sheet = replace(sheet, cells=respelled | dict(sheet.cells))
     sheet.require(required, f"Head the columns {', '.join(required)}.")
     refuse(name, sheet.faults)
     if not len(sheet.rows):

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import equichain
 from benchmarks.checks import exports
 from equichain.cli.main import main
+from equichain.readers.drafting.names import named_date
 from examples.pisa.prepare import responses
 from tests.support.public_data import case_data, case_plan, expected
 
@@ -84,7 +85,8 @@ def test_responses_and_keys_of_a_small_program(tmp_path):
     program = exports(30, seed=1, forms=3)
     for number in range(3):
         program.frames[f"A{number}"].to_csv(tmp_path / f"202{number}.csv", index_label="id")
-        program.keys[f"F{number}"].to_csv(tmp_path / f"key-202{number}.csv", index=False)
+        key = program.keys[f"F{number}"].rename(columns={"item": "Item ID", "key": "Correct Answer"} if number else {})
+        key.to_csv(tmp_path / f"key-202{number}.csv", index=False)
     plan, results = drafted(tmp_path)
     assert [form["items"] for form in plan["forms"].values()] == [f"key-202{number}.csv" for number in range(3)]
     assert [link["shrink"] for link in plan["links"]] == ["hierarchical"] * 2
@@ -97,6 +99,55 @@ def test_blanks_and_odd_names_still_give_a_plan_that_runs(tmp_path):
         pd.concat([group[:150], absent], ignore_index=True).to_csv(tmp_path / f"{name}.csv", index_label="id")
     _, results = drafted(tmp_path)
     assert results.details["é [2]"].summary["excluded"] == {"no-shows": 1, "no anchor": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "date"),
+    [
+        ("Form A (April 2025)", "2025-04-01"),
+        ("2024_fall", "2024-10-01"),
+        ("exam 20250412", "2025-04-12"),
+        ("4/25/2025", "2025-04-25"),
+        ("25.04.2025", "2025-04-25"),
+        ("scores_10-2025", "2025-10-01"),
+        ("11-04-2026", "2026-01-01"),
+        ("mayor 2025", "2025-01-01"),
+        ("booklet 12", "None"),
+    ],
+)
+def test_dates_as_people_type_them(name, date):
+    assert str(named_date(name)) == date
+
+
+def test_a_workbook_with_a_sheet_for_each_administration(tmp_path):
+    new, old = (group[:150] for group in case_data("kb-anchor").values())
+    with pd.ExcelWriter(tmp_path / "scores.xlsx") as workbook:
+        pd.DataFrame({"Notes": ["From the vendor"]}).to_excel(workbook, sheet_name="Read me", index=False)
+        new.to_excel(workbook, sheet_name="Form B Fall 2024", index=False, startrow=2)
+        old.to_excel(workbook, sheet_name="Form A Spring 2024", index=False, startrow=2)
+    _, results = drafted(tmp_path)
+    assert results.forms == ["A", "B"]
+    wanted = equichain.equate(new, old, "chained-linear").convert(20)
+    assert results.table("B").equated[20] == pytest.approx(wanted)
+    assert "sheet 'Read me'" in (tmp_path / "equating.toml").read_text(encoding="utf-8")
+
+
+def test_stray_files_are_skipped_unless_named_and_a_missing_code_is_no_score(tmp_path):
+    for name, group in zip(("new", "old"), case_data("kb-anchor").values(), strict=True):
+        absent = pd.DataFrame({"total": [999], "anchor": [999]})
+        pd.concat([group[:150], absent]).to_csv(tmp_path / f"{name}.csv", index=False)
+    (tmp_path / "README.txt").write_text("Exports from the vendor.")
+    assert init(tmp_path, "README.txt", "old.csv").exit_code == 2
+    plan, results = drafted(tmp_path)
+    assert (plan["base"], plan["anchors"]["anchor"]["max"]) == ("old", 12)
+    assert results.details["new"].summary["excluded"] == {"no-shows": 1}
+
+
+def test_running_counts_are_no_anchor_and_9_comes_before_10(tmp_path):
+    for name, table in zip(("Form 10", "Form 9"), case_data("act-random-groups").values(), strict=True):
+        table.assign(below=table["count"].cumsum()).to_csv(tmp_path / f"{name}.csv", index=False)
+    plan, _ = drafted(tmp_path)
+    assert (plan["base"], plan["links"][0]["design"]) == ("9", "random-groups")
 
 
 def test_an_existing_plan_is_left_alone(tmp_path):

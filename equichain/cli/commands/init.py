@@ -1,14 +1,11 @@
 """`equichain init`."""
 
-import os
 from pathlib import Path
 
 import click
 
 from equichain.cli.options import plan_option
 from equichain.errors import EquichainError, PlanError
-
-_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
 @click.command("init")
@@ -17,22 +14,23 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".od
 def command(files: tuple[Path, ...], plan_path: Path) -> None:
     """Draft a commented plan from data files.
 
-    Name the files, or their folder, with any keys and item lists. Files with no date in their names are taken
-    in the order given, the base form first. An existing plan is never overwritten.
+    Name the files, or their folder, with any keys and item lists. Each sheet of a workbook counts as a file.
+    Files with no date in their names are taken in the order given, the base form first.
+    An existing plan is never overwritten.
     """
-    from equichain.readers.draft import draft_plan
-    from equichain.readers.draft_text import plan_text
-    from equichain.readers.spec import file_bytes
-    from equichain.readers.survey import survey
+    from equichain.cli.output import listed, note
+    from equichain.readers.drafting.files import survey_files
+    from equichain.readers.drafting.forms import draft_plan
+    from equichain.readers.drafting.text import plan_text
 
     if plan_path.exists():
         raise PlanError(f"{plan_path}: exists already, and is left as it is. Name another with --plan.")
     folder = plan_path.parent.resolve()
-    names = dict.fromkeys(
-        Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix() for path in _expanded(files)
-    )
-    draft = draft_plan([survey(name, file_bytes(folder, name)) for name in names])
-    text = plan_text(draft, folder.name or "Testing program")
+    surveys, skipped = survey_files(files, folder)
+    for reason in skipped:
+        note(f"Skipped {reason}")
+    draft = draft_plan(surveys)
+    text = plan_text(draft, folder.name or "Testing program", skipped)
     try:
         with plan_path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -40,16 +38,9 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
         raise PlanError(f"{plan_path}: {error.strerror}. Name another place with --plan.") from None
     counts = {"forms": draft.forms, "anchors": draft.anchors, "links": draft.links}
     click.echo(f"Wrote {plan_path} ({', '.join(f'{kind}: {len(found)}' for kind, found in counts.items())}).")
+    click.echo(f"Forms, the base first: {listed(list(draft.forms))}.")
     _try_out(plan_path)
     click.echo(f"It equates as written. Check its {text.count('# GUESS:')} lines marked GUESS, then: equichain run")
-
-
-def _expanded(paths: tuple[Path, ...]) -> list[Path]:
-    return [file for path in paths for file in (sorted(filter(_is_data, path.iterdir())) if path.is_dir() else [path])]
-
-
-def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in _DATA_SUFFIXES and not path.name.startswith((".", "~$"))
 
 
 def _try_out(plan_path: Path) -> None:

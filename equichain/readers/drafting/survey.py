@@ -11,17 +11,19 @@ import numpy as np
 from equichain.equating.samples import Array
 from equichain.errors import DataError
 from equichain.readers.cells import distinct, first_occurrence, id_texts, numbers
-from equichain.readers.formats import read_sheet
-from equichain.readers.item_lists import ItemSet, listed
+from equichain.readers.drafting.names import named_date
+from equichain.readers.formats import WORKBOOK, read_sheet
+from equichain.readers.item_lists import ITEM_HEADERS, ItemSet, listed
 from equichain.readers.sheet import Sheet
-from equichain.schemas.reading import fold
+from equichain.readers.workbooks import pages
+from equichain.schemas.reading import Reading, fold
 
-_PEOPLE = ("examinee", "candidate", "student", "person")
+_PEOPLE = ("examinee", "candidate", "cand", "student", "person")
 SPELLINGS = {
-    "id": ["id", *(f"{who}{tail}" for who in _PEOPLE for tail in (" id", "id", "")), "candidate number"],
+    "id": ["id", *(f"{who}{tail}" for who in _PEOPLE for tail in (" id", "id", " number", " no", " no.", ""))],
     "total": ["total", *(f"{kind}{gap}score" for kind in ("total", "raw") for gap in (" ", "")), "score", "raw"],
     "count": ["count", "counts", "freq", "frequency", "n"],
-    "item": ["item", "item id", "itemid", "question"],
+    "item": ["item", *ITEM_HEADERS["item"]],
     "score": ["score", "item score", "points"],
     "responses": ["responses", "response string", "answers", "response"],
     "form": ["form"],
@@ -30,9 +32,8 @@ SPELLINGS = {
 }
 _NOT_SCORES = re.compile(
     r"(^|[\W_])(id|attempt|age|sex|gender|year|site|cent(er|re)|school|grade|group|zip|time|minutes|seconds|scaled?"
-    r"|percent\w*|pct|rank|pass\w*|weight|form|date|index|row|total|unnamed)($|[\W_\d])|%"
+    r"|percent\w*|pct|rank|pass\w*|weight|form|date|index|row|total|unnamed|cum(ul\w*)?|freq\w*|theta|stanine)($|[\W_\d])|%"
 )
-_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-_.]?(0[1-9]|1[0-2])(?:[-_.]?(0[1-9]|[12]\d|3[01]))?)?(?!\d)")
 _MISSING_CODES = (-99, -9, 9, 99, 999)
 FEWEST_ITEMS = 4
 
@@ -43,6 +44,8 @@ class Survey:
 
     file: str
     layout: str
+    sheet: str | None = None
+    """Its sheet, in a workbook that has several with data."""
     columns: dict[str, str] = field(default_factory=dict)
     """The header found for each of the plan's own column names."""
     n: int = 0
@@ -61,23 +64,41 @@ class Survey:
 
     @property
     def name(self) -> str:
-        return PurePath(self.file).stem
+        return self.sheet or PurePath(self.file).stem
+
+    @property
+    def place(self) -> str:
+        return f"{self.file} {self.sheet}" if self.sheet else self.file
 
 
-def survey(file: str, content: bytes) -> Survey:
-    words = {word: word for spellings in SPELLINGS.values() for word in spellings}
-    header = read_sheet(file, content, words).header
+def surveys(file: str, content: bytes) -> tuple[list[Survey], list[str]]:
+    """A survey of the file or of each of its sheets, and why any sheet was skipped."""
+    sheets = [name for name, page in pages(file, content, None) if page.height] if content.startswith(WORKBOOK) else []
+    if len(sheets) < 2:
+        return [_survey(file, content, None)], []
+    found, skipped = [], []
+    for sheet in sheets:
+        try:
+            found.append(_survey(file, content, sheet))
+        except DataError as error:
+            skipped.append(f"{file}, sheet '{sheet}'{str(error).removeprefix(file)}")
+    return found, skipped
+
+
+def _survey(file: str, content: bytes, page: str | None) -> Survey:
+    words, reading = {word: word for spellings in SPELLINGS.values() for word in spellings}, Reading(sheet=page)
+    header = read_sheet(file, content, words, reading).header
     headers = {fold(cell): cell.strip() for cell in header if fold(cell)}
-    sheet = read_sheet(file, content, {cell: cell for cell in headers.values()})
+    sheet = read_sheet(file, content, {cell: cell for cell in headers.values()}, reading)
     found = {name: headers[word] for name, words in SPELLINGS.items() for word in reversed(words) if word in headers}
-    if "item" in headers and not {"id", "score"} <= found.keys():
+    if "item" in found and not {"id", "score"} <= found.keys():
         return Survey(file, "item list", key=listed(file, {file: content}))
     if "raw" in headers and "equated" in found and len(headers) <= 7 and "id" not in found:
         return Survey(file, "table")
     if not len(sheet.rows):
         raise DataError(f"{file}: has no rows under a header. Check the export.")
-    result = Survey(file, "", n=len(sheet.rows), form=_only(sheet, found.get("form")))
-    result.date = _date(PurePath(file).stem) or _date(_only(sheet, found.get("date")) or "") or _date(file)
+    result = Survey(file, "", page, n=len(sheet.rows), form=_only(sheet, found.get("form")))
+    result.date = _date([page or "", PurePath(file).stem, _only(sheet, found.get("date")) or "", file])
     if "responses" in found:
         _responses(result, sheet, found)
     elif {"id", "item", "score"} <= found.keys():
@@ -123,13 +144,25 @@ def _wide(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
         result.layout = "items"
         _add_items(result, items)
     elif total is not None and _mostly_numbers(total):
-        result.layout, result.total, result.others = "totals", total, numeric
+        _add_totals(result, total, numeric)
         result.columns["total"] = found["total"]
     else:
         raise DataError(
             f"{result.file}: has no total, item scores or responses that can be told apart. Head the total's "
             "column 'total', or write the plan by hand and name its header in columns."
         )
+
+
+def _add_totals(result: Survey, total: Array, others: dict[str, Array]) -> None:
+    rest = total[np.isfinite(total) & ~np.isin(total, _MISSING_CODES)]
+    if len(rest):
+        low, high = min(rest.min(), 0), rest.max()
+        result.missing = {code for code in _MISSING_CODES if code in total and not 1.5 * low <= code <= 1.5 * high}
+    total, *columns = (np.where(np.isin(one, list(result.missing)), np.nan, one) for one in (total, *others.values()))
+    result.layout, result.total = "totals", total
+    # With one row for each total, no other column can be examinees' scores on an anchor.
+    if "count" not in result.columns or len(np.unique(total)) < len(total):
+        result.others = {name: one for name, one in zip(others, columns, strict=True) if _mostly_numbers(one)}
 
 
 def _add_items(result: Survey, items: dict[str, Array]) -> None:
@@ -174,8 +207,7 @@ def _only(sheet: Sheet, header: str | None) -> str | None:
     return values.pop() if len(values) == 1 else None
 
 
-def _date(text: str) -> datetime.date | None:
-    try:
-        return datetime.date(*(int(part or 1) for part in match.groups())) if (match := _DATE.search(text)) else None
-    except ValueError:
-        return None
+def _date(texts: Sequence[str]) -> datetime.date | None:
+    """The first date that gives more than a year, or else the first year."""
+    dates = list(filter(None, map(named_date, texts)))
+    return next((date for date in dates if date.year == dates[0].year and date.month > 1), dates[0] if dates else None)

@@ -3,9 +3,10 @@
 import json
 import re
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
-from equichain.readers.draft import Draft, Entry
+from equichain.readers.drafting.entries import Draft, Entry
 
 _OPENING = """\
 # An Equichain plan, drafted from the data files. Check every line marked GUESS, then: equichain run
@@ -25,7 +26,7 @@ _CLOSING = """\
 """
 
 
-def plan_text(draft: Draft, name: str) -> str:
+def plan_text(draft: Draft, name: str, skipped: Sequence[str]) -> str:
     top = Entry({"name": name})
     top.guess("base", draft.base, "the earliest; every form is put on this form's raw scale")
     parts = [_OPENING, _lines(top)]
@@ -36,6 +37,7 @@ def plan_text(draft: Draft, name: str) -> str:
         f"# {_value(file)} is not used: name it as a form's conversion or items, or in [scale] or [[collateral]].\n"
         for file in draft.unused
     ]
+    parts += [f"# Skipped: {_value(reason)}\n" for reason in skipped]
     base = draft.forms[draft.base].keys
     return "\n".join([*parts, _CLOSING.format(min=_value(base.get("min", 0)), max=_value(base["max"]))])
 

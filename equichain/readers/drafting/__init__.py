@@ -1,0 +1,1 @@
+"""Drafting a plan from data files alone, for `equichain init`."""

@@ -1,0 +1,45 @@
+"""Finding the data among the files and folders that `init` is given."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from equichain.errors import DataError
+from equichain.readers.drafting.names import natural_order
+from equichain.readers.drafting.survey import Survey, surveys
+from equichain.readers.spec import file_bytes
+
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+
+def survey_files(paths: Iterable[Path], folder: Path) -> tuple[list[Survey], list[str]]:
+    """The surveys, with paths relative to `folder`, and why anything was skipped.
+
+    A file that is named must be readable. A folder may also hold notes and empty exports.
+    """
+    named = {_relative(file, folder): file == path for path in paths for file in _within(path)}
+    found, skipped = [], []
+    for name, required in named.items():
+        try:
+            sheets, reasons = surveys(name, file_bytes(folder, name))
+        except DataError as error:
+            if required:
+                raise
+            sheets, reasons = [], [str(error)]
+        found += sheets
+        skipped += reasons
+    return found, skipped
+
+
+def _within(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(filter(_is_data, path.iterdir()), key=lambda file: natural_order(file.name))
+
+
+def _is_data(path: Path) -> bool:
+    return path.suffix.lower() in _DATA_SUFFIXES and not path.name.startswith((".", "~$"))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()
