@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from equichain.cli.output import note, print_table
-from equichain.cli.spreadsheets import Columns
 from equichain.equating.conversions import CAVEAT
 from equichain.program.needs import require_arrived
 from equichain.program.program import Program
 from equichain.steps.project import open_project
 from equichain.steps.survey import survey
+from equichain.storage.csv_text import Columns
 
 
 def program_for(plan_path: Path, store_url: str | None, form: str) -> Program:

@@ -9,6 +9,8 @@ import click
 from equichain.cli import commands
 from equichain.errors import EquichainError, suggest
 
+INTERRUPTED = 130
+
 
 class Commands(click.Group):
     """Loads a command only when it is called, and turns users' errors into a message and an exit status."""
@@ -28,6 +30,18 @@ class Commands(click.Group):
         except EquichainError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
+        except BaseException as error:
+            if not _interrupted(error):
+                raise
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """Libraries wrap a Ctrl-C that lands inside them in errors of their own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _interrupted(error.__cause__ or error.__context__)
+    )
 
 
 @click.group("equichain", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,5 +1,6 @@
 """Changes and decisions, for people."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from typing import Any
@@ -74,4 +75,5 @@ def _moves(changes: Changes, every_move: bool) -> Iterator[str]:
         known = {name.replace("_", " "): cells for name, cells in columns.items() if cells[0] is not None}
         yield text_table(known, "    ")
     if len(shown) < len(changes.moves):
-        yield f"    These are the commonest scores. `equichain diff {changes.form}` lists all {len(changes.moves)}."
+        command = shlex.join(["equichain", "diff", changes.form])
+        yield f"    These are the commonest scores. `{command}` lists all {len(changes.moves)}."

@@ -1,13 +1,11 @@
-"""Tables as CSV and workbooks that a spreadsheet opens safely: text never becomes a formula."""
+"""Tables as workbooks that a spreadsheet opens safely: text never becomes a formula."""
 
 import io
 import math
 import re
 
 from equichain.errors import DataError
-from equichain.storage.csv_text import Columns as Columns
-from equichain.storage.csv_text import csv_text as csv_text
-from equichain.storage.csv_text import plain_cells
+from equichain.storage.csv_text import Columns, plain_cells
 
 WORKBOOK_ROWS = 1_048_576
 

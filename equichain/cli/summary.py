@@ -3,12 +3,15 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
 from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.steps.project import Project
 from equichain.steps.survey import Survey
 from equichain.storage.history import History
 from equichain.storage.results import Version, output
@@ -91,7 +94,18 @@ def awaited(done: Survey, name: str) -> str:
     administration = done.project.plan.administrations[name]
     days = (datetime.date.today() - administration.date).days
     when = f"{counted(days, 'day')} overdue" if days > 0 else f"due {administration.date}"
-    return f"{name} ({administration.file or 'no file named'}, {when})"
+    likely = _likely_file(done.project, administration.file) if administration.file and days >= 0 else None
+    hint = f"; is it {likely}?" if likely else ""
+    return f"{name} ({administration.file or 'no file named'}, {when}{hint})"
+
+
+def _likely_file(project: Project, file: str) -> str | None:
+    """A file beside the awaited one, with nearly its name, that the plan does not use: a typo looks like lateness."""
+    used = {project.folder / one.file for one in project.plan.administrations.values() if one.file}
+    path = project.folder / file
+    spare = {other.name.casefold(): other.name for other in path.parent.glob("*") if other not in used}
+    close = get_close_matches(path.name.casefold(), spare, n=1, cutoff=0.7)
+    return Path(file).with_name(spare[close[0]]).as_posix() if close else None
 
 
 def _state(version: Version, done: Survey | None) -> str:

@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from equichain import DataError
-from equichain.cli.spreadsheets import csv_text, xlsx_bytes
+from equichain.cli.spreadsheets import xlsx_bytes
 from equichain.equating.samples import ScoreScale
 from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
+from equichain.storage.csv_text import csv_text
 from tests.support.data_files import workbook
 
 HEADER = ["equating", "date", "New Max", "reference_max", "raw", "equated", "se"]

@@ -31,6 +31,8 @@ def command(
 
     if not form and (start, end) != (None, None):
         raise click.UsageError("--from and --to need a FORM.")
+    if start is not None and start == end:
+        raise click.UsageError("--from and --to name the same version.")
     found = survey(open_project(plan_path, store_url))
     changes = latest_change(found, form, start, end) if form else held_changes(found)
     if output_format == "json":

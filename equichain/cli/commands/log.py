@@ -15,6 +15,7 @@ def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
     """Show the runs and decisions, oldest first, and the head of their hash chain."""
     from equichain.cli.output import as_columns, paragraph, print_json, print_table
     from equichain.cli.signing import happened
+    from equichain.errors import PlanError
     from equichain.steps.project import open_store
     from equichain.storage import log
 
@@ -24,6 +25,10 @@ def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
         vars(entry) | {"summary": happened(entry), "sha256": ref.digest}
         for ref, entry in log.entries(store, log.latest(store))
     ][::-1]
+    if not rows and not plan_path.exists():
+        raise PlanError(
+            f"There is no {plan_path}, and no log in {store.location}/. Go to the program's folder, or give --store."
+        )
     if output_format == "json":
         print_json([{name: row[name] for name in (*names, "details")} for row in rows])
     elif output_format == "csv":
@@ -33,4 +38,4 @@ def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
             by, reason = f" by {row['by']}" if row["by"] else "", f" Reason: {row['reason']}" if row["reason"] else ""
             text = f"{row['at']}  {row['action']}{by}: {row['summary'].rstrip('.')}.{reason}"
             click.echo(paragraph(text, f"{row['number']:>4}  ", " " * 8))
-        click.echo(f"\nHead: {rows[-1]['sha256']}" if rows else f"The store {store.location} has no entries yet.")
+        click.echo(f"\nHead: {rows[-1]['sha256']}" if rows else "The log is empty: nothing has been run yet.")

@@ -33,11 +33,11 @@ def command(
     The output names the version, and so does the log. Ids go to the output and nowhere else.
     """
     from equichain.audit.scoring import score
+    from equichain.cli.inputs import protect_inputs
     from equichain.cli.output import chosen_format, counted, note, table_bytes, write_result
     from equichain.steps.project import open_project
 
-    if out and out.resolve() == file.resolve():
-        raise click.UsageError("--out would write over the examinees' file. Name another.")
+    protect_inputs(out, plan_path, store_url, file)
     output_format = chosen_format(output_format, out)
     columns = score(
         open_project(plan_path, store_url), file, form, number, administration, date.date() if date else None
