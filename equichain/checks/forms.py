@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from equichain.checks import distributions, estimates
 from equichain.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
 from equichain.checks.details import Described
-from equichain.checks.details import Details as Details
 from equichain.checks.findings import Finding
 from equichain.checks.item_drift import DeltaPlot, delta_plot, drift_findings
 from equichain.checks.keys import item_findings
-from equichain.checks.scope import checked_administrations as checked_administrations
-from equichain.checks.scope import history, own_administrations
+from equichain.checks.scope import checked_administrations, history, own_administrations
 from equichain.checks.subgroups import SubgroupDifference, subgroup_differences, subgroup_findings
 from equichain.equating.groups import Group
 from equichain.program.program import Program
