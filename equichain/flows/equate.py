@@ -24,14 +24,9 @@ def _equate(project: Project, progress: Progress, plan_path: Path, publish: bool
     done = run_steps(project, tasks)
     tasks.show_reuse(done.cache.reused)
     published = publish_clean(project, plan_path) if publish else []
-    after_run(done, tasks)
-    return done, conclude(done, published)
-
-
-def after_run(done: Survey, tasks: Tasks) -> None:
-    """What follows once a run's drafts are in the store."""
-    leave_report(done.project)
+    leave_report(project)
     send_run_lineage(done)
+    return done, conclude(done, published)
 
 
 class Caller:

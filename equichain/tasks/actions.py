@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from equichain.errors import EquichainError
 from equichain.tasks.steps import Job, perform
 
 T = TypeVar("T")
@@ -13,8 +12,4 @@ def as_task(kind: str, title: str, action: Callable[[], T]) -> T:
     """Like a step, it is retried after a storage fault, and Prefect records only a safe form of its error."""
     job = Job(action)
     state = perform.with_options(name=kind, task_run_name=lambda: title)(job, return_state=True)
-    if job.error:
-        raise job.error
-    if not state.is_completed():
-        raise EquichainError(f"Prefect ended the task '{title}' as {state.name}: {state.message}")
-    return cast(T, job.result)
+    return cast(T, job.outcome(title, state))

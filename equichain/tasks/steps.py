@@ -23,6 +23,14 @@ class Job:
         self.action, self.result = action, None
         self.error: Exception | None = None
 
+    def outcome(self, title: str, state: State[Any]) -> Any:
+        """Once its task has ended: its result, or its error in full."""
+        if self.error:
+            raise self.error
+        if not state.is_completed():
+            raise EquichainError(f"Prefect ended the task '{title}' as {state.name}: {state.message}")
+        return self.result
+
 
 def _is_passing(task: Any, run: Any, state: State[Any]) -> bool:
     return isinstance(state.data, StorageFault)
@@ -76,12 +84,8 @@ class Tasks:
         upstream = [self._states[each] for each in (*before, (step.stage, step.subject)) if each in self._states]
         job = Job(action)
         state = self._run(name, step.subject, job, upstream)
-        if job.error:
-            raise job.error
-        if not state.is_completed():
-            raise EquichainError(f"Prefect ended the task '{name} {step.subject}' as {state.name}: {state.message}")
         self._states[step.stage, step.subject] = state
-        return job.result
+        return job.outcome(f"{name} {step.subject}", state)
 
     def show_reuse(self, reused: Mapping[str, Sequence[str]]) -> None:
         """One Cached task for each stage, however many of its steps were reused."""

@@ -130,9 +130,11 @@ def look_at_the_ui(served, api, run):
         page.wait_for_function("document.querySelector('img[src^=\"data:image/svg\"][alt^=The]')?.naturalWidth > 300")
 
         page.goto(f"{served.url}/deployments/deployment/{run['deployment_id']}/run")
-        page.get_by_role("button", name="Submit").click()
-        wait_for(lambda: len(in_state(api, NAME, "Completed")) == 2, "the run started by hand")
+        with page.expect_response("**/create_flow_run") as submitted:
+            page.get_by_role("button", name="Submit").click()
+        assert submitted.value.status == 201
         assert (seen.outside_requests, seen.errors) == ([], [])
+    wait_for(lambda: len(in_state(api, NAME, "Completed")) == 2, "the run started by hand")
 
 
 @pytest.mark.long
