@@ -48,11 +48,12 @@ class Function:
     def of_table(cls, form: str, curve: Curve) -> Self:
         return cls(curve, Jacobians(tables={form: np.eye(curve.size)}))
 
-    def then(self, other: "Function") -> "Function":
-        """This function followed by another."""
+    def then(self, other: "Function", reach: Array | None = None) -> "Function":
+        """This function followed by another, whose slope is taken over ± `reach` at each score if that is given."""
         x = knots(self.curve.scale, self.curve.straight and other.curve.straight)
         y = self.curve.at(x)
-        own = other.curve.slope(y)[:, None] * self.curve.weights(x)
+        slope = other.curve.slope(y) if reach is None or other.curve.straight else other.curve.secant(y, reach)
+        own = slope[:, None] * self.curve.weights(x)
         jacobians = combine([(own, self.jacobians), (other.curve.weights(y), other.jacobians)])
         return Function(Curve(self.curve.scale, other.curve.at(y)), jacobians)
 
@@ -99,7 +100,8 @@ class Route:
 class Estimate:
     """A form's conversion to the base form, with all that a later link needs from it.
 
-    `plain` takes every link at full weight, for the delta method. `shrunk` allows for this form's shrinkage.
+    `plain` takes every link at full weight, for the delta method. `shrunk`, for `se`, allows for this form's
+    shrinkage and for ragged reference tables.
     """
 
     form: str

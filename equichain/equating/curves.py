@@ -56,6 +56,12 @@ class Curve:
         slope: Array = (self._pick(segment + 1) - self._pick(segment)) * ((self.size - 1) / self.scale.span)
         return slope
 
+    def secant(self, x: Array, reach: Array) -> Array:
+        """The mean slope from x − reach to x + reach."""
+        reach = np.maximum(reach, 1e-3 * self.scale.step)
+        secant: Array = (self.at(x + reach) - self.at(x - reach)) / (2 * reach)
+        return secant
+
     def weights(self, x: Array) -> Array:
         """The matrix that takes values at the knots to values at `x`."""
         segment, part = self._locate(x)

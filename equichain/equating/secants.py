@@ -13,7 +13,7 @@ from equichain.equating.complex_step import STEP
 from equichain.equating.ranks import Continuous, Rank
 from equichain.equating.samples import Array
 
-REACH = 1.96  # standard errors of the rank, on either side
+REACH = 1.96  # standard errors on either side
 
 
 def secant_factors(stages: Sequence[tuple[Continuous, Rank]], noise: float) -> tuple[Array, Array]:

@@ -74,7 +74,7 @@ class _Replicator:
         links, tables = self._links(reps), dict[str, Curve]()
         terms: dict[str, Array] = {}
         for estimate in self.estimates:
-            if estimate.shrunk:
+            if any(route.shrinkage for route in estimate.routes):
                 values = self._shrunk(estimate, links, tables, terms, reps)
             elif estimate.routes:
                 values = sum(

@@ -15,7 +15,8 @@ from equichain.equating.priors import Prior
 from equichain.equating.reported import Decision, Reporting
 from equichain.equating.routes import Drift, drift
 from equichain.equating.samples import Array, Sample
-from equichain.equating.uncertainty import Ledger
+from equichain.equating.secants import REACH
+from equichain.equating.uncertainty import Ledger, variance
 from equichain.errors import PlanError, suggest
 from equichain.program import links
 from equichain.program.assembly import assemble
@@ -96,15 +97,37 @@ class Program:
         own = self.plan.links_of[form]
         if len(own) < 2:
             return None
-        routes, flags = zip(*(self.route(self.fit(link.label), link) for link in own), strict=True)
+        fits = [(self.fit(link.label), link) for link in own]
+        routes, flags = zip(*(self.route(fit, link, self.reach(fit, link)) for fit, link in fits), strict=True)
         names = [link.label for link in own]
         return drift(names, routes, np.bitwise_or.reduce(flags), self.frequencies(form), self.ledger)
 
-    def route(self, fit: LinkFit, link: Link) -> tuple[Function, Array]:
+    def route(self, fit: LinkFit, link: Link, reach: Array | None = None) -> tuple[Function, Array]:
         """An unshrunk link followed by its reference form's table, and the flags on that route."""
         reference = self.estimate(self.plan.reference_form(link))
         inherited = flags_at(reference.flags, reference.curve.scale, fit.curve.table)
-        return Function.of_link(fit.name, fit.curve).then(reference.function), fit.flags | inherited
+        return Function.of_link(fit.name, fit.curve).then(reference.function, reach), fit.flags | inherited
+
+    def reach(self, fit: LinkFit, link: Link) -> Array | None:
+        """How far a link's error spans at each score, if its reference form's table is ragged.
+
+        From row to row such a table's slope is mostly noise, so `se` takes the slope over this span.
+        """
+        if self.plan.reference_form(link) not in self._ragged:
+            return None
+        factor = self.ledger.factor(Function.of_link(fit.name, fit.curve), "reported")
+        reach: Array = REACH * np.sqrt(variance(fit.curve, factor))
+        return reach
+
+    @cached_property
+    def _ragged(self) -> set[str]:
+        """The forms that rest on unsmoothed percentile ranks, or on a given table, which is often rounded."""
+        plan, ragged = self.plan, set[str]()
+        for form in plan.order:
+            unsmoothed = any(link.definition.stages and not link.presmooth for link in plan.links_of[form])
+            if unsmoothed or plan.forms[form].conversion or not ragged.isdisjoint(plan.references[form]):
+                ragged.add(form)
+        return ragged
 
     def frequencies(self, form: str) -> Array:
         """The examinees over whom a form's errors are averaged: the new group of its first link."""
