@@ -9,9 +9,14 @@ from equichain.equating.samples import Array
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.administration import check_rows, ingest_scored
 from equichain.readers.cells import id_texts
-from equichain.readers.layouts import score_records
+from equichain.readers.exclusions import first_reason
+from equichain.readers.identity import naming
+from equichain.readers.item_lists import Sources
+from equichain.readers.layouts import Scored, score_records
 from equichain.readers.spec import file_bytes, form_items, merged_reading
+from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.plan import Plan
+from equichain.schemas.reading import fold
 from equichain.schemas.spec import Score, SourceSpec
 
 
@@ -24,7 +29,7 @@ class Examinees:
     rows: Array
     """The spreadsheet row; in a long export, the examinee's first."""
     totals: Array
-    """NaN for an excluded examinee whose total is blank or impossible."""
+    """NaN for an excluded examinee whose total is blank or impossible, or is on another form."""
     excluded: list[str]
     """Why the plan leaves each one out of the equating, or an empty string."""
 
@@ -41,7 +46,7 @@ def read_examinees(
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
     check_rows(spec, ingested)
     sheet, totals = scored.records.sheet, scored.records.scores["total"]
-    sound = np.isin(totals, plan.forms[form].scale.points)
+    sound = np.isin(totals, plan.forms[form].scale.points) & ~_took_another_form(plan, spec, scored, sources)
     for suspect in scored.records.suspects:
         sound[suspect.records] = False
     return Examinees(
@@ -50,6 +55,21 @@ def read_examinees(
         totals=np.where(sound, totals, np.nan),
         excluded=np.array(["", *scored.reasons], object)[scored.reason].tolist(),
     )
+
+
+def _took_another_form(plan: Plan, spec: SourceSpec, scored: Scored, sources: Sources) -> Array:
+    """Those whom the file's form column sets apart. This form's table must not judge them."""
+    sheet = scored.records.sheet
+    if "form" not in sheet.cells:
+        return np.zeros(len(sheet.rows), bool)
+    other = naming(sheet.cells["form"], plan.forms) & ~naming(sheet.cells["form"], [spec.form])
+    problem = (
+        f"names another form than {spec.form}. Score each form's examinees apart, or exclude these by that column."
+    )
+    refuse(sheet.source, faults_at(sheet.rows[other & (scored.reason == 0)], sheet.wanted["form"], problem))
+    headers = ("form", fold(sheet.wanted["form"]))
+    rules = [rule for rule in spec.reading.exclude if fold(rule.column or "") in headers]
+    return np.asarray(other | (first_reason(scored.records, rules, spec.reading, sources) > 0))
 
 
 def _spec(plan: Plan, form: str, name: str, administration: str | None) -> SourceSpec:

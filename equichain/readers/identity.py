@@ -1,11 +1,13 @@
 """Whether each row is one examinee of this form: ids, summary rows, and a column that names the form."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.samples import Array
-from equichain.readers.cells import all_differ, among, first_occurrence, id_texts, integers, is_empty, take
+from equichain.readers.cells import Cells, all_differ, among, first_occurrence, id_texts, integers, is_empty, take
 from equichain.readers.records import Records
 from equichain.schemas.reading import SUMMARY_LABELS, fold
 from equichain.schemas.spec import SourceSpec
@@ -40,6 +42,11 @@ def suspect_summary_row(records: Records) -> None:
         records.suspect(sheet.rows == sheet.rows[-1], "", _SUMMARY)
 
 
+def naming(cells: Cells, forms: Iterable[str]) -> Array:
+    """Which cells name one of these forms, as "B" or "Form B"."""
+    return among(cells, [text for form in forms for text in (form, f"form {form}")])
+
+
 def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
     """How many rows name another form in a column `form`. Where the plan maps that column, they are faults."""
     sheet = records.sheet
@@ -47,7 +54,7 @@ def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
         sheet.require(["form"])
     if "form" not in sheet.cells:
         return 0
-    other = ~among(sheet.cells["form"], [spec.form, f"form {spec.form}"])
+    other = ~naming(sheet.cells["form"], [spec.form])
     if "form" in spec.reading.columns:
         problem = f"is not '{spec.form}', this administration's form. Check the file, or exclude those rows."
         records.suspect(other, sheet.wanted["form"], problem)

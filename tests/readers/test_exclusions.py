@@ -99,6 +99,14 @@ def test_examinees_keep_their_ids_rows_and_reasons(tmp_path):
     np.testing.assert_array_equal(examinees.totals, [5, 9, np.nan, np.nan, 7, 8])
 
 
+def test_examinees_of_another_form_are_not_given_this_forms_scores(tmp_path):
+    mixed = b"id,total,Form\n1,5,Form B\n2,6,A\n3,7,pilot\n"
+    with pytest.raises(DataError, match="row 3, column 'form': names another form"):
+        read_examinees(parse_plan(plan_for()), "B", "f.csv", mixed, tmp_path)
+    plan = parse_plan(plan_for(exclude=[{"reason": "other forms", "column": "Form", "other_than": "Form B"}]))
+    np.testing.assert_array_equal(read_examinees(plan, "B", "f.csv", mixed, tmp_path).totals, [5, np.nan, np.nan])
+
+
 def test_examinees_are_scored_from_responses_and_validated(tmp_path):
     (tmp_path / "key.csv").write_text(KEY)
     plan = parse_plan(plan_for(ITEM_FORM, ITEM_ANCHOR))
