@@ -39,13 +39,16 @@ def table_bytes(columns: Columns, output_format: str, sheet: str = "Sheet") -> b
 
 
 def write_result(content: bytes, out: Path | None = None) -> None:
-    if out is None:
-        click.echo(content, nl=False)
-        return
     try:
-        out.write_bytes(content)
+        if out is None:
+            click.echo(content, nl=False)
+        else:
+            out.write_bytes(content)
+    except BrokenPipeError:
+        raise  # Click ends quietly when a reader such as `head` has had enough.
     except OSError as error:
-        raise PlanError(f"--out {out}: {error.strerror}. Name a file that can be written.") from None
+        place = f"--out {out}" if out else "The output"
+        raise PlanError(f"{place}: {error.strerror}. Name a file that can be written.") from None
 
 
 def as_columns(rows: Iterable[Mapping[str, Any]], names: Sequence[str]) -> dict[str, list[Any]]:

@@ -1,9 +1,13 @@
 """Slips at the terminal lose nothing, and are named."""
 
+import errno
+
 import pytest
 from click.testing import CliRunner
 
 from equichain.cli.main import main
+from equichain.cli.output import write_result
+from equichain.errors import EquichainError
 from tests.support.projects import drafted
 
 
@@ -42,6 +46,20 @@ def test_ctrl_c_gives_no_traceback_even_inside_a_library(monkeypatch, wrapped):
     monkeypatch.setattr("equichain.cli.running.run_and_summarize", interrupted if wrapped else plain)
     result = CliRunner().invoke(main, ["run"])
     assert (result.exit_code, result.stderr.strip()) == (130, "Interrupted.")
+
+
+def test_a_full_disk_behind_stdout_is_named(monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("click.echo", full)
+    with pytest.raises(EquichainError, match="The output: No space"):
+        write_result(b"raw,equated")
+
+
+def test_init_names_a_missing_folder(tmp_path):
+    result = CliRunner().invoke(main, ["init", str(tmp_path), "--plan", str(tmp_path / "nowhere" / "plan.toml")])
+    assert (result.exit_code, "there is no folder" in result.stderr) == (2, True)
 
 
 def test_a_version_is_not_compared_with_itself():

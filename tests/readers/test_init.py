@@ -132,6 +132,14 @@ def test_a_workbook_with_a_sheet_for_each_administration(tmp_path):
     assert "sheet 'Read me'" in (tmp_path / "equating.toml").read_text(encoding="utf-8")
 
 
+def test_one_export_that_holds_both_forms(tmp_path):
+    new, old = (group[:150] for group in case_data("kb-anchor").values())
+    both = pd.concat([new.assign(Form="Y"), old.assign(Form="X")], ignore_index=True).sample(frac=1, random_state=1)
+    both.to_csv(tmp_path / "april.csv", index_label="id")
+    _, results = drafted(tmp_path)
+    assert results.table("Y").equated[20] == pytest.approx(equichain.equate(new, old, "chained-linear").convert(20))
+
+
 def test_stray_files_are_skipped_unless_named_and_a_missing_code_is_no_score(tmp_path):
     for name, group in zip(("new", "old"), case_data("kb-anchor").values(), strict=True):
         absent = pd.DataFrame({"total": [999], "anchor": [999]})

@@ -25,6 +25,8 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
 
     if plan_path.exists():
         raise PlanError(f"{plan_path}: exists already, and is left as it is. Name another with --plan.")
+    if not plan_path.parent.is_dir():
+        raise PlanError(f"{plan_path}: there is no folder {plan_path.parent}. Name another place with --plan.")
     folder = plan_path.parent.resolve()
     surveys, skipped = survey_files(files, folder)
     for reason in skipped:

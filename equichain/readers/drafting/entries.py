@@ -46,7 +46,7 @@ class Draft:
 
 def exclude_blank(entry: Entry, column: str, reason: str) -> None:
     rules = [*entry.keys.get("exclude", []), {"reason": reason, "column": column, "blank": True}]
-    entry.guess("exclude", rules, "examinees with no score there are left out")
+    entry.guess("exclude", rules, "these examinees are left out")
 
 
 def guessed_scale(columns: list[Array]) -> Entry:

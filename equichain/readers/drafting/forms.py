@@ -49,7 +49,7 @@ def _sittings(data: list[Survey], lists: list[Survey]) -> list[Sitting]:
         if one.layout == "responses":
             sitting.key = _key(one, lists)
         sitting.worth = {key: tops[key] for key in (sitting.key.key if sitting.key else map(fold, one.items))}
-        sitting.form = one.form or named_form(one.name) or sitting.name
+        sitting.form = (one.form or "").removeprefix("Form ") or named_form(one.name) or sitting.name
         if sitting.worth:
             name = sitting.name if sitting.form in forms.values() else sitting.form
             sitting.form = forms.setdefault(frozenset(sitting.worth), name)
@@ -87,6 +87,9 @@ def _administration(sitting: Sitting, place: int, sittings: list[Sitting]) -> En
         entry.keys["layout"] = "responses"
     if one.layout == "totals" and "count" not in one.columns:
         entry.keys["layout"], entry.notes["layout"] = "totals", "a row is one examinee"
+    if one.part:
+        rule = {"reason": "other forms", "column": "form", "other_than": one.form}
+        entry.guess("exclude", [rule], "the file's form column names several forms")
     if one.missing:
         entry.guess("missing", sorted(one.missing), "these stand far from the other scores")
     if one.blanks:

@@ -10,8 +10,8 @@ import numpy as np
 
 from equichain.equating.samples import Array
 from equichain.errors import DataError
-from equichain.readers.cells import distinct, first_occurrence, id_texts, numbers
-from equichain.readers.drafting.names import named_date
+from equichain.readers.cells import MISSING, among, distinct, first_occurrence, id_texts, label, numbers
+from equichain.readers.drafting.names import named_date, natural_order
 from equichain.readers.formats import WORKBOOK, read_sheet
 from equichain.readers.item_lists import ITEM_HEADERS, ItemSet, listed
 from equichain.readers.sheet import Sheet
@@ -36,6 +36,7 @@ _NOT_SCORES = re.compile(
 )
 _MISSING_CODES = (-99, -9, 9, 99, 999)
 FEWEST_ITEMS = 4
+MOST_FORMS_IN_A_FILE = 100
 
 
 @dataclass(eq=False)
@@ -46,6 +47,8 @@ class Survey:
     layout: str
     sheet: str | None = None
     """Its sheet, in a workbook that has several with data."""
+    part: bool = False
+    """Whether these are only one form's rows, in a file that has several forms."""
     columns: dict[str, str] = field(default_factory=dict)
     """The header found for each of the plan's own column names."""
     n: int = 0
@@ -64,41 +67,54 @@ class Survey:
 
     @property
     def name(self) -> str:
-        return self.sheet or PurePath(self.file).stem
+        return (self.sheet or PurePath(self.file).stem) + f" {self.form}" * self.part
 
     @property
     def place(self) -> str:
-        return f"{self.file} {self.sheet}" if self.sheet else self.file
+        return f"{self.file} {self.name}" if self.sheet or self.part else self.file
 
 
 def surveys(file: str, content: bytes) -> tuple[list[Survey], list[str]]:
-    """A survey of the file or of each of its sheets, and why any sheet was skipped."""
+    """A survey for each sheet and form in the file, and why any sheet was skipped."""
     sheets = [name for name, page in pages(file, content, None) if page.height] if content.startswith(WORKBOOK) else []
     if len(sheets) < 2:
-        return [_survey(file, content, None)], []
+        return _sheet_surveys(file, content, None), []
     found, skipped = [], []
     for sheet in sheets:
         try:
-            found.append(_survey(file, content, sheet))
+            found += _sheet_surveys(file, content, sheet)
         except DataError as error:
             skipped.append(f"{file}, sheet '{sheet}'{str(error).removeprefix(file)}")
     return found, skipped
 
 
-def _survey(file: str, content: bytes, page: str | None) -> Survey:
+def _sheet_surveys(file: str, content: bytes, page: str | None) -> list[Survey]:
     words, reading = {word: word for spellings in SPELLINGS.values() for word in spellings}, Reading(sheet=page)
     header = read_sheet(file, content, words, reading).header
     headers = {fold(cell): cell.strip() for cell in header if fold(cell)}
     sheet = read_sheet(file, content, {cell: cell for cell in headers.values()}, reading)
     found = {name: headers[word] for name, words in SPELLINGS.items() for word in reversed(words) if word in headers}
     if "item" in found and not {"id", "score"} <= found.keys():
-        return Survey(file, "item list", key=listed(file, {file: content}))
+        return [Survey(file, "item list", key=listed(file, {file: content}))]
     if "raw" in headers and "equated" in found and len(headers) <= 7 and "id" not in found:
-        return Survey(file, "table")
+        return [Survey(file, "table")]
     if not len(sheet.rows):
         raise DataError(f"{file}: has no rows under a header. Check the export.")
-    result = Survey(file, "", page, n=len(sheet.rows), form=_only(sheet, found.get("form")))
-    result.date = _date([page or "", PurePath(file).stem, _only(sheet, found.get("date")) or "", file])
+    forms = _values(sheet, found.get("form"))
+    if len(forms) < 2:
+        return [_filled(Survey(file, "", page, form=next(iter(forms), None)), sheet, found)]
+    if len(forms) > MOST_FORMS_IN_A_FILE:
+        raise DataError(
+            f"{file}: its form column has over {MOST_FORMS_IN_A_FILE} values. Rename it, or split the file."
+        )
+    parts = {form: sheet.take(np.flatnonzero(among(sheet.cells[found["form"]], [form]))) for form in forms}
+    return [_filled(Survey(file, "", page, part=True, form=form), part, found) for form, part in parts.items()]
+
+
+def _filled(result: Survey, sheet: Sheet, found: dict[str, str]) -> Survey:
+    dates = _values(sheet, found.get("date"))
+    result.n = len(sheet.rows)
+    result.date = _date([result.sheet or "", PurePath(result.file).stem, *dates[:1], result.file])
     if "responses" in found:
         _responses(result, sheet, found)
     elif {"id", "item", "score"} <= found.keys():
@@ -194,17 +210,19 @@ def _mostly_numbers(column: Array) -> bool:
 
 
 def _lettered(sheet: Sheet, name: str) -> bool:
-    return all(len(text.strip()) <= 2 for text in distinct(sheet.cells[name])[0])
+    lengths = [len(text.strip()) for text in distinct(sheet.cells[name])[0] if label(text) not in MISSING]
+    return 0 < max(lengths, default=0) <= 2
 
 
 def _some(found: dict[str, str], names: Sequence[str]) -> dict[str, str]:
     return {name: found[name] for name in names if name in found}
 
 
-def _only(sheet: Sheet, header: str | None) -> str | None:
-    """A column's value, if it has just one."""
-    values = {text.strip() for text in distinct(sheet.cells[header])[0]} - {""} if header else set()
-    return values.pop() if len(values) == 1 else None
+def _values(sheet: Sheet, header: str | None) -> list[str]:
+    """A column's distinct values that are not blank, in order."""
+    texts = distinct(sheet.cells[header])[0] if header else []
+    values = {label(text): text.strip() for text in reversed(texts) if label(text) not in MISSING}
+    return sorted(values.values(), key=natural_order)
 
 
 def _date(texts: Sequence[str]) -> datetime.date | None:
