@@ -192,6 +192,12 @@ class Plan(Model):
                 )
             if given and links:
                 raise ValueError(f"forms.{form}: has both a given conversion and a link. Keep one.")
+            methods = [link.method for link in links]
+            if self.forms[form].average == "minimum-variance" and len(links) > 1 and "identity" in methods:
+                raise ValueError(
+                    f"forms.{form}.average: an identity link has no variance, so it would take all the weight. "
+                    'Use "equal", or shrink = "synthetic" on the other link.'
+                )
             if form != self.base and not given and not links:
                 raise ValueError(
                     f"forms.{form}: has no route to the base form {self.base}. "

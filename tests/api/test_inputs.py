@@ -74,6 +74,13 @@ def test_mistakes_are_named(call, message):
         call()
 
 
+def test_an_identity_link_cannot_take_all_the_weight():
+    links = [{"new": "b", "reference": "a", "method": method, "name": method} for method in ("linear", "identity")]
+    forms = {"A": {"max": 36}, "B": {"max": 36, "average": "minimum-variance"}}
+    with pytest.raises(equichain.PlanError, match="all the weight"):
+        equichain.evaluate(plan(links=links, forms=forms))
+
+
 def test_a_plan_built_with_pandas_numpy_and_pathlib(tmp_path):
     OLD.to_csv(tmp_path / "old.csv", index=False)
     given = {
