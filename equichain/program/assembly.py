@@ -46,7 +46,7 @@ def assemble(program: "Program", form: str) -> Estimate:
         for link, weight, way in zip(links, weights, ways, strict=True)
     )
     flags = np.bitwise_or.reduce([way.flags for way, weight in zip(ways, weights, strict=True) if weight])
-    if not any(way.shrinkage for way in ways):
+    if all(way.function is way.plain for way in ways):
         return Estimate(form, average.curve, flags, routes, average.jacobians)
     plain = weighted_sum([way.plain for way in ways], weights)
     at_knots = combine([(plain.curve.weights(average.curve.knots), plain.jacobians)])
@@ -56,8 +56,9 @@ def assemble(program: "Program", form: str) -> Estimate:
 def _way(program: "Program", link: Link) -> _Way:
     fit = program.fit(link.label)
     if not link.shrink:
-        function, flags = program.route(fit, link)
-        return _Way(function, function, flags)
+        plain, flags = program.route(fit, link)
+        reach = program.reach(fit, link)
+        return _Way(plain if reach is None else program.route(fit, link, reach)[0], plain, flags)
     reference, flags = program.estimate(program.plan.reference_form(link)), fit.flags
     if link.shrink in JOINT:
         function, record = _jointly(program, link, link.shrink)
@@ -67,7 +68,8 @@ def _way(program: "Program", link: Link) -> _Way:
             if link.shrink == "synthetic"
             else pointwise(fit, program.priors(link), program.ledger)
         )
-        function, flags = shrunk.then(reference.function), flags | levelled * int(Flag.REPAIRED)
+        function = shrunk.then(reference.function, program.reach(fit, link))
+        flags = flags | levelled * int(Flag.REPAIRED)
     unscaled = Function(record.curve, Jacobians(links={fit.name: fit.curve.weights(record.curve.knots)}))
     flags = flags | flags_at(reference.flags, reference.curve.scale, record.curve.table)
     return _Way(function, unscaled.then(reference.function), flags, record)
@@ -86,7 +88,8 @@ def _jointly(program: "Program", link: Link, kind: str) -> tuple[Function, Shrin
 
     def route(each: Link) -> Function:
         reference = plan.reference_form(each)
-        return shrunk.links[each.label].then(tables.get(reference) or program.estimate(reference).function)
+        table = tables.get(reference) or program.estimate(reference).function
+        return shrunk.links[each.label].then(table, program.reach(program.fit(each.label), each))
 
     for form, own in run.items():
         weights = [each.weight for each in program.estimate(form).routes]
