@@ -124,7 +124,9 @@ def test_the_bend_comes_only_from_curved_priors(tmp_path):
 
 @pytest.mark.parametrize("shrink", ["pointwise", "hierarchical"])
 def test_collateral_that_covers_part_of_the_scale(shrink, tmp_path):
-    results = evaluate(with_collateral(program((200, 10), shrink), tmp_path, [-1, -1.1, -1.2] * 4, rows=slice(45, 65, 3)))
+    results = evaluate(
+        with_collateral(program((200, 10), shrink), tmp_path, [-1, -1.1, -1.2] * 4, rows=slice(45, 65, 3))
+    )
     assert_sound(results.table("F2"))
     assert set(record(results, "F2").priors) == {f"old {k}" for k in range(12)}
     assert ("levelled" in "".join(results.table("F2").flag)) == (shrink == "pointwise")
