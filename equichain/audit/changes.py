@@ -7,6 +7,7 @@ import numpy as np
 
 from equichain.equating.samples import Array
 from equichain.steps.basis import describe, differences
+from equichain.steps.cache import CODE, LIBRARY
 from equichain.storage.records import FormRecord
 from equichain.storage.results import Data, Version
 
@@ -34,7 +35,8 @@ class Move:
 
 @dataclass(frozen=True)
 class Outcome:
-    """One cut in one administration. `now_pass` and `now_fail` apply both tables to the later data.
+    """One cut in one administration. `now_pass` and `now_fail` apply both tables to the later data, at the
+    raw scores that both have.
 
     `passed_before` is by the earlier table and data. Ids are not stored, so whose raw score changed is not known.
     """
@@ -77,7 +79,7 @@ def changes(before: Version, after: Version) -> Changes:
         form=after.form,
         before=_name(before),
         after=_name(after),
-        inputs=list(_inputs(before.record, after.record)),
+        inputs=list(_inputs(before.record, after.record)) or _software(before, after),
         files=[
             _file(name, before.data[name], each) for name, each in after.data.items() if _differs(name, before, after)
         ],
@@ -101,6 +103,12 @@ def _inputs(before: FormRecord, after: FormRecord) -> Iterator[str]:
     for form, trace in after.rests_on.items():
         if before.rests_on.get(form, trace) != trace:
             yield f"Form {form}, on which it rests, changed."
+
+
+def _software(before: Version, after: Version) -> list[str]:
+    was, now = (version.step("chain").ingredients for version in (before, after))
+    other = any(was[part] != now[part] for part in (CODE, LIBRARY))
+    return ["Its inputs are the same. It was computed by other software."] if other else []
 
 
 def _differs(name: str, before: Version, after: Version) -> bool:
@@ -137,14 +145,19 @@ def _outcomes(
         yield Outcome(
             administration=name,
             cut=cut,
-            raw_cut_before=min(new["raw"][was].tolist(), default=None),
-            raw_cut_after=min(new["raw"][now].tolist(), default=None),
-            examinees=int(counts.sum()),
+            raw_cut_before=_raw_cut(before, earlier),
+            raw_cut_after=_raw_cut(after, score),
+            examinees=after.inputs.data[name].summary["examinees"],
             now_pass=int(counts @ (now & ~was)),
             now_fail=int(counts @ (was & ~now)),
             passed_before=_passed(before, name, earlier),
-            pass_after=int(counts @ now),
+            pass_after=_passed(after, name, score) or 0,
         )
+
+
+def _raw_cut(version: Version, score: float) -> float | None:
+    table = version.conversion.columns
+    return min(table["raw"][table["reported"] >= score].tolist(), default=None)
 
 
 def _passed(version: Version, name: str, score: float) -> int | None:

@@ -1,5 +1,7 @@
 """Keeping what was published, and the stored data behind it, when the plan or files now say otherwise."""
 
+import shlex
+
 from equichain.audit.publishing import signature
 from equichain.errors import HeldError, PlanError
 from equichain.steps.basis import LAYOUT, describe
@@ -47,11 +49,13 @@ def _kept_forms(found: Survey, form: str | None) -> list[str]:
         plan.require_form(form)
     chain = plan.chain(form) if form else list(plan.order)
     if any(step.stage in ("ingest", "tables") for step in found.steps):
-        raise HeldError("Files have changed since the last run. Use `equichain run` and `equichain diff` first.")
+        raise HeldError(
+            "Files or the software have changed since the last run. Use `equichain run` and `equichain diff` first."
+        )
     if not (forms := [name for name in chain if name in past.changed]):
         raise PlanError(f"The past of {f'form {form} has not' if form else 'no published form has'} changed.")
     for name in forms:
-        record, remedy = past.published.records[name], f"`equichain publish {name} --supersede`"
+        record, remedy = past.published.records[name], f"`equichain publish {shlex.quote(name)} --supersede`"
         if LAYOUT in past.changed[name].entries:
             raise HeldError(
                 f"Form {name} cannot be kept: the plan gives it another base, score range or set of links, so later "

@@ -50,7 +50,7 @@ def _newest(found: Survey, form: str) -> Version:
 
 def _run_first(form: str) -> HeldError:
     return HeldError(
-        f"The plan or files behind form {form} have changed since the last run. Use `equichain run` first."
+        f"Form {form}'s plan or files, or the software, have changed since the last run. Use `equichain run` first."
     )
 
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from equichain.equating.samples import Array
 from equichain.errors import HeldError, PlanError
+from equichain.program.needs import own_administrations
 from equichain.readers.examinees import Examinees, read_examinees
 from equichain.readers.spec import file_bytes
 from equichain.schemas.reported import ReportedScale
+from equichain.steps.cache import CODE, LIBRARY
 from equichain.steps.keys import UNKNOWN, fingerprint
 from equichain.steps.project import Project
-from equichain.steps.survey import survey
+from equichain.steps.survey import Survey, survey
 from equichain.storage import log
 from equichain.storage.references import sha256
 from equichain.storage.results import Version
@@ -30,11 +32,8 @@ def score(
     project.plan.require_form(form)
     found = survey(project)
     version = found.history.published(form, number)
-    if number is None and form in found.holds:
-        raise HeldError(
-            f"Form {form} is held. {' '.join(found.holds[form])} Settle that first (see `equichain diff`), "
-            f"or score with the published table all the same by giving --version {version.number}."
-        )
+    if number is None:
+        _require_settled(found, version)
     if version.state == "published" and fingerprint(found.past.now.tables.scale()) is UNKNOWN:
         raise HeldError(
             "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
@@ -52,14 +51,39 @@ def score(
     return _scored(examinees, version, cuts)
 
 
+def _require_settled(found: Survey, version: Version) -> None:
+    """A new key or a rescored file may hold the form, and until a run has read it nobody knows."""
+    form, plan = version.form, found.project.plan
+    otherwise = f"or score with the published table all the same by giving --version {version.number}."
+    if form in found.holds:
+        raise HeldError(
+            f"Form {form} is held. {' '.join(found.holds[form])} Settle that first (see `equichain diff`), {otherwise}"
+        )
+    if form in found.past.unsure:
+        behind = {name for each in plan.chain(form) for name in own_administrations(plan, each)}
+        for step in found.steps:
+            read = step.stage == "tables" or (step.stage == "ingest" and step.subject in behind)
+            if read and not {CODE, LIBRARY}.issuperset(step.reasons):
+                raise HeldError(
+                    f"Files behind form {form}, or how the plan reads them, have changed since the last run. "
+                    f"Use `equichain run` to see whether that holds it, {otherwise}"
+                )
+
+
 def _administration(project: Project, form: str, file: Path) -> str | None:
-    """The administration whose file this is, if any."""
-    for name, administration in project.plan.administrations.items():
-        if administration.file and (project.folder / administration.file).resolve() == file.resolve():
-            if administration.form != form:
-                raise PlanError(f"{file}: is the file of {name}, which took form {administration.form}, not {form}.")
-            return name
-    return None
+    """The form's administration whose file this is, if any. A workbook, for one, can hold several."""
+    took = {
+        name: each.form
+        for name, each in project.plan.administrations.items()
+        if each.file and (project.folder / each.file).resolve() == file.resolve()
+    }
+    own = [name for name in took if took[name] == form]
+    if took and not own:
+        name = next(iter(took))
+        raise PlanError(f"{file}: is the file of {name}, which took form {took[name]}, not {form}.")
+    if len(own) > 1:
+        raise PlanError(f"{file}: holds {', '.join(own)}. Say which to score, with --administration.")
+    return own[0] if own else None
 
 
 def _cuts(scale: ReportedScale | None, date: datetime.date | None) -> dict[str, float]:

@@ -13,6 +13,7 @@ from equichain.equating.samples import Array, ScoreScale
 
 FLOOR = 1e-12  # spread over all scores, so that no tail underflows
 REACH = 37.0  # Φ underflows beyond this
+NUMBERS_AT_ONCE = 2_000_000  # a replicate needs the square of the number of scores
 
 
 class Gaussian:
@@ -48,6 +49,10 @@ class Gaussian:
         return scores
 
     def _tail(self, u: Array, upper: Array, probabilities: Array) -> tuple[Array, Array]:
+        if len(u) > 1 and u.size * len(self.centres) > NUMBERS_AT_ONCE:
+            rows = zip(*(each[:, None] for each in _for_each_row(u, upper, probabilities)), strict=True)
+            tails, densities = zip(*(self._tail(*row) for row in rows), strict=True)
+            return np.concatenate(tails), np.concatenate(densities)
         z = np.where(upper, -1, 1)[:, :, None] * (u[:, :, None] - self.centres)
         return _mix(ndtr(z), probabilities), _mix(_normal(z), real(probabilities))
 
@@ -93,6 +98,11 @@ def choose_bandwidth(probabilities: Array, scale: ScoreScale) -> float:
     best = int(np.argmin([penalty(point) for point in grid]))
     bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     return float(np.exp(minimize_scalar(penalty, bounds=bounds, method="bounded", options={"xatol": 1e-7}).x))
+
+
+def _for_each_row(*arrays: Array) -> list[Array]:
+    rows = max(map(len, arrays))
+    return [np.broadcast_to(each, (rows, each.shape[1])) for each in arrays]
 
 
 def _normal(z: Array) -> Array:

@@ -10,12 +10,13 @@ from equichain.equating.samples import Sample
 from equichain.errors import PlanError, suggest
 from equichain.program.program import Program
 from equichain.program.tables import Tables
-from equichain.readers.administration import Ingested, read_sample
+from equichain.readers.administration import read_sample
 from equichain.readers.plan import load_plan
 from equichain.readers.spec import file_bytes, source_spec
 from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
 from equichain.schemas.links import Collateral
 from equichain.schemas.plan import Plan
+from equichain.schemas.rules import Ingested
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -15,8 +15,7 @@ from equichain.readers.item_statistics import item_statistics
 from equichain.readers.layouts import Scored, score_records
 from equichain.readers.records import Records
 from equichain.schemas.faults import refuse
-from equichain.schemas.rules import MAX_COUNT, nearest, row_rules, whole_file_faults
-from equichain.schemas.rules import Ingested as Ingested
+from equichain.schemas.rules import MAX_COUNT, Ingested, nearest, row_rules, whole_file_faults
 from equichain.schemas.spec import SourceSpec, expected_column, subgroup_column
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from equichain.errors import DataError, PlanError
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import Reading
-from equichain.schemas.spec import FormItems, Score
-from equichain.schemas.spec import SourceSpec as SourceSpec
+from equichain.schemas.spec import FormItems, Score, SourceSpec
 
 MAX_FILE_BYTES = 2_000_000_000
 _READING_KEYS = frozenset(Reading.model_fields)

@@ -12,9 +12,10 @@ import numpy as np
 from equichain.equating.moments import sample_moments
 from equichain.equating.samples import Sample
 from equichain.errors import DataError
-from equichain.readers.spec import SourceSpec, file_bytes, source_spec
+from equichain.readers.spec import file_bytes, source_spec
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
+from equichain.schemas.spec import SourceSpec
 from equichain.steps.cache import DATA, OPTION, Done, Step, Work, fact
 from equichain.steps.keys import UNKNOWN, fingerprint
 from equichain.steps.project import Project
@@ -25,7 +26,7 @@ from equichain.storage.results import COUNT, SCORE, Data
 from equichain.storage.store import FORMAT, Store
 
 if TYPE_CHECKING:
-    from equichain.readers.administration import Ingested
+    from equichain.schemas.rules import Ingested
 
 
 def ingest_step(project: Project, name: str) -> Step:

@@ -128,5 +128,5 @@ def _faults(location: str) -> Iterator[None]:
 def storage_fault(location: str, error: Exception) -> StorageFault:
     cause = str(getattr(error, "strerror", None) or error).rstrip(".")
     return StorageFault(
-        f"The store {location} cannot be used: {cause}. Nothing in it is lost. Remove the cause, and try again."
+        f"The store at {location} cannot be used: {cause}. Nothing in it is lost. Remove the cause, and try again."
     )

@@ -32,7 +32,7 @@ class History:
     def snapshot(self) -> Snapshot:
         """What the last run left."""
         if not (self.entry and self.entry.snapshot):
-            raise PlanError(f"The store {self.store.location} has no conversions yet. Use `equichain run` first.")
+            raise PlanError(f"The store at {self.store.location} has no conversions yet. Use `equichain run` first.")
         return self.store.get(self.entry.snapshot, Snapshot)
 
     @property

@@ -89,7 +89,7 @@ class Store:
 
     def damage(self, name: str, problem: str) -> Damage:
         return Damage(
-            f"The store {self.location}: {name} {problem}. Restore it from a backup. "
+            f"The store at {self.location}: {name} {problem}. Restore it from a backup. "
             "`equichain verify` says what it affects, and `equichain run` rebuilds a draft."
         )
 
@@ -111,7 +111,7 @@ class Store:
     def _refuse_newer(self, found: int) -> None:
         if found > FORMAT:
             raise StoreError(
-                f"The store {self.location} has format {found}, from a newer Equichain. "
+                f"The store at {self.location} has format {found}, from a newer Equichain. "
                 f"This version reads up to format {FORMAT}. Upgrade Equichain."
             )
 

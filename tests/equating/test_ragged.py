@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+import equichain
+from equichain.equating import kernel
 from equichain.equating.samples import Sample, ScoreScale
 from equichain.program.program import Program
 from equichain.readers.plan import parse_plan
-from tests.support.chains import link, plan_of
+from tests.support.chains import groups, link, one_link, plan_of
 
 SCALES = {"total": ScoreScale(0, 100), "V": ScoreScale(0, 10)}
 
@@ -44,3 +46,22 @@ def test_each_error_is_near_its_monte_carlo_truth(setting):
     low, high = np.quantile(over_the_truth(found), [0.1, 0.9])
     assert 0.65 < low < high < 1.5
     assert np.quantile(over_the_truth(found, "se_delta"), 0.1) < 0.55
+
+
+def test_a_long_kernels_replicates_are_the_same_one_at_a_time(monkeypatch):
+    data = groups("AB")
+    results = one_link(data["B"], data["A"], method="chained-kernel", bandwidth=1)
+    together = results.bootstrap("B", 5)
+    monkeypatch.setattr(kernel, "NUMBERS_AT_ONCE", 1)
+    np.testing.assert_allclose(results.bootstrap("B", 5), together, rtol=0, atol=1e-8)
+
+
+def test_a_rounded_given_table_passes_a_links_error_on_evenly(tmp_path):
+    """The table climbs 0.75 a point, in steps of 0 and 1."""
+    rows = "".join(f"{raw},{round(0.75 * raw)}\n" for raw in range(41))
+    (tmp_path / "B.csv").write_text("raw,equated\n" + rows, encoding="utf-8")
+    plan, data = plan_of("ABC", [link("C", "B")]), groups("BC", n=12)
+    plan["forms"]["B"]["conversion"] = str(tmp_path / "B.csv")
+    table, own = equichain.evaluate(plan, data).table("C"), one_link(data["C"], data["B"]).table("B")
+    np.testing.assert_allclose(table.se[10:30], 0.75 * own.se[10:30], rtol=0.25)
+    assert (table.se_delta[10:30] == 0).any()
