@@ -1,6 +1,6 @@
 """Checks on the equating itself: enough examinees, routes that agree, and priors that fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -29,6 +29,18 @@ def size_findings(link: Link, fit: LinkFit, limits: Limits) -> Iterator[Finding]
         limit = f"at least {needed:,}"
         message = f"The smaller group has {n:,} examinees, few for {link.method} (limit: {limit}). {fix}"
         yield Finding("sample size", "warning", link.label, message, n, limit)
+
+
+def shrunk_reference_findings(link: Link, reference_links: Sequence[Link]) -> Iterator[Finding]:
+    """With one anchor, the reference sample's errors in two links cancel, unless only the first link is shrunk."""
+    shrunk = [each for each in reference_links if each.shrink and each.anchor == link.anchor]
+    if link.anchor and not link.shrink and (behind := [each for each in shrunk if each.new in link.reference]):
+        limit = "both shrunk or neither"
+        message = (
+            f"It shares anchor {link.anchor} with shrunk link {behind[0].label}, so their errors no longer cancel "
+            f'(limit: {limit}). Give both shrink = "hierarchical", or link to {behind[0].reference[0]} instead.'
+        )
+        yield Finding("shrunk reference", "warning", link.label, message, None, limit)
 
 
 def route_findings(form: str, drift: Drift, frequencies: Array, limits: Limits) -> Iterator[Finding]:

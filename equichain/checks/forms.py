@@ -89,6 +89,8 @@ def _link_checks(program: Program, link: Link, details: Mapping[str, Described])
     subgroups, findings = subgroup_differences(program, link, [side.summary["subgroups"] for side in sides])
     findings += subgroup_findings(link.label, subgroups, limits)
     findings += estimates.size_findings(link, program.fit(link.label), limits)
+    behind = program.plan.links_of[program.plan.reference_form(link)]
+    findings += estimates.shrunk_reference_findings(link, behind)
     for name, side in zip(link.administrations, sides, strict=True):
         findings += distributions.exclusion_findings(link.label, name, side.summary["link_excluded"].get(link.kept, {}))
     statistics = plot = None

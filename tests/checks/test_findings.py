@@ -171,3 +171,14 @@ def test_checks_read_a_bounded_history_and_nothing_else():
         form_checks(results.program, form, named).findings
         == form_checks(results.program, form, results.details).findings
     )
+
+
+@pytest.mark.parametrize(
+    ("one_anchor", "shrunk", "warned"), [(True, 1, True), (True, 2, False), (True, 0, False), (False, 1, False)]
+)
+def test_shrinking_only_the_first_link_through_one_anchor_warns(one_anchor, shrunk, warned):
+    program = simulated_program(3, n=[500, 25, 500], method="chained-linear", one_anchor=one_anchor)
+    for link in program.plan["links"][:shrunk]:
+        link["shrink"] = "hierarchical"
+    findings = equichain.evaluate(program.plan, program.data).findings("F3")
+    assert ("shrunk reference" in set(findings.check)) is warned

@@ -104,7 +104,7 @@ def test_examples_run(name, demo, tmp_path, prefect_api):
 def test_every_command_is_in_the_manual_with_options_that_exist():
     context, shown = click.Context(main), set()
     for page in PAGES.values():
-        shown |= set(re.findall(r"(?:equichain |`(?!equichain))(\w+)", page.read_text()))
+        shown |= set(re.findall(r"(?:equichain |dev\.py |`(?!equichain))(\w+)", page.read_text()))
         for example in examples(page):
             if example[0] == "-m":
                 known = {name for option in main.get_command(context, example[2]).params for name in option.opts}
