@@ -113,17 +113,19 @@ def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
 def _factored(derivatives: Array) -> tuple[Array, Array]:
     """Whichever is narrower, the features or the knots, carries the loadings.
 
-    They are scaled alike, so that a score with a huge error cannot drown the others in rounding.
+    A curve's are scaled alike, so that a score with a huge error cannot drown the others in rounding.
     """
     features, size = derivatives.shape
     if features < size:
         return np.eye(features), derivatives
+    if size == 2:
+        return derivatives, np.eye(size)
     lengths = np.maximum(np.abs(derivatives).max(axis=0), 1.0)
     return derivatives / lengths, np.diag(lengths)
 
 
 def _corrected(estimator: Estimator, summary: Summary[Any], part: Part, delta: Effects) -> Effects | None:
-    if secants := estimator.secants:
+    if estimator.method.stages and (secants := estimator.secants):
         return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new])
     small = summary.group.counts[part.rows].sum() < SMALL_SAMPLE
     return _jackknife(estimator, summary, part, delta) if small else None

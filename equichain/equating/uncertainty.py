@@ -77,7 +77,8 @@ class Ledger:
         """Take in a link that the plan does not have, such as another method's."""
         self._links[fit.name] = self._link_blocks(fit)
         counted = [{each.sample: each.n} for each in fit.influences if each.n < self.samples[each.sample].n]
-        self._link_sizes[fit.name] = _fewest(counted)
+        if counted:
+            self._link_sizes[fit.name] = _fewest(counted)
 
     def forget(self, form: str) -> None:
         """Free a conversion's factors. They are rebuilt if they are needed again."""
@@ -106,14 +107,14 @@ class Ledger:
             missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
             if not missing:
                 self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
-                if kind == "reported":
+                if kind == "reported" and self._link_sizes:
                     self._table_sizes[pending[-1]] = self._sizes(jacobians)
             pending += missing
         return self._tables[form, kind]
 
     def spread(self, function: Function, factor: Array) -> Spread:
         """A function's variance by owner, from its reported factor."""
-        curve, fewer = function.curve, self._sizes(function.jacobians)
+        curve, fewer = function.curve, self._sizes(function.jacobians) if self._link_sizes else {}
         owners = self.sources.owners[: factor.shape[1]]
         count = int(owners.max(initial=-1)) + 1
         variances = _at_every_score(curve, sum_by(_products(curve, factor), owners, count))
@@ -124,8 +125,8 @@ class Ledger:
 
     def _sizes(self, jacobians: Jacobians) -> dict[str, int]:
         """A sample is as large as the smallest part of it that the function's own chain uses."""
-        inherited = [self._table_sizes[form] for form in jacobians.tables]
-        return _fewest(inherited + [self._link_sizes[name] for name in jacobians.links])
+        inherited = [self._table_sizes.get(form, {}) for form in jacobians.tables]
+        return _fewest(inherited + [self._link_sizes.get(name, {}) for name in jacobians.links])
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
         tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]

@@ -65,3 +65,18 @@ def test_a_rounded_given_table_passes_a_links_error_on_evenly(tmp_path):
     table, own = equichain.evaluate(plan, data).table("C"), one_link(data["C"], data["B"]).table("B")
     np.testing.assert_allclose(table.se[10:30], 0.75 * own.se[10:30], rtol=0.25)
     assert (table.se_delta[10:30] == 0).any()
+
+
+def test_one_scores_huge_error_does_not_drown_the_others():
+    """A rank falls in a trough of the narrow kernel. The variance is also the plain sum of squared influences."""
+    data = groups("AB", 200, seed=2)
+    results = one_link(data["B"], data["A"], method="kernel", bandwidth=0.1)
+    table, variance = results.table("B"), 0
+    for each in results.program.fit("B -> A").influences:
+        sample = results.program.samples[each.sample]
+        counts = np.bincount(sample.cells(each.columns), sample.counts)[each.cells]
+        variance += counts @ (each.delta.loadings @ each.delta.jacobian) ** 2
+    known = table.se.notna()
+    assert variance.max() > 1e9
+    np.testing.assert_allclose(table.se_delta[known], np.sqrt(variance[known]), rtol=1e-5)
+    assert table.se.max() < 5
