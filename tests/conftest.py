@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -11,3 +12,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.prefect_server"]
+
+
+def pytest_collection_modifyitems(config, items):
+    if "services" in config.option.markexpr:
+        return
+    reason = "needs PostgreSQL, an S3 server and Dask workers; run it with -m services"
+    for item in items:
+        if item.get_closest_marker("services"):
+            item.add_marker(pytest.mark.skip(reason=reason))
