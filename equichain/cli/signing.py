@@ -14,7 +14,7 @@ MOVES_SHOWN = 12
 
 def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
     yield f"Form {changes.form}: from {changes.before} to {changes.after}"
-    lines = list(changes.inputs) or ["Its inputs are the same. It was computed by other software."]
+    lines = list(changes.inputs) or ["Its inputs are the same."]
     for file in changes.files:
         lines.append(
             f"{file.administration}: {file.examinees_before:,} examinees before, {file.examinees_after:,} after."

@@ -43,6 +43,4 @@ def _scaled(influence: Influence, factors: Array) -> Influence:
     def scaled(effects: Effects) -> Effects:
         return Effects(effects.loadings * factors[:, None], effects.jacobian)
 
-    return replace(
-        influence, delta=scaled(influence.delta), jackknife=influence.jackknife and scaled(influence.jackknife)
-    )
+    return replace(influence, delta=scaled(influence.delta), reported=influence.reported and scaled(influence.reported))

@@ -100,7 +100,7 @@ class Route:
 class Estimate:
     """A form's conversion to the base form, with all that a later link needs from it.
 
-    `plain` takes every link at full weight, for the delta method. `shrunk`, for `se`, allows for this form's
+    `plain` takes every link at full weight, for the delta method. `reported`, for `se`, allows for this form's
     shrinkage and for ragged reference tables.
     """
 
@@ -109,7 +109,7 @@ class Estimate:
     flags: Array
     routes: tuple[Route, ...] = ()
     plain: Jacobians = field(default_factory=Jacobians)
-    shrunk: Jacobians | None = None
+    reported: Jacobians | None = None
 
     @classmethod
     def base(cls, form: str, scale: ScoreScale) -> Self:

@@ -40,7 +40,7 @@ class Influence:
     columns: tuple[str, ...]
     cells: Array
     delta: Effects
-    jackknife: Effects | None
+    reported: Effects | None
     """What `se` takes in place of `delta`: a small sample's jackknife, or a ragged link's secants."""
 
 
@@ -201,6 +201,4 @@ def _mapped(influence: Influence, matrix: Array) -> Influence:
     def moved(effects: Effects) -> Effects:
         return Effects(effects.loadings, effects.jacobian @ matrix.T)
 
-    return replace(
-        influence, delta=moved(influence.delta), jackknife=influence.jackknife and moved(influence.jackknife)
-    )
+    return replace(influence, delta=moved(influence.delta), reported=influence.reported and moved(influence.reported))

@@ -103,7 +103,7 @@ class Ledger:
                 pending.pop()
                 continue
             estimate = self.estimate(pending[-1])
-            jacobians = (estimate.shrunk if kind == "reported" else None) or estimate.plain
+            jacobians = (estimate.reported if kind == "reported" else None) or estimate.plain
             missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
             if not missing:
                 self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
@@ -161,7 +161,7 @@ class Ledger:
             sources = self._samples[influence.sample]
             factor = sources.factor(influence, influence.delta.loadings)
             deltas.append((sources.columns, influence.delta.jacobian.T @ factor))
-            if not (corrected := influence.jackknife):
+            if not (corrected := influence.reported):
                 reported.append(deltas[-1])
                 continue
             if not np.array_equal(corrected.loadings, influence.delta.loadings):
@@ -169,11 +169,11 @@ class Ledger:
             reported.append((sources.columns, corrected.jacobian.T @ factor))
         delta = _merge(deltas, fit.curve.size)
         own = _narrowed(delta[1])
-        small = any(influence.jackknife for influence in fit.influences)
+        corrections = any(influence.reported for influence in fit.influences)
         return {
             "delta": delta,
             "independent": (self._separate.add(0, own.shape[1]), own),
-            "reported": _merge(reported, fit.curve.size) if small else delta,
+            "reported": _merge(reported, fit.curve.size) if corrections else delta,
         }
 
 

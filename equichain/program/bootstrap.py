@@ -15,6 +15,7 @@ from equichain.program.links import legs
 from equichain.program.program import Program
 
 MAX_REPS = 100_000
+MAX_NUMBERS = 30_000_000  # replicates × score points
 _NUMBERS_AT_ONCE = 4_000_000
 
 
@@ -41,8 +42,9 @@ def bootstrap(program: Program, form: str, reps: int, seed: int) -> Bootstrap:
     What the data chose stays as estimated: weights, degrees, bandwidths and the amount of shrinkage.
     Prior terms are drawn from their normal distributions.
     """
-    if not 2 <= reps <= MAX_REPS or seed < 0:
-        raise PlanError(f"reps must be from 2 to {MAX_REPS:,} and seed 0 or more. Found {reps} and {seed}.")
+    most = min(MAX_REPS, MAX_NUMBERS // program.plan.forms[form].scale.size)
+    if not 2 <= reps <= most or seed < 0:
+        raise PlanError(f"reps must be from 2 to {most:,} and seed 0 or more. Found {reps} and {seed}.")
     replicator = _Replicator(program, form, seed)
     tables = np.concatenate([replicator.tables(rows.stop - rows.start) for rows in batches(reps, replicator.batch)])
     tables = tables[np.isfinite(tables).all(axis=1)]
@@ -108,13 +110,13 @@ class _Replicator:
         reps: int,
     ) -> Array:
         """With its weights fixed, a shrunk conversion moves by its Jacobians."""
-        assert estimate.shrunk
+        assert estimate.reported
         values = np.tile(estimate.curve.values, (reps, 1))
-        for name, matrix in estimate.shrunk.tables.items():
+        for name, matrix in estimate.reported.tables.items():
             values += (tables[name].values - self.program.estimate(name).curve.values) @ matrix.T
-        for name, matrix in estimate.shrunk.links.items():
+        for name, matrix in estimate.reported.links.items():
             values += (links[name].values - self.program.fit(name).curve.values) @ matrix.T
-        for name, matrix in estimate.shrunk.priors.items():
+        for name, matrix in estimate.reported.priors.items():
             if name not in terms:
                 terms[name] = self._stream(name).standard_normal((reps, matrix.shape[1]))
             values += terms[name] @ matrix.T
