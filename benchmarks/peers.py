@@ -136,8 +136,8 @@ def links(seed: int, reps: int) -> None:
             def table(groups: Pair = groups, method: str = method, presmooth: Any = presmooth) -> pd.DataFrame:
                 # Between 0 and 1, R's weight multiplies counts for these two, and ours proportions.
                 weight = 1 if method in ("braun-holland", "frequency-estimation") else None
-                known = {"scale": 125, "anchor_scale": 30, "internal": True, "weight": weight}
-                return equichain.equate(*groups, method, presmooth=presmooth, **known).table()
+                known = {"anchor_scale": 30, "internal": True, "weight": weight} if "anchor" in groups[0] else {}
+                return equichain.equate(*groups, method, scale=125, presmooth=presmooth, **known).table()
 
             theirs, (scores,) = in_r([groups], options, 125, 30)
             sound = (table().flag == "").to_numpy()

@@ -96,7 +96,7 @@ def equate(
     groups = {"new": _frame(new, total), "reference": _frame(reference, total)}
     anchored = anchor is not None or anchor_scale is not None or method in ANCHOR_METHODS.keys() - PLAIN_METHODS.keys()
     anchor = "anchor" if anchor is None else anchor
-    anchored |= any(_column(group, anchor) is not None for group in groups.values())
+    anchored |= any(_place(group, anchor) is not None for group in groups.values())
     anchored &= options.get("design") not in ("single-group", "random-groups")
     _check_columns(groups, {"total": total, "anchor": anchor} if anchored else {"total": total})
     _check_knowns(method, scale, anchor_scale, internal)
@@ -127,7 +127,7 @@ def equate(
 def _check_columns(groups: Mapping[str, pd.DataFrame], columns: Mapping[str, str]) -> None:
     for name, group in groups.items():
         for argument, column in columns.items():
-            if _column(group, column) is None:
+            if _place(group, column) is None:
                 hint = suggest(str(column), map(str, group.columns))
                 raise DataError(f"{name}: has no column '{column}'. {hint} Name it with {argument}=\"…\".")
 
@@ -144,10 +144,10 @@ def _check_knowns(method: str, scale: Scale | None, anchor_scale: Scale | None, 
 def _single_group(plan: dict[str, Any], groups: Mapping[str, pd.DataFrame], total: str) -> dict[str, pd.DataFrame]:
     """The two sets of totals as one sample's, row by row."""
     new, reference = groups.values()
-    if len(new) != len(reference) or any(_column(group, "count") is not None for group in (new, reference)):
+    if len(new) != len(reference) or any(_place(group, "count") is not None for group in (new, reference)):
         raise DataError("A single group needs one row for each examinee, in the same order for both forms.")
     del plan["administrations"]["reference"]
-    return {"new": new.assign(reference=np.asarray(_column(reference, total)))}
+    return {"new": new.assign(reference=np.asarray(reference.iloc[:, _place(reference, total) or 0]))}
 
 
 def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
@@ -166,16 +166,17 @@ def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
     return pd.DataFrame({total: np.asarray(group)})
 
 
-def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
-    places = (place for place, column in enumerate(frame.columns) if fold(str(column)) == fold(str(name)))
-    return next((frame.iloc[:, place] for place in places), None)
+def _place(frame: pd.DataFrame, name: str) -> int | None:
+    """Where a column is, whatever its case."""
+    labels = frame.columns.tolist()
+    return next((place for place, label in enumerate(labels) if fold(str(label)) == fold(str(name))), None)
 
 
 def _ends(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:
     """A scale as a plan gives it."""
     if scale is None:
-        found = [_column(group, column) for group in groups]
-        highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found if scores is not None]
+        found = [group.iloc[:, place] for group in groups if (place := _place(group, column)) is not None]
+        highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found]
         return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}
     if isinstance(scale, range) and scale:
         scale = (scale[0], scale[-1], scale.step)

@@ -1,5 +1,6 @@
 """The `equichain` command."""
 
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -52,3 +53,4 @@ def main() -> None:
     Exit status: 0 done, 2 bad usage, plan or data, 3 held for a person, 4 store damaged or result not
     reproduced.
     """
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.

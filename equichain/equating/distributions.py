@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from equichain.equating.complex_step import real
 from equichain.equating.groups import Group
 from equichain.equating.samples import Array
 from equichain.equating.summaries import Summary
@@ -70,6 +71,17 @@ class JointSummary(Summary[Joint]):
 
     def view(self, means: Array, n: Any) -> Joint:
         group = self.group
+        if means is self.means:
+            table = np.zeros((group.anchor_size, group.scale.size))
+            np.add.at(table, (group.anchor, group.total), means[0])
+            return Joint(table.sum(axis=0)[None], table.sum(axis=1)[None], lambda weights: weights @ table)
+        if np.iscomplexobj(means):  # The sums are linear in T, so only the steps need summing, in real numbers.
+            at, step = self.observed, self.view(np.ascontiguousarray(means.imag), n)
+            return Joint(
+                at.total + 1j * step.total,
+                at.anchor + 1j * step.anchor,
+                lambda weights: at.reweighted(weights) + 1j * step.reweighted(real(weights)),
+            )
         return Joint(
             sum_by(means, group.total, group.scale.size),
             sum_by(means, group.anchor, group.anchor_size),
@@ -83,6 +95,6 @@ def sum_by(values: Array, labels: Array, size: int) -> Array:
         order = np.argsort(labels, kind="stable")
         values, labels = values.take(order, axis=1), labels[order]
     sums = np.zeros((len(values), size), values.dtype)
-    starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    starts = np.flatnonzero(labels != np.concatenate([[-1], labels[:-1]]))
     sums[:, labels[starts]] = np.add.reduceat(values, starts, axis=1)
     return sums
