@@ -92,12 +92,12 @@ def choose_bandwidth(probabilities: Array, scale: ScoreScale) -> float:
         density = Gaussian(probabilities, scale, np.exp(log_bandwidth)).density(scale.points[None])
         return float(((probabilities - density * scale.step) ** 2).sum())
 
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import fminbound
 
     grid = np.linspace(np.log(0.1 * scale.step), np.log(scale.span), 24)
     best = int(np.argmin([penalty(point) for point in grid]))
     bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    return float(np.exp(minimize_scalar(penalty, bounds=bounds, method="bounded", options={"xatol": 1e-7}).x))
+    return float(np.exp(fminbound(penalty, *bounds, xtol=1e-7)))
 
 
 def _for_each_row(*arrays: Array) -> list[Array]:
