@@ -89,6 +89,13 @@ def _administration(read: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _pairs(settings: Mapping[str, Any]) -> str:
-    return ", ".join(
-        f"{name} = {f'{value:.4g}' if isinstance(value, float) else value}" for name, value in settings.items()
-    )
+    return ", ".join(f"{name} = {_shown(value)}" for name, value in settings.items())
+
+
+def _shown(value: Any) -> str:
+    """As a plan writes it."""
+    if isinstance(value, Mapping):
+        return f"{{ {_pairs(value)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    return f"{value:.4g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)

@@ -25,7 +25,7 @@ def command(target: str | None, since: int, plan_path: Path, store_url: str | No
 
     history = History(open_store(plan_path, store_url))
     if not history.entry:
-        raise PlanError(f"The store {history.store.location} has no entries yet. Use `equichain run` first.")
+        raise PlanError(f"The store at {history.store.location} has no entries yet. Use `equichain run` first.")
     if target:
         note(f"Sent {counted(emit(events(history, since), target), 'event')}, up to log entry {history.entry.number}.")
         return

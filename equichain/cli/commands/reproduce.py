@@ -34,7 +34,7 @@ def command(
             results = reproduce(opened.store, form)
         print_reproductions(results, output_format)
         return
-    verdict, subject = verify_at(str(location), head), f"The store {location}"
+    verdict, subject = verify_at(str(location), head), f"The store at {location}"
     # Damage that no conversion rests on is reported too, but after the results.
     if not any(problem.affects for problem in verdict.problems) and (verdict.witnessed or not head):
         print_reproductions(reproduce(Store(str(location)), form), output_format)

@@ -29,4 +29,4 @@ def command(package: Path | None, head: str | None, plan_path: Path, store_url: 
             verdict = opened.verify(head)
     else:
         verdict = verify_at(str(location), head)
-    print_verdict(verdict, f"The store {location}" if location else f"The package {package}", output_format)
+    print_verdict(verdict, f"The store at {location}" if location else f"The package {package}", output_format)
