@@ -111,6 +111,7 @@ def look_at_the_ui(served, api, run):
         page.keyboard.press("Enter")
         page.get_by_role("link", name="Runs", exact=True).click()
         page.locator(f"a[href*='{run['id']}']", has_text=f"Equate {NAME}").first.click()
+        expect(page.get_by_role("tab", name="Artifacts")).to_be_visible()  # The list of runs has a Task Runs tab too.
         page.get_by_role("tab", name="Task Runs").click()
         expect(page.get_by_role("link", name=f"{NAME}: validate A3")).to_be_visible()
         expect(page.get_by_text("Cached", exact=True).first).to_be_visible()
