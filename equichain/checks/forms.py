@@ -9,7 +9,7 @@ from equichain.checks.details import Described
 from equichain.checks.findings import Finding
 from equichain.checks.item_drift import DeltaPlot, delta_plot, drift_findings
 from equichain.checks.keys import item_findings
-from equichain.checks.scope import checked_administrations, history, own_administrations
+from equichain.checks.scope import checked_administrations, history, introduced_administrations
 from equichain.checks.subgroups import SubgroupDifference, subgroup_differences, subgroup_findings
 from equichain.equating.groups import Group
 from equichain.program.program import Program
@@ -46,7 +46,7 @@ def form_checks(program: Program, form: str, details: Mapping[str, Described]) -
     """Reads only `checked_administrations` from `details`, and does without earlier ones that are absent."""
     plan, own = program.plan, program.plan.links_of[form]
     findings = [*_repeats(plan, form, details)]
-    for name in own_administrations(plan, form):
+    for name in introduced_administrations(plan, form):
         findings += _administration_findings(plan, name, details)
     checked = [_link_checks(program, link, details) for link in own]
     findings += [finding for _, found in checked for finding in found]
@@ -73,7 +73,7 @@ def _administration_findings(plan: Plan, name: str, details: Mapping[str, Descri
 
 def _repeats(plan: Plan, form: str, details: Mapping[str, Described]) -> Iterator[Finding]:
     compared = [name for name in checked_administrations(plan, form) if name in details]
-    for name in own_administrations(plan, form):
+    for name in introduced_administrations(plan, form):
         compared = [other for other in compared if other != name]
         for other in compared:
             if distributions.same_data(details[name], details[other], plan.checks):

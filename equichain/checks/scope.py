@@ -10,11 +10,11 @@ HISTORY = 24
 def checked_administrations(plan: Plan, form: str) -> list[str]:
     """Every administration that the form's findings may depend on. Earlier ones need not have arrived."""
     linked = [name for link in plan.links_of[form] for name in link.administrations]
-    earlier = [other for name in own_administrations(plan, form) for other in history(plan, name)]
+    earlier = [other for name in introduced_administrations(plan, form) for other in history(plan, name)]
     return list(dict.fromkeys(linked + earlier))
 
 
-def own_administrations(plan: Plan, form: str) -> list[str]:
+def introduced_administrations(plan: Plan, form: str) -> list[str]:
     """Those whose own findings go with this form: its new groups, and reference groups that no form has as new."""
     names = []
     for link in plan.links_of[form]:
