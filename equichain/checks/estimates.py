@@ -1,6 +1,6 @@
 """Checks on the equating itself: enough examinees, routes that agree, and priors that fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,31 +16,19 @@ from equichain.schemas.links import Link
 _FOR_SMALL_GROUPS = ("identity", "circle-arc", "nominal-weights")
 
 
-def size_findings(link: Link, fit: LinkFit, limits: Limits) -> Iterator[Finding]:
+def size_findings(link: Link, fit: LinkFit, limits: Limits, shrunk: bool) -> Iterator[Finding]:
     if link.method in _FOR_SMALL_GROUPS or link.method.endswith("mean"):
         return
     if link.definition.straight:
-        needed, fix = limits.linear_n * (not link.shrink), 'Add shrink = "hierarchical", or use circle-arc.'
+        needed, fix = limits.linear_n * (not shrunk), 'Use shrink = "hierarchical", or use circle-arc.'
     elif link.presmooth or "kernel" in link.method:
-        needed, fix = limits.smoothed_n * (not link.shrink), "Use a linear method, or circle-arc."
+        needed, fix = limits.smoothed_n * (not shrunk), "Use a linear method, or circle-arc."
     else:
         needed, fix = limits.equipercentile_n, "Add presmooth, or use a linear method."
     if (n := min(fit.new.n, fit.reference.n)) < needed:
         limit = f"at least {needed:,}"
         message = f"The smaller group has {n:,} examinees, few for {link.method} (limit: {limit}). {fix}"
         yield Finding("sample size", "warning", link.label, message, n, limit)
-
-
-def shrunk_reference_findings(link: Link, reference_links: Sequence[Link]) -> Iterator[Finding]:
-    """With one anchor, the reference sample's errors in two links cancel, unless only the first link is shrunk."""
-    shrunk = [each for each in reference_links if each.shrink and each.anchor == link.anchor]
-    if link.anchor and not link.shrink and (behind := [each for each in shrunk if each.new in link.reference]):
-        limit = "both shrunk or neither"
-        message = (
-            f"It shares anchor {link.anchor} with shrunk link {behind[0].label}, so their errors no longer cancel "
-            f'(limit: {limit}). Give both shrink = "hierarchical", or link to {behind[0].reference[0]} instead.'
-        )
-        yield Finding("shrunk reference", "warning", link.label, message, None, limit)
 
 
 def route_findings(form: str, drift: Drift, frequencies: Array, limits: Limits) -> Iterator[Finding]:

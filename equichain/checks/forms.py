@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from equichain.checks import distributions, estimates
+from equichain.checks import assumptions, distributions, estimates
 from equichain.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
 from equichain.checks.details import Described
 from equichain.checks.findings import Finding
 from equichain.checks.item_drift import DeltaPlot, delta_plot, drift_findings
 from equichain.checks.keys import item_findings
+from equichain.checks.reported import scale_findings
 from equichain.checks.scope import checked_administrations, history, introduced_administrations
+from equichain.checks.shrunk_reference import shrunk_reference_findings
 from equichain.checks.subgroups import SubgroupDifference, subgroup_differences, subgroup_findings
 from equichain.equating.groups import Group
 from equichain.program.program import Program
@@ -45,7 +47,7 @@ class FormChecks:
 def form_checks(program: Program, form: str, details: Mapping[str, Described]) -> FormChecks:
     """Reads only `checked_administrations` from `details`, and does without earlier ones that are absent."""
     plan, own = program.plan, program.plan.links_of[form]
-    findings = [*_repeats(plan, form, details)]
+    findings = [*assumptions.unconfirmed_findings(plan, form), *_repeats(plan, form, details)]
     for name in introduced_administrations(plan, form):
         findings += _administration_findings(plan, name, details)
     checked = [_link_checks(program, link, details) for link in own]
@@ -54,6 +56,7 @@ def form_checks(program: Program, form: str, details: Mapping[str, Described]) -
         findings += estimates.route_findings(form, drift, program.frequencies(form), plan.checks)
     if any(link.shrink for link in own):
         findings += estimates.prior_findings(program.estimate(form), plan.checks)
+    findings += scale_findings(program, form)
     alphas = {name: details[name].summary["reliability"] for link in own for name in link.administrations}
     return FormChecks(
         tuple(sorted(findings, key=lambda finding: _GRAVEST_FIRST.index(finding.level))),
@@ -88,9 +91,12 @@ def _link_checks(program: Program, link: Link, details: Mapping[str, Described])
     limits, sides = program.plan.checks, [details[name] for name in link.administrations]
     subgroups, findings = subgroup_differences(program, link, [side.summary["subgroups"] for side in sides])
     findings += subgroup_findings(link.label, subgroups, limits)
-    findings += estimates.size_findings(link, program.fit(link.label), limits)
-    behind = program.plan.links_of[program.plan.reference_form(link)]
-    findings += estimates.shrunk_reference_findings(link, behind)
+    # With no priors, "pointwise" leaves the link as it is.
+    shrunk = bool(program.priors(link) if link.shrink == "pointwise" else link.shrink)
+    findings += estimates.size_findings(link, program.fit(link.label), limits, shrunk)
+    findings += shrunk_reference_findings(program, link)
+    findings += assumptions.design_findings(program.plan, link)
+    findings += assumptions.collateral_findings(program.plan, link, program.tables)
     for name, side in zip(link.administrations, sides, strict=True):
         findings += distributions.exclusion_findings(link.label, name, side.summary["link_excluded"].get(link.kept, {}))
     statistics = plot = None

@@ -1,4 +1,4 @@
-"""Which administrations a form's checks read. This needs the plan alone."""
+"""Which administrations and settings a form's checks read. This needs the plan alone."""
 
 from bisect import bisect_left
 
@@ -21,6 +21,20 @@ def introduced_administrations(plan: Plan, form: str) -> list[str]:
         introduced = {other.new for other in plan.links_of[plan.reference_form(link)]}
         names += [name for name in link.administrations if name not in introduced]
     return list(dict.fromkeys(names))
+
+
+def checked_settings(plan: Plan, form: str) -> list[object]:
+    """What the form's findings read of the plan, besides its links, the checks' limits and the reported scale."""
+    return [plan.forms[form].unconfirmed, without_cuts(plan, form)]
+
+
+def without_cuts(plan: Plan, form: str) -> list[str]:
+    """The form's first administration, if the plan has cuts and none is in force by its date."""
+    if not (plan.scale and plan.scale.cuts):
+        return []
+    return [
+        name for name in plan.administrations_of[form][:1] if not plan.scale.cuts_on(plan.administrations[name].date)
+    ]
 
 
 def history(plan: Plan, name: str) -> list[str]:

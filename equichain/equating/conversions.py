@@ -64,6 +64,7 @@ def convert(
         reported, overridden = _override(form, reporting.report(scaled), *ends)
         columns |= {"scaled": scaled, "scaled_se": slope * columns["se"], "reported": reported}
         flags = flags | overridden * int(Flag.OVERRIDE)
+        flags = flags | (reporting.off_scale(reported) & ~overridden) * int(Flag.OFF_SCALE)
         flags = flags | (reporting.near_boundary(scaled) & (se > 0) & ~overridden) * int(Flag.BOUNDARY)
     columns["flag"] = np.array([describe(flag) for flag in flags.tolist()], dtype=object)
     return Conversion(form, columns, _shares(spread, frequencies))

@@ -18,6 +18,7 @@ class Flag(IntFlag):
     REPAIRED = 16
     BOUNDARY = 32
     OVERRIDE = 64
+    OFF_SCALE = 128
 
 
 WORDS = {
@@ -28,6 +29,7 @@ WORDS = {
     Flag.REPAIRED: "levelled so as not to decrease",
     Flag.BOUNDARY: "near a rounding boundary",
     Flag.OVERRIDE: "end-point override",
+    Flag.OFF_SCALE: "off the reported scale",
 }
 
 

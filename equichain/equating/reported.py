@@ -8,6 +8,7 @@ from equichain.equating.samples import Array
 
 FUZZ = 1e-9  # of a rounding unit: a half that floating point left just short still rounds upward
 NEAR_BOUNDARY = 1e-6
+FAR = 0.25  # of the scale's range: a limit or an override further than this beyond its end is taken for a slip
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,22 @@ class Reporting:
             np.inf if self.highest is None else self.highest,
         )
         return reported
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and highest score of the scale: its limits, or else what its first and last points report."""
+        low, high = self.report(self.scaled[[0, -1]]).tolist()
+        reach = FAR * (high - low)
+        return (
+            low if self.lowest is None or self.lowest < low - reach else self.lowest,
+            high if self.highest is None or self.highest > high + reach else self.highest,
+        )
+
+    def off_scale(self, reported: Array) -> Array:
+        """Where extending the end segments has given a score that the scale does not have."""
+        low, high = self.ends
+        off: Array = (reported < low) | (reported > high)
+        return off
 
     def near_boundary(self, scaled: Array) -> Array:
         """Where a change in the last digits could change the reported score."""

@@ -14,6 +14,7 @@ from equichain.readers.administration import read_sample
 from equichain.readers.plan import load_plan
 from equichain.readers.spec import file_bytes, source_spec
 from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
+from equichain.schemas.cuts import check_scale
 from equichain.schemas.links import Collateral
 from equichain.schemas.plan import Plan
 from equichain.schemas.rules import Ingested
@@ -50,24 +51,27 @@ def load_tables(plan: Plan, folder: Path) -> Tables:
     }
     file = plan.scale.file if plan.scale else None
     points = read_scale_points(file, file_bytes(folder, file)) if file else None
-    collateral = tuple(prior for source in plan.collateral for prior in _collateral(source, folder))
+    check_scale(plan, points)
+    sources = [_collateral(source, folder) for source in plan.collateral]
+    collateral = tuple(prior for priors, _ in sources for prior in priors)
     names = set(plan.link)
     for prior in collateral:
         if prior.name in names:
             raise PlanError(f"collateral: two equatings are called '{prior.name}'. Rename one, or list it once.")
         names.add(prior.name)
-    return Tables(conversions, points, collateral)
+    return Tables(
+        conversions, points, collateral, {name: date for _, absent in sources for name, date in absent.items()}
+    )
 
 
-def _collateral(source: Collateral, folder: Path) -> list[Prior]:
+def _collateral(source: Collateral, folder: Path) -> tuple[list[Prior], dict[str, str]]:
+    """A source's equatings, and the dates of those that lack their files."""
     if source.file:
-        return read_collateral(source.file, file_bytes(folder, source.file))
+        return read_collateral(source.file, file_bytes(folder, source.file)), {}
     path = folder / str(source.plan)
     plan = load_plan(path)
     samples, _ = load_samples(plan, path.parent)
     program = Program(plan, samples)
-    return [
-        replace(program.as_prior(link), name=f"{plan.name}: {link.label}")
-        for link in plan.links
-        if link.method != "identity" and all(name in samples for name in link.administrations)
-    ]
+    links = {f"{plan.name}: {link.label}": link for link in plan.links if link.method != "identity"}
+    absent = {name: plan.date(link).isoformat() for name, link in links.items() if {*link.administrations} - {*samples}}
+    return [replace(program.as_prior(link), name=name) for name, link in links.items() if name not in absent], absent

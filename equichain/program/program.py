@@ -20,7 +20,8 @@ from equichain.equating.uncertainty import Ledger, variance
 from equichain.errors import PlanError, suggest
 from equichain.program import links
 from equichain.program.assembly import assemble
-from equichain.program.tables import Tables, reporting
+from equichain.program.tables import Tables
+from equichain.schemas.cuts import base_reporting, check_cuts
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
@@ -52,7 +53,7 @@ class Program:
 
     @cached_property
     def reporting(self) -> Reporting | None:
-        return reporting(self.plan, self.tables)
+        return base_reporting(self.plan, self.tables.scale_points)
 
     def fit(self, label: str) -> LinkFit:
         """A link, unshrunk."""
@@ -90,6 +91,7 @@ class Program:
             return ()
         frequencies = self.samples[administration].frequencies()
         cuts = self.plan.scale.cuts_on(self.plan.administrations[administration].date)
+        check_cuts(cuts, conversion.form, conversion.columns["reported"])
         return tuple(decide(conversion, self.reporting, administration, frequencies, *cut) for cut in cuts.items())
 
     def drift(self, form: str) -> Drift | None:

@@ -6,6 +6,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
 from equichain.errors import suggest
+from equichain.schemas.guesses import LinkGuess
 from equichain.schemas.model import Model, Name, Number
 from equichain.schemas.reading import Exclusion
 
@@ -64,6 +65,8 @@ class Link(Model):
     """Examinees to leave out of this link only."""
     unscored: tuple[Name, ...] = ()
     """Items to leave out of the totals and the anchor in this link only."""
+    unconfirmed: tuple[LinkGuess, ...] = ()
+    """Guesses that hold the new form until a person checks them and deletes them here. They change no number."""
 
     @field_validator("reference", mode="before", json_schema_input_type=str | list[str])
     @classmethod

@@ -129,8 +129,6 @@ class Plan(Model):
         _known("base", self.base, "form", self.forms)
         for name, administration in self.administrations.items():
             _known(f"administrations.{name}.form", administration.form, "form", self.forms)
-        if self.scale:
-            self.scale.check_cuts(self.forms[self.base].min, self.forms[self.base].max)
         self._check_anchor_names()
         labels: set[str] = set()
         for number, link in enumerate(self.links, 1):

@@ -1,7 +1,6 @@
 """The plan's `[scale]`: the reported scale and its cuts."""
 
 import datetime
-import math
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
@@ -64,34 +63,23 @@ class ReportedScale(Model):
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError(f"max ({self.max:g}) must be above min ({self.min:g}).")
         for name in self.cuts:
-            history = self._history(name)
+            history = self.history(name)
             if len({cut.since for cut in history}) < len(history):
                 raise ValueError(f"cut '{name}' has two scores for one date. Give each change its own from.")
         return self
 
-    def _history(self, name: str) -> list[Cut]:
+    def history(self, name: str) -> list[Cut]:
+        """A cut's scores, oldest first."""
         given = self.cuts[name]
         cuts = given if isinstance(given, tuple) else (Cut(score=given),)
         return sorted(cuts, key=lambda cut: cut.since or datetime.date.min)
-
-    def check_cuts(self, lowest_raw: float, highest_raw: float) -> None:
-        """Refuse a cut that can only be a raw score, and would pass or fail everyone."""
-        first, last = (self.points[0][1], self.points[-1][1]) if self.points else (-math.inf, math.inf)
-        low, high = first if self.min is None else self.min, last if self.max is None else self.max
-        for name in self.cuts:
-            for cut in self._history(name):
-                if lowest_raw <= cut.score <= highest_raw and not low <= cut.score <= high:
-                    raise ValueError(
-                        f"scale.cuts.{name}: {cut.score:g} is off the reported scale, {low:g} to {high:g}. "
-                        "Give a cut as a reported score, not a raw one."
-                    )
 
     def cuts_on(self, date: datetime.date) -> dict[str, float]:
         """The cuts in force on a date."""
         return {
             name: cut.score
             for name in self.cuts
-            for cut in self._history(name)
+            for cut in self.history(name)
             if cut.since is None or cut.since <= date
         }
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from equichain.equating.samples import ScoreScale
+from equichain.schemas.guesses import FormGuess
 from equichain.schemas.model import Model, Name, Number
 from equichain.schemas.reading import Reading, Values
 
@@ -65,6 +66,8 @@ class Form(Scored):
     """Items that count toward neither the total nor an internal anchor, such as pilot items."""
     rekey: dict[Name, Values] = Field(default_factory=dict)
     """The answers that earn an item's credit, in place of its key."""
+    unconfirmed: tuple[FormGuess, ...] = ()
+    """Guesses that hold the form until a person checks them and deletes them here. They change no number."""
 
     @model_validator(mode="after")
     def _items_given(self) -> Self:

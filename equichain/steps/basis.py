@@ -19,7 +19,7 @@ from equichain.storage.records import Basis
 from equichain.storage.store import Store
 
 LAYOUT = "layout"
-_NOT_SETTINGS = {"name", "new", "reference", "anchor", "design", "exclude", "unscored"}
+_NOT_SETTINGS = {"name", "new", "reference", "anchor", "design", "exclude", "unscored", "unconfirmed"}
 _SHRINKING = ("shrink", "priors", "synthetic_weight")
 
 

@@ -1,14 +1,16 @@
 """The step that reads a plan's small tables: given conversions, the reported scale and collateral equatings."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from equichain.errors import PlanError
+from equichain.errors import DataError, PlanError
 from equichain.readers.plan import load_plan
-from equichain.readers.spec import source_spec
+from equichain.readers.spec import file_bytes, source_spec
+from equichain.schemas.cuts import check_scale
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 from equichain.steps.administrations import file_digests, refuse_if_changed
@@ -54,6 +56,20 @@ class TableFacts:
 
 
 def read_tables(project: Project, cache: Cache) -> TableFacts:
+    """The tables, once the reported scale and its cuts are known to fit the base form."""
+    facts, scale = _read_tables(project, cache), project.plan.scale
+    if scale and scale.file and not facts.done:
+        from equichain.readers.tables import read_scale_points
+
+        # A fault in the file itself is for the step to report.
+        with suppress(DataError):
+            check_scale(project.plan, read_scale_points(scale.file, file_bytes(project.folder, scale.file)))
+    elif scale:
+        check_scale(project.plan, facts.scale()["points"])
+    return facts
+
+
+def _read_tables(project: Project, cache: Cache) -> TableFacts:
     plan = project.plan
     if not (sources := _sources(project)):
         return TableFacts(plan, None)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from equichain.checks.findings import Finding
+from equichain.schemas.cuts import check_cuts
 from equichain.schemas.links import Link
 from equichain.steps.cache import Work, stored
 from equichain.steps.keys import fingerprint
@@ -66,6 +67,10 @@ def cuts(bench: Workbench, form: str, errors_step: Ref | None, in_force: Mapping
     if "reporting" in outputs:
         conversion = Conversion(form, get_table(store, outputs["table"]), ())
         reporting = output(store, errors_step, "reporting")
+        for name, scores in in_force.items():
+            # A kept table goes by the cuts of its stored plan, which nobody can correct.
+            planned = bench.plan.scale.cuts_on(bench.plan.administrations[name].date) if bench.plan.scale else {}
+            check_cuts(dict(sorted(scores.items() & planned.items())), form, conversion.columns["reported"])
         decisions = [
             decide(conversion, reporting, name, bench.data[name].sample.frequencies(), *cut)
             for name, scores in in_force.items()

@@ -57,17 +57,15 @@ def test_a_value_on_a_rounding_boundary_is_flagged():
 
 
 def test_what_a_cut_decides():
-    results = linked(points=[[0, 0], [40, 400]], cuts={"pass": 240, "impossible": 999})
+    results = linked(points=[[0, 0], [40, 400]], cuts={"pass": 240})
     table, totals = results.table("B"), groups("AB")["B"].total
-    passing, impossible = results.cuts("B").itertuples()
+    (passing,) = results.cuts("B").itertuples()
     row = table[table.reported >= 240].iloc[0]
     assert (passing.raw_cut, passing.se, passing.scaled_se) == (row.raw, row.se, row.scaled_se)
     rates = [(totals >= row.raw + move).mean() for move in (-1, 0, 1)]
     assert [passing.pass_rate_below, passing.pass_rate, passing.pass_rate_above] == rates
     doubtful = table.raw[(table.lower < 23.95) & (table.upper >= 23.95)]
     assert passing.uncertain == totals.isin(doubtful).sum() > 0
-    assert pd.isna(impossible.raw_cut)
-    assert impossible.pass_rate == 0
 
 
 def test_a_cut_changes_from_a_date_and_leaves_earlier_results_alone():

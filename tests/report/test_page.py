@@ -204,7 +204,7 @@ def test_a_program_with_no_scale_and_no_data_yet(tmp_path):
 def test_awkward_forms_are_explained(awkward):
     whole = (awkward / "report.html").read_text(encoding="utf-8")
     expected = {
-        "summary": ["Held draft", "No raw score on this form reports 99", "No data yet from next"],
+        "summary": ["Held draft", "No data yet from next"],
         "form-2": ["Delta plot", "<b>$i_$</b>", "Subgroups", "7 <s>voided</s>", "(limit: at most 1.5)"],
         "form-3": ["Its table was given", "Errors conditional on a given table"],
         "form-4": ["Rests on an identity link"],
@@ -251,10 +251,10 @@ def test_a_single_group_link_on_a_short_scale_below_zero(tmp_path):
         "forms": {form: {"min": -1, "max": 1} for form in ("F1", "F2")},
         "administrations": {"A2": {"form": "F2", "date": "2026-01-01", "file": "data/A2.csv"}},
         "links": [{"new": "A2", "reference": "F1", "design": "single-group", "method": "mean"}],
-        "scale": {"points": [[-1, -10], [1, 10]], "round": 0.5, "cuts": {"pass": -20}},
+        "scale": {"points": [[-1, -30], [1, -10]], "round": 0.5, "cuts": {"pass": -20}},
     }
     office.file("A2").write_text("total,F1\n-1,0\n0,0\n0,1\n1,1\n")
     office.run()
     whole = text_of(report(office))
-    assert "−1 of 1 It is worth −0.5 on form F1, and reports −5." in whole
+    assert "0 of 1 It is worth 0.5 on form F1, and reports −15." in whole
     assert "by mean, in a single group" in whole

@@ -51,7 +51,6 @@ def awkward_plan():
             "points": [[0, 0], [30, 60]],
             "cuts": {
                 "<em>pass</em>": [{"score": 30}, {"score": 32, "from": datetime.date(2025, 1, 1)}],
-                "out of reach": 99,
             },
         },
     }

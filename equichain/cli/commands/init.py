@@ -32,6 +32,8 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
     for reason in skipped:
         note(f"Skipped {reason}")
     draft = draft_plan(surveys)
+    for name in draft.unused:
+        note(f"Not used: {name}. No data file holds answers that it fits, or it is a table for the plan to name.")
     text = plan_text(draft, folder.name or "Testing program", skipped)
     try:
         with plan_path.open("x", encoding="utf-8") as file:
@@ -43,6 +45,8 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
     click.echo(f"Forms, the base first: {listed(list(draft.forms))}.")
     _try_out(plan_path)
     click.echo(f"It equates as written. Check its {text.count('# GUESS:')} lines marked GUESS, then: equichain run")
+    if held := sum(len(entry.unconfirmed) for entry in (*draft.forms.values(), *draft.links)):
+        click.echo(f"Guesses marked CONFIRM ({held}) hold their forms until you delete their `unconfirmed` lines.")
 
 
 def _try_out(plan_path: Path) -> None:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.samples import Array
+from equichain.readers.drafting.names import named_form
 from equichain.readers.drafting.survey import Survey
+from equichain.schemas.guesses import FormGuess, LinkGuess
 
 STEPS = (1, 0.5, 0.25, 0.2, 0.1, 0.05)
 
@@ -18,6 +20,8 @@ class Entry:
     keys: dict[str, Any]
     guesses: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    unconfirmed: dict[FormGuess | LinkGuess, str] = field(default_factory=dict)
+    """The guesses that hold the form until a person confirms them, each with what was found."""
 
     def guess(self, key: str, value: Any, reason: str) -> None:
         self.keys[key], self.guesses[key] = value, reason
@@ -32,6 +36,11 @@ class Sitting:
     form: str = ""
     key: Survey | None = None
     worth: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str | None:
+        """The form that the file itself names, in a column or in its own name."""
+        return (self.survey.form or "").removeprefix("Form ") or named_form(self.survey.name)
 
 
 @dataclass(eq=False)

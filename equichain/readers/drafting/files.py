@@ -1,7 +1,7 @@
 """Finding the data among the files and folders that `init` is given."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from equichain.errors import DataError
@@ -12,13 +12,21 @@ from equichain.readers.spec import file_bytes
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
-def survey_files(paths: Iterable[Path], folder: Path) -> tuple[list[Survey], list[str]]:
+def survey_files(paths: Sequence[Path], folder: Path) -> tuple[list[Survey], list[str]]:
     """The surveys, with paths relative to `folder`, and why anything was skipped.
 
     A file that is named must be readable. A folder may also hold notes and empty exports.
     """
     named = {_relative(file, folder): file == path for path in paths for file in _within(path)}
-    found, skipped = [], []
+    found: list[Survey] = []
+    skipped = [
+        f"{_relative(file, folder)}: is not a kind of file that is looked for. If it holds data, name it."
+        for path in paths
+        if path.is_dir()
+        for file in sorted(path.iterdir())
+        if file.suffix.lower() not in (*_DATA_SUFFIXES, ".toml") and not file.name.startswith(".")
+        if _relative(file, folder) not in named
+    ]
     for name, required in named.items():
         try:
             sheets, reasons = surveys(name, file_bytes(folder, name))

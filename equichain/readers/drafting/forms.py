@@ -3,14 +3,15 @@
 import datetime
 from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 
 from equichain.errors import DataError
 from equichain.readers.drafting.entries import Draft, Entry, Sitting, exclude_blank, guessed_scale, guessed_step
+from equichain.readers.drafting.keys import key_for
+from equichain.readers.drafting.lengths import share_lengths
 from equichain.readers.drafting.links import add_links
-from equichain.readers.drafting.names import named_form
+from equichain.readers.drafting.names import positional
 from equichain.readers.drafting.survey import Survey
 from equichain.schemas.reading import fold
 
@@ -20,14 +21,16 @@ def draft_plan(surveys: Sequence[Survey]) -> Draft:
     sittings = _sittings([one for one in surveys if one.layout not in ("item list", "table")], lists)
     draft = Draft(sittings[0].form)
     keys = [sitting.key for sitting in sittings]
-    scored_items = any(sitting.survey.layout in ("items", "long") for sitting in sittings)
-    spare = [one for one in lists if one not in keys and not scored_items]
+    sizing = [one for one in lists if not any(item.key for item in one.key.values())]
+    scored = {key for sitting in sittings if not sitting.key for key in sitting.worth}
+    spare = [one for one in lists if one not in keys and not (one in sizing and scored & one.key.keys())]
     draft.unused = [one.file for one in surveys if one.layout == "table" or one in spare]
     for place, sitting in enumerate(sittings):
         draft.administrations[sitting.name] = _administration(sitting, place, sittings)
         if sitting.form not in draft.forms:
-            draft.forms[sitting.form] = _form([other for other in sittings if other.form == sitting.form], sittings)
+            draft.forms[sitting.form] = _form([other for other in sittings if other.form == sitting.form])
     add_links(draft, sittings)
+    share_lengths(draft, sittings)
     return draft
 
 
@@ -38,36 +41,35 @@ def _sittings(data: list[Survey], lists: list[Survey]) -> list[Sitting]:
         data = sorted(data, key=lambda one: one.date or datetime.date.min)
     stems = Counter(one.name for one in data)
     sittings = [Sitting(one.name if stems[one.name] == 1 else one.place, one) for one in data]
+    for sitting in sittings:
+        sitting.key = key_for(sitting.survey, lists)
     tops: dict[str, float] = {}
     for name, scores in (item for one in data for item in one.items.items()):
         tops[fold(name)] = max(tops.get(fold(name), 1), float(scores.max(initial=1)))
     for key, item in (item for one in lists for item in one.key.items()):
         tops[key] = max(tops.get(key, item.max), item.max)
-    forms: dict[frozenset[str], str] = {}
     for sitting in sittings:
-        one = sitting.survey
-        if one.layout == "responses":
-            sitting.key = _key(one, lists)
-        sitting.worth = {key: tops[key] for key in (sitting.key.key if sitting.key else map(fold, one.items))}
-        sitting.form = (one.form or "").removeprefix("Form ") or named_form(one.name) or sitting.name
-        if sitting.worth:
-            name = sitting.name if sitting.form in forms.values() else sitting.form
-            sitting.form = forms.setdefault(frozenset(sitting.worth), name)
+        sitting.worth = {
+            key: tops[key] for key in (sitting.key.key if sitting.key else map(fold, sitting.survey.items))
+        }
+    _name_forms(sittings)
     return sittings
 
 
-def _key(data: Survey, lists: list[Survey]) -> Survey:
-    """The key that fits the answers and whose name is most like the data file's."""
-    names = set(map(fold, data.items))
-    keys = [one for one in lists if all(item.key for item in one.key.values())]
-    keys = [one for one in keys if len(one.key) == data.string_length or one.key.keys() <= names]
-    likeness = [SequenceMatcher(None, fold(f"{data.file} {data.form or ''}"), fold(one.file)).ratio() for one in keys]
-    if not keys or likeness.count(max(likeness)) > 1:
-        raise DataError(
-            f"{data.file}: holds answers, and {'several keys fit' if keys else 'no key fits'} them. Give a file with "
-            f"columns item and key, and a row for each item, named like it: {data.name}-key.csv."
-        )
-    return keys[likeness.index(max(likeness))]
+def _name_forms(sittings: list[Sitting]) -> None:
+    """Files with the same items and key are one form, unless they name different forms."""
+    forms: dict[frozenset[object], dict[str | None, str]] = {}
+    taken: set[str] = set()
+    for sitting in sittings:
+        sitting.form = sitting.label or sitting.name
+        if sitting.worth:
+            content = frozenset((key, sitting.key and sitting.key.key[key].key) for key in sitting.worth)
+            alike = forms.setdefault(content, {})
+            if sitting.label not in alike:
+                fresh = sitting.name if sitting.form in taken else sitting.form
+                alike[sitting.label] = fresh if sitting.label else next(iter(alike.values()), fresh)
+            sitting.form = alike[sitting.label]
+            taken.add(sitting.form)
 
 
 def _administration(sitting: Sitting, place: int, sittings: list[Sitting]) -> Entry:
@@ -80,7 +82,7 @@ def _administration(sitting: Sitting, place: int, sittings: list[Sitting]) -> En
         entry.guess("date", one.date, "from the file's name or its date column")
     else:
         date = datetime.date(2000, 1, 1) + datetime.timedelta(place)
-        entry.guess("date", date, "made up, in the order in which the files were named")
+        entry.guess("date", date, "made up, in the order of the files; it decides the priors and dated cuts")
     if columns := {name: header for name, header in one.columns.items() if fold(header) != name}:
         entry.guess("columns", columns, "from the headers")
     if one.layout == "responses" and one.items:
@@ -99,14 +101,18 @@ def _administration(sitting: Sitting, place: int, sittings: list[Sitting]) -> En
     return entry
 
 
-def _form(own: list[Sitting], everyone: list[Sitting]) -> Entry:
+def _form(own: list[Sitting]) -> Entry:
     first = own[0]
-    if not first.worth:
-        entry = guessed_scale([sitting.survey.total for sitting in own])
-        longest = guessed_scale([sitting.survey.total for sitting in everyone]).keys["max"]
-        if 0.85 * longest <= entry.keys["max"] < longest and longest % entry.keys.get("step", 1) == 0:
-            entry.guess("max", longest, "the highest total in any file; give the highest possible")
-        return entry
+    entry = _itemized_form(own) if first.worth else guessed_scale([sitting.survey.total for sitting in own])
+    for sitting in own:
+        entry.unconfirmed |= {guess: f"in {sitting.name}, {found}" for guess, found in sitting.survey.doubts.items()}
+    if len(own) > 1 and not first.key and positional(first.worth) and not all(sitting.label for sitting in own):
+        entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} number their items alike"
+    return entry
+
+
+def _itemized_form(own: list[Sitting]) -> Entry:
+    first = own[0]
     entry = Entry({"max": sum(first.worth.values())})
     if first.key:
         entry.guess("items", first.key.file, "the key whose name is most like the data file's")
@@ -116,4 +122,21 @@ def _form(own: list[Sitting], everyone: list[Sitting]) -> Entry:
     entry.guess("items", list(first.survey.items), "every item counts; move pilot items to unscored = […]")
     if tops := {name: first.worth[fold(name)] for name in first.survey.items if first.worth[fold(name)] != 1}:
         entry.guess("item_max", tops, "from the item list, or the highest score seen")
+    if found := _unlike_points(own):
+        entry.unconfirmed["items"] = found
     return entry
+
+
+def _unlike_points(own: list[Sitting]) -> str | None:
+    """What suggests that columns taken for points hold answers, codes or something else, if anything does."""
+    seen: dict[str, set[float]] = {}
+    for name, scores in (item for sitting in own for item in sitting.survey.items.items()):
+        seen.setdefault(name, set()).update(scores.tolist())
+    if not any(0 in scores for scores in seen.values()):
+        return "nobody has 0 on any item, so these may be answers that need a key"
+    for name, points in seen.items():
+        if {0, 1} <= points and max(points) > 4 and not any(1 < score < 5 for score in points):
+            return f"'{name}' has a score of {max(points):g} but none from 2 to 4, so that may be a code"
+        if 0 not in points and len(points) > 1 and own[0].survey.n >= 30:
+            return f"nobody has 0 on '{name}', so it may hold a code and not points"
+    return None

@@ -1,16 +1,24 @@
 """Guessing the links between drafted forms: their anchors, and a method for each sample size."""
 
+import re
+
 import numpy as np
 
 from equichain.readers.drafting.entries import Draft, Entry, Sitting, exclude_blank, guessed_scale
+from equichain.readers.drafting.names import positional
 from equichain.readers.drafting.survey import FEWEST_ITEMS, Survey
 from equichain.schemas.limits import Limits
 from equichain.schemas.reading import fold
 
+_SAYS_ANCHOR = re.compile("anch|common|shared|link|equat|^v$")
+
 
 def add_links(draft: Draft, sittings: list[Sitting]) -> None:
     """Take the earliest form that shares an anchor with one already linked, until none is left."""
-    best: dict[Sitting, tuple[float, Sitting, str]] = {}
+    best: dict[Sitting, tuple[tuple[bool, float, bool], Sitting, str]] = {}
+    item_anchors: dict[frozenset[str], str] = {}
+    shrunk: dict[Sitting, set[str]] = {}
+    """For the new group of each shrunk link, the items or the column of its anchor."""
     waiting, form = sittings, draft.base
     while True:
         linked = [sitting for sitting in waiting if sitting.form == form]
@@ -19,28 +27,78 @@ def add_links(draft: Draft, sittings: list[Sitting]) -> None:
         for new in waiting:
             for reference in linked:
                 size, column = _common(new, reference)
-                if size and size >= (best[new][0] if new in best else 0):
-                    best[new] = size, reference, column
+                merit = not column or _says_anchor(column), size, reference.survey.n >= Limits().linear_n
+                if size and (new not in best or merit >= best[new][0]):
+                    best[new] = merit, reference, column
         new = next((sitting for sitting in waiting if sitting in best), waiting[0])
-        size, reference, column = best.get(new, (0, sittings[0], ""))
-        link = Entry({"new": new.name})
-        link.guess("reference", reference.name, "it shares the longest anchor" if size else "the base form")
-        if column:
-            name = _column_anchor(draft, column, new, reference, sittings)
-            link.guess("anchor", name, "both files have this column; it must score the same items in both")
-        elif size:
-            link.keys["anchor"] = _item_anchor(draft, size, new, reference)
+        link, through = Entry({"new": new.name}), set[str]()
+        if new in best:
+            _, reference, column = best[new]
+            link.guess("reference", reference.name, "it shares the longest anchor, and is the latest of a good size")
+            if column:
+                _by_column(draft, link, column, new, reference, sittings)
+            else:
+                _by_items(draft, link, new, reference, item_anchors)
+            through = {fold(column)} if column else new.worth.keys() & reference.worth.keys()
         else:
-            link.guess("design", "random-groups", "no anchor was found; wrong unless forms were given out at random")
-        _choose_method(link, min(new.survey.n, reference.survey.n))
+            reference = sittings[0]
+            link.guess("reference", reference.name, "the base form")
+            link.guess("design", "random-groups", "wrong unless forms were given out at random")
+            link.unconfirmed["design"] = _why_no_anchor(new, [one for one in sittings if one not in waiting])
+        _choose_method(link, min(new.survey.n, reference.survey.n), bool(through & shrunk.get(reference, set())))
+        shrunk[new] = through if "shrink" in link.keys else set()
         draft.links.append(link)
         form = new.form
+
+
+def _says_anchor(header: str) -> bool:
+    return bool(_SAYS_ANCHOR.search(fold(header)))
+
+
+def _numbered_alike(new: Sitting, reference: Sitting) -> bool:
+    """Whether two forms share their items' names only because both count their items off."""
+    shared, shorter = new.worth.keys() & reference.worth.keys(), min(len(new.worth), len(reference.worth))
+    if new.worth.keys() == reference.worth.keys():
+        return bool(shared)
+    return len(shared) > 0.8 * shorter and positional(new.worth) and positional(reference.worth)
+
+
+def _why_no_anchor(new: Sitting, linked: list[Sitting]) -> str:
+    nearest = max(linked, key=lambda one: len(new.worth.keys() & one.worth.keys()))
+    if _numbered_alike(new, nearest):
+        return f"its items are named as in {nearest.name}, so the names do not show which, if any, are common"
+    if count := len(new.worth.keys() & nearest.worth.keys()):
+        return f"it shares {count} item{'s' * (count > 1)} with {nearest.name}, too few for an anchor"
+    return "no common item or anchor column was found"
+
+
+def _by_column(
+    draft: Draft, link: Entry, column: str, new: Sitting, reference: Sitting, sittings: list[Sitting]
+) -> None:
+    name = _column_anchor(draft, column, new, reference, sittings)
+    link.guess("anchor", name, "both files have this column; it must score the same items in both")
+    # A subscore is in every file, and is not named for two forms.
+    for_pair = re.sub(r"\W", "", fold(column)) in (fold(new.form + reference.form), fold(reference.form + new.form))
+    everywhere = all(fold(column) in map(fold, one.survey.others) for one in sittings if one.survey.others)
+    if everywhere and not (for_pair or _says_anchor(column)):
+        link.unconfirmed["anchor"] = f"both files have a column '{column}', whose name does not say that it is one"
+
+
+def _by_items(draft: Draft, link: Entry, new: Sitting, reference: Sitting, named: dict[frozenset[str], str]) -> None:
+    """`named` has the anchors drafted so far, by their items, so that the same items are one anchor."""
+    shared = frozenset(new.worth.keys() & reference.worth.keys())
+    if shared not in named:
+        named[shared] = _item_anchor(draft, sum(new.worth[key] for key in shared), new, reference)
+    link.keys["anchor"] = named[shared]
+    ours, theirs = new.key, reference.key
+    if ours and theirs and (differing := sum(ours.key[key].key != theirs.key[key].key for key in shared)):
+        link.unconfirmed["anchor"] = f"{differing} of the items of one name have different keys"
 
 
 def _common(new: Sitting, reference: Sitting) -> tuple[float, str]:
     """The length of the anchor that two files share, and its header if it is a column."""
     shared = new.worth.keys() & reference.worth.keys()
-    if len(shared) >= FEWEST_ITEMS - 1:
+    if len(shared) >= FEWEST_ITEMS - 1 and not _numbered_alike(new, reference):
         return sum(new.worth[key] for key in shared), ""
     theirs = {fold(header): header for header in reference.survey.others}
     columns = [
@@ -49,7 +107,7 @@ def _common(new: Sitting, reference: Sitting) -> tuple[float, str]:
         if fold(header) in theirs and _tie(new.survey, header) + _tie(reference.survey, theirs[fold(header)]) > 0.6
     ]
     # A name that says "anchor" wins over a subscore that every file has.
-    return max(columns, key=lambda column: ("anchor" in fold(column[1]), column[0]), default=(0, ""))
+    return max(columns, key=lambda column: (_says_anchor(column[1]), column[0]), default=(0, ""))
 
 
 def _tie(one: Survey, header: str) -> float:
@@ -96,11 +154,14 @@ def _column_anchor(draft: Draft, header: str, new: Sitting, reference: Sitting, 
     return name
 
 
-def _choose_method(link: Entry, n: int) -> None:
+def _choose_method(link: Entry, n: int, on_shrunk: bool) -> None:
     limits, chained = Limits(), "chained-" * ("anchor" in link.keys)
     if n < limits.linear_n:
         link.keys |= {"method": f"{chained}linear", "shrink": "hierarchical"}
         reason = "too few to stand alone, so the line borrows from earlier links"
+    elif on_shrunk:
+        link.keys |= {"method": f"{chained}linear", "shrink": "hierarchical"}
+        reason = "shrunk together with the link behind it, so that their errors still cancel"
     elif n < limits.equipercentile_n:
         link.keys["method"], reason = f"{chained}linear", "enough for a line, too few for a curve"
     else:

@@ -1,7 +1,9 @@
-"""What the names of files and sheets say: a date, a form and an order."""
+"""What the names of files, sheets and items say: a date, a form and an order."""
 
 import datetime
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from equichain.schemas.reading import fold
 
@@ -53,6 +55,18 @@ def _month_and_day(text: str) -> tuple[int, int]:
 def named_form(text: str) -> str | None:
     """B, for a name such as "Form B (Oct 2025)" or "formB"."""
     return match[1] if (match := _FORM.search(text)) else None
+
+
+def positional(names: Iterable[str]) -> bool:
+    """Whether items are only counted off, as in Q1 to Q60, so that a name need not mean one item in two files."""
+    counts, named = defaultdict(list), 0
+    for name in names:
+        if match := re.fullmatch(r"(\D*)(\d{1,4})(\D*)", name):
+            counts[match[1], match[3]].append(int(match[2]))
+        else:
+            named += 1
+    counted = sum(len(run) for run in counts.values() if min(run) <= 1 and max(run) <= 1.25 * len(run))
+    return counted > 0.8 * (named + sum(map(len, counts.values())))
 
 
 def natural_order(name: str) -> tuple[bool, list[str | int]]:

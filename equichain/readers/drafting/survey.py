@@ -16,12 +16,13 @@ from equichain.readers.formats import WORKBOOK, read_sheet
 from equichain.readers.item_lists import ITEM_HEADERS, ItemSet, listed
 from equichain.readers.sheet import Sheet
 from equichain.readers.workbooks import pages
+from equichain.schemas.guesses import FormGuess
 from equichain.schemas.reading import Reading, fold
 
 _PEOPLE = ("examinee", "candidate", "cand", "student", "person")
 SPELLINGS = {
     "id": ["id", *(f"{who}{tail}" for who in _PEOPLE for tail in (" id", "id", " number", " no", " no.", ""))],
-    "total": ["total", *(f"{kind}{gap}score" for kind in ("total", "raw") for gap in (" ", "")), "score", "raw"],
+    "total": ["total", *(f"{kind}{gap}score" for kind in ("total", "raw") for gap in (" ", "")), "raw", "score"],
     "count": ["count", "counts", "freq", "frequency", "n"],
     "item": ["item", *ITEM_HEADERS["item"]],
     "score": ["score", "item score", "points"],
@@ -35,6 +36,7 @@ _NOT_SCORES = re.compile(
     r"|percent\w*|pct|rank|pass\w*|weight|form|date|index|row|total|unnamed|cum(ul\w*)?|freq\w*|theta|stanine)($|[\W_\d])|%"
 )
 _MISSING_CODES = (-99, -9, 9, 99, 999)
+_POSSIBLE_CODES = (-8, -7, -2, -1, 0, 77, 88, 97, 98, 99, 777, 888, 998, 999)
 FEWEST_ITEMS = 4
 MOST_FORMS_IN_A_FILE = 100
 
@@ -60,10 +62,14 @@ class Survey:
     """Columns that could be anchor scores, by header."""
     items: dict[str, Array] = field(default_factory=dict)
     """The distinct scores on each item; empty for answers."""
+    numeric: dict[str, Array] = field(default_factory=dict)
+    """The distinct values of each column of numbers that could be an item, or the answers to one."""
     key: ItemSet = field(default_factory=dict)
     string_length: int = 0
     blanks: bool = False
     missing: set[int] = field(default_factory=set)
+    doubts: dict[FormGuess, str] = field(default_factory=dict)
+    """What was found that makes a guess about this file unsafe."""
 
     @property
     def name(self) -> str:
@@ -139,6 +145,7 @@ def _long(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
     groups = np.split(scores[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes)))
     _add_items(result, {name.strip(): group for name, group in zip(names, groups, strict=False) if name.strip()})
     result.blanks |= len(scores) < result.n * len(result.items)
+    _doubt_blanks(result, [1 - np.isfinite(group).sum() / result.n for group in groups[: len(names)]])
 
 
 def _wide(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
@@ -150,23 +157,59 @@ def _wide(result: Survey, sheet: Sheet, found: dict[str, str]) -> None:
     total = numbers(sheet.cells[found["total"]]) if "total" in found else None
     result.columns = _some(found, ["id"] if "id" in found else ["count"])
     result.weights = np.ones(result.n)
+    result.numeric = {name: np.unique(column) for name, column in numeric.items()}
     if "count" in result.columns:
         result.weights = np.nan_to_num(numbers(sheet.cells[found["count"]]), posinf=0, neginf=0)
         result.n = int(result.weights.sum())
     if len(letters) >= FEWEST_ITEMS:
         result.layout, result.items = "responses", {name: letters[name] for name in spare if name in letters}
         result.blanks = any(np.isnan(values[name]).any() for name in letters)
+        _doubt_blanks(result, [np.isnan(values[name]).mean() for name in letters])
     elif len(items) >= FEWEST_ITEMS and (total is None or _add_up(list(items.values()), total)):
         result.layout = "items"
         _add_items(result, items)
+        _doubt_blanks(result, [1 - np.isin(column, result.items[name]).mean() for name, column in items.items()])
+        if total is None and (left := [name for name in numeric if name not in items]):
+            result.doubts["items"] = f"column '{left[0]}' holds numbers, and was not taken for an item"
     elif total is not None and _mostly_numbers(total):
         _add_totals(result, total, numeric)
         result.columns["total"] = found["total"]
+        _doubt_columns(result, sheet, total)
+        _doubt_ends(result)
     else:
         raise DataError(
             f"{result.file}: has no total, item scores or responses that can be told apart. Head the total's "
             "column 'total', or write the plan by hand and name its header in columns."
         )
+
+
+def _doubt_blanks(result: Survey, shares: Sequence[float]) -> None:
+    """`shares` has the share of blanks in each item. Where most skip one, it was probably not put to them."""
+    if max(shares, default=0) > 0.4:
+        result.doubts["blanks"] = f"an item is blank for {max(shares):.0%} of the examinees"
+
+
+def _doubt_columns(result: Survey, sheet: Sheet, total: Array) -> None:
+    for header in sheet.cells:
+        rival = fold(header) in SPELLINGS["total"] and header != result.columns["total"]
+        if rival and not np.array_equal(numbers(sheet.cells[header]), total, equal_nan=True):
+            result.doubts["columns"] = f"'{result.columns['total']}' was taken for the total, and '{header}' differs"
+    count = result.columns.get("count")
+    if count and len(total) > 5 and (np.diff(result.weights) == 1).all():
+        result.doubts["columns"] = f"'{count}' was taken for a count of examinees, and may only number the rows"
+    elif count and fold(count) == "n" and len(np.unique(total)) < len(total) and not result.others:
+        result.doubts["columns"] = f"'{count}' was taken for a count of examinees, though totals repeat"
+
+
+def _doubt_ends(result: Survey) -> None:
+    """A lowest or highest total that is a usual code for no score, and a standard deviation from any other."""
+    known = np.isfinite(result.total) & (result.weights > 0)
+    total, weights = result.total[known], result.weights[known]
+    for end in (total.min(), total.max()) if len(np.unique(total)) > 3 else ():
+        rest = total != end
+        spread = np.sqrt(np.cov(total[rest], aweights=weights[rest], ddof=0))
+        if end in _POSSIBLE_CODES and np.abs(total[rest] - end).min() > spread * (1 + 15 / weights.sum()):
+            result.doubts["missing"] = f"the total {end:g} stands apart, and may be a code for no score"
 
 
 def _add_totals(result: Survey, total: Array, others: dict[str, Array]) -> None:

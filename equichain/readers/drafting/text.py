@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from equichain.readers.drafting.entries import Draft, Entry
+from equichain.schemas.guesses import TO_CONFIRM
 
 _OPENING = """\
 # An Equichain plan, drafted from the data files. Check every line marked GUESS, then: equichain run
@@ -17,6 +18,8 @@ _CLOSING = """\
 # The reported scale, defined on the base form:
 # [scale]
 # points = [[{min}, 200], [{max}, 800]]
+# min = 200
+# max = 800
 # cuts = {{ pass = 600 }}
 
 # Whom to leave out, and whose equatings to compare:
@@ -55,6 +58,13 @@ def _lines(entry: Entry) -> str:
         if comment:
             text = f"# {comment}\n{text}" if len(text) > 48 else f"{text:<32}  # {comment}"
         lines.append(text + "\n")
+    for guess, found in entry.unconfirmed.items():
+        words = f"CONFIRM {guess}: {found}. Check that {TO_CONFIRM[guess]}."
+        lines += [f"# {row}\n" for row in textwrap.wrap(_value(words)[1:-1], 110)]
+    if entry.unconfirmed:
+        lines.append(
+            f"unconfirmed = {_value(list(entry.unconfirmed))}  # held until you confirm, by deleting this line\n"
+        )
     return "".join(lines)
 
 
