@@ -134,3 +134,11 @@ def test_scores_off_the_scale_are_flagged_and_warned_of(by, limits, rows):
     assert list(table.raw[table.flag.str.contains("off the reported scale")]) == rows
     assert list(found.level) == ["warning"] * bool(rows)
     assert all("min = 200 and max = 800" in message for message in found.message)
+
+
+def test_a_run_refuses_a_cut_that_a_linked_form_cannot_reach(tmp_path):
+    office = drafted(tmp_path)
+    table = office.table("F2")
+    office.plan["scale"]["cuts"]["pass"] = 300 if table.reported.max() < 300 else 101
+    with pytest.raises(PlanError, match="score of form F2 reaches"):
+        office.run()
