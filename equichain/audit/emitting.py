@@ -12,6 +12,7 @@ from openlineage.client.transport.file import FileConfig, FileTransport
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
 from equichain.errors import PlanError
+from equichain.storage.permissions import NEW_FILE
 
 ENDPOINT = "api/v1/lineage"
 
@@ -35,7 +36,9 @@ def emit(events: Iterable[RunEvent], target: str, folder: Path = Path()) -> int:
 
 def _transport(target: str, folder: Path) -> Transport:
     if "://" not in target:
-        return FileTransport(FileConfig(str((folder / target).absolute()), append=True))
+        if not (path := (folder / target).absolute()).exists():
+            path.touch(NEW_FILE)
+        return FileTransport(FileConfig(str(path), append=True))
     if urlsplit(target).scheme not in ("http", "https"):
         raise PlanError("Lineage goes to a file, or to an http:// or https:// address. Name one of those.")
     url = target.rstrip("/").removesuffix(f"/{ENDPOINT}") + "/"

@@ -5,7 +5,7 @@ from typing import Any
 
 from equichain.equating.chain import Route
 from equichain.steps.cache import CODE
-from equichain.storage.history import History
+from equichain.storage.history import REMOVED, History
 from equichain.storage.records import StepRecord
 from equichain.storage.results import Data, Version
 
@@ -20,6 +20,7 @@ def provenance(history: History, version: Version) -> dict[str, Any]:
         "form": version.form,
         "state": version.state,
         "version": version.number,
+        "notes": history.removal(version.form) if version.state == REMOVED else [],
         "shares": [asdict(share) for share in version.conversion.shares],
         "forms": [_form(form) for form in chain],
         "administrations": [_administration(each) for each in _distinct(chain, data)],

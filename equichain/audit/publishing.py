@@ -28,6 +28,8 @@ def publish_from(
         return publications
     history = History(found.project.store)
     rivals = [name for name in forms[::-1] if history.publications.get(name) != found.history.publications.get(name)]
+    if rivals and all(name in rivals and history.publications[name].record == found.forms.refs[name] for name in forms):
+        raise HeldError(f"{_signed(history, form)} That came first and is this very draft, so it was not signed again.")
     first = _signed(history, rivals[0]) if rivals else "Someone else recorded a decision."
     raise HeldError(f"{first} That came first, so nothing was published here. See `equichain status`, and try again.")
 

@@ -63,7 +63,7 @@ def _row(found: Survey, form: str) -> dict[str, Any]:
         "signed_at": signed and signed.at,
         "waiting_for": found.waiting.get(form, []),
         "holds": found.holds.get(form, []),
-        "warnings": warnings(found, form),
+        "warnings": found.history.removal(form) if form in found.removed else warnings(found, form),
     }
 
 

@@ -11,6 +11,7 @@ import click
 import numpy as np
 
 from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.steps.deleted import missing_files
 from equichain.steps.project import Project
 from equichain.steps.survey import Survey
 from equichain.storage.history import History
@@ -67,17 +68,18 @@ def warnings(done: Survey, form: str) -> list[str]:
 
 def print_attention(done: Survey) -> None:
     """What is waiting, what has gone, and what needs a person."""
-    plan, lines = done.project.plan, list[str]()
+    lines: list[str] = []
     waiting: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for form, names in done.waiting.items():
         waiting[tuple(names)].append(form)
     for missing, forms in waiting.items():
         lines.append(f"Waiting: {listed(forms)}, for {listed([awaited(done, name) for name in missing])}.")
     if done.gone:
-        files = [plan.administrations[name].file or name for name in done.gone]
+        files = list(dict.fromkeys(file for name in done.gone for file in missing_files(done.project, name) or [name]))
         lines.append(f"Missing: {listed(files)}. The stored data stand in, and published tables are unaffected.")
     if done.kept:
         lines.append(f"Kept: the stored data of {listed(done.kept)} are in use, and the changed files are set aside.")
+    lines += [f"Removed: {' '.join(done.history.removal(form))}" for form in done.removed]
     lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in done.holds.items()]
     if done.past.changed:
         lines.append(

@@ -10,6 +10,7 @@ from prefect.states import Cancelled, Completed, Failed
 from equichain.audit.publishing import publish_from
 from equichain.errors import DataError
 from equichain.flows.arrivals import still_arriving
+from equichain.readers.plan import load_plan
 from equichain.steps.project import Project
 from equichain.steps.survey import Survey, survey
 from equichain.storage.backend import StorageFault
@@ -24,11 +25,13 @@ REASON = 'The plan says publish = "clean", and no check warned or held.'
 
 
 def publish_clean(project: Project, plan_path: Path) -> list[str]:
-    """The files are looked at again first, since a copy may have begun after the run was started."""
+    """The plan and files are looked at again first, since an edit or a copy may have begun after the run did."""
     published: list[str] = []
     while project.plan.operations.publish == "clean":
         found = survey(project)
         if not found.recorded or not (clean := clean_drafts(found)) or still_arriving(found, plan_path):
+            break
+        if load_plan(plan_path).model_dump() != project.plan.model_dump():
             break
         action = partial(publish_from, found, clean[-1], SIGNER, REASON)
         published += [each.form for each in as_task("publish", f"{project.plan.name}: publish {clean[-1]}", action)]

@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from equichain.errors import PlanError
 from equichain.flows.home import home
+from equichain.storage.locations import is_remote, plain_location
 
 PLAN = "equating.toml"
 
@@ -32,7 +33,7 @@ def find_programs(root: Path, store_url: str | None = None) -> list[ProgramFolde
     """
     root = root.parent.resolve() / root.name if root.is_file() else root.resolve()
     base = root.parent if root.is_file() else root
-    if store_url and "://" not in store_url:
+    if store_url and not is_remote(store_url := plain_location(store_url)):
         store_url = str(Path(store_url).resolve())
     programs = []
     for plan in [root] if root.is_file() else _plans(root):
@@ -59,6 +60,7 @@ def _plans(root: Path) -> Iterator[Path]:
 @contextmanager
 def one_at_a_time(store: str) -> Iterator[None]:
     """Wait until no other run of this user, on this machine, is working on the store."""
-    location = store if "://" in store else str(Path(store).resolve())
-    with FileLock(home() / "locks" / hashlib.sha256(os.fsencode(location)).hexdigest()[:32]):
+    location, locks = store if is_remote(store) else str(Path(store).resolve()), home() / "locks"
+    locks.mkdir(mode=0o700, exist_ok=True)
+    with FileLock(locks / hashlib.sha256(os.fsencode(location)).hexdigest()[:32]):
         yield

@@ -30,6 +30,7 @@ def matters(history: History, sections: Sequence[Section], trends: Sequence[Tren
     if checks := [each.check for own in warned.values() for each in own]:
         text = f"{counted(len(checks), 'warning')} ({listed(list(dict.fromkeys(checks)), 3)}) to read first:"
         found.append(Matter("warning", text, [form for form, own in warned.items() if own]))
+    found += [Matter("warning", " ".join(each.removal), [each.version.form]) for each in sections if each.removal]
     for trend in trends:
         if trend.control.outside[-1]:
             found.append(

@@ -35,7 +35,8 @@ def report_html(history: History, found: Survey | None = None, forms: Collection
     """`found` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
     program, store = stored_program(history), history.store
     assert history.entry
-    every = sections(history, program, [form for form in program.forms if found and _outdated(found, history, form)])
+    outdated = [form for form in program.forms if found and _outdated(found, history, form)]
+    every = sections(history, program, outdated, found.removed if found else ())
     _require(history, forms)
     shown = [section for section in every if not forms or section.version.form in forms]
     current = {section.version.form: section for section in every if not section.replacement}

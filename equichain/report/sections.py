@@ -1,11 +1,11 @@
 """The conversions that a report shows, a section for each."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from equichain.report.subjects import FormView, ProgramView, own_data, stored_form
-from equichain.storage.history import History
+from equichain.storage.history import REMOVED, History
 from equichain.storage.records import Publication
 from equichain.storage.results import Data, Version
 
@@ -22,9 +22,13 @@ class Section:
     holds: list[str]
     earlier: list[Publication]
     replacement: bool = False
+    removal: Sequence[str] = ()
+    """What to say of a published form that is no longer in the plan."""
 
     @property
     def status(self) -> str:
+        if self.removal:
+            return f"Version {self.version.number}, removed from the plan"
         if self.version.publication:
             return f"Published, version {self.version.number}"
         return (
@@ -38,8 +42,13 @@ class Section:
         return f"form-{name}-{label}.csv"
 
 
-def sections(history: History, program: ProgramView, outdated: Collection[str]) -> list[Section]:
-    """The newest form first. Published forms that have left the plan come last."""
+def sections(
+    history: History, program: ProgramView, outdated: Collection[str], removed: Collection[str] = ()
+) -> list[Section]:
+    """The newest form first. Published forms that have left the plan come last.
+
+    `outdated` and `removed` have the forms that the plan and files have made so since the last run.
+    """
     found = []
     for number, form in reversed([*enumerate(dict.fromkeys([*_dropped(program), *program.references]), 1)]):
         if form not in program.forms:
@@ -56,7 +65,12 @@ def sections(history: History, program: ProgramView, outdated: Collection[str]) 
             earlier = [history.store.get(ref, Publication) for ref in (signed if extra else signed[:-1])]
             data = own_data(history, version) | version.data
             version = replace(version, state="outdated") if stale else version
-            found.append(Section(f"form-{number}{'-draft' * extra}", version, own, data, holds, earlier, bool(extra)))
+            version = replace(version, state=REMOVED) if form in removed and version.publication else version
+            anchor, removal = (
+                f"form-{number}{'-draft' * extra}",
+                history.removal(form) if version.state == REMOVED else [],
+            )
+            found.append(Section(anchor, version, own, data, holds, earlier, bool(extra), removal))
     return found
 
 

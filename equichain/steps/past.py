@@ -15,7 +15,8 @@ from equichain.steps.basis import LAYOUT, Ground, describe, differences, written
 from equichain.steps.cache import Done, done_at, fact
 from equichain.steps.keys import UNKNOWN, fingerprint
 from equichain.storage.history import History, rests_on_change
-from equichain.storage.records import Basis, FormRecord, Snapshot
+from equichain.storage.records import Basis, FormRecord, Setup, Snapshot
+from equichain.storage.references import Ref
 from equichain.storage.store import Damage
 
 
@@ -48,13 +49,27 @@ class Published:
 
     def stand_in(self, plan: Plan, name: str) -> Done | None:
         """What takes the place of a file that has gone since something was published from it."""
-        if not (self.readers[name] or plan.administrations[name].form in self.records):
+        if not (self.readers[name] or plan.administrations[name].form in self.records or name in self._behind_priors):
             return None
         found = self.stored(name)
+        if not found and name in self._behind_priors:
+            found = [done_at(self.store, self._behind_priors[name])]
         with suppress(Damage):
             if self.last and name in self.last.files:
                 found.insert(0, done_at(self.store, self.last.files[name]))
         return next((data for data in found if fact(data, "form") == form_taken(plan, name)), None)
+
+    @cached_property
+    def _behind_priors(self) -> dict[str, Ref]:
+        """The administrations of the links from which publications learned, as the latest of those read them."""
+        found: dict[str, Ref] = {}
+        for signed in sorted(self.history.publications.values(), key=lambda each: each.at):
+            record = self.records[signed.form]
+            for label in record.fits.keys() - record.links.keys():
+                data = self.store.get(signed.setup, Setup).data
+                inputs = done_at(self.store, record.fits[label]).record.inputs
+                found |= {name: data.get(name, ref) for name, ref in inputs.items()}
+        return found
 
     def agree(self, data: Done, records: list[FormRecord]) -> bool:
         """Whether data hold the values that those forms' links saw."""

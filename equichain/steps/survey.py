@@ -9,11 +9,13 @@ from equichain.errors import DataError, EquichainError, PlanError
 from equichain.steps.administrations import ingest_step, moments_step
 from equichain.steps.basis import Ground
 from equichain.steps.cache import Cache, Call, Done, Redo
+from equichain.steps.deleted import lost_collateral, stand_in
 from equichain.steps.forms import Forms
+from equichain.steps.ownership import require_own_store
 from equichain.steps.past import Past, Published
 from equichain.steps.project import Project
 from equichain.steps.tables import read_tables
-from equichain.storage.history import History, holds, state
+from equichain.storage.history import REMOVED, History, holds, state
 from equichain.storage.records import FormRecord, Setup, Snapshot
 from equichain.storage.results import Version
 from equichain.storage.store import Damage, ref_of
@@ -47,6 +49,11 @@ class Survey:
         return [name for name, data in self.past.data.items() if data and data != self.past.now.data[name]]
 
     @cached_property
+    def removed(self) -> list[str]:
+        """Published forms that are no longer in the plan."""
+        return [form for form in self.history.publications if form not in self.project.plan.forms]
+
+    @cached_property
     def holds(self) -> dict[str, list[str]]:
         """Each held form, and why. Where a file has yet to be read, the last run's word stands."""
         changed = {form: change.reasons for form, change in self.past.changed.items()}
@@ -62,7 +69,12 @@ class Survey:
         return {form: record for form, record in self.forms.records.items() if form not in self.past.standing}
 
     def state(self, form: str) -> str:
-        """`waiting`, `draft`, `held` or `published`; `outdated` or `new` where `run` has yet to make the draft."""
+        """`waiting`, `draft`, `held` or `published`; `outdated` or `new` where `run` has yet to make the draft.
+
+        A published form that the plan no longer has is `removed`.
+        """
+        if form in self.removed:
+            return REMOVED
         found = state(form, self.holds, self.history.publications, self.waiting)
         if found == "draft" and not self.fresh(form):
             return "outdated" if self.last and form in self.last.forms else "new"
@@ -129,8 +141,13 @@ def survey(project: Project, call: Call | None = None) -> Survey:
     history, last = History(project.store), None
     with suppress(Damage, PlanError):
         last = history.snapshot
+    require_own_store(project, history)
     cache, published = Cache(project.store, last.steps if last else {}, call), Published(history, last)
     tables = read_tables(project, cache)
+    if fault := lost_collateral(published, tables.done):
+        if call:
+            raise fault
+        tables = replace(tables, done=None)
     files, gone = _read_files(project, cache, published)
     past = Past(published, Ground(project.store, project.plan, files, tables))
     for name, data in past.data.items():
@@ -146,14 +163,14 @@ def _read_files(project: Project, cache: Cache, published: Published) -> tuple[d
     files: dict[str, Done | None] = {}
     gone, faults = [], list[EquichainError]()
     for name, administration in project.plan.administrations.items():
-        if administration.file and (project.folder / administration.file).exists():
-            try:
+        try:
+            if stored := stand_in(project, published, name):
+                files[name] = stored
+                gone.append(name)
+            elif administration.file and (project.folder / administration.file).exists():
                 files[name] = cache.get(ingest_step(project, name))
-            except DataError as error:
-                faults.append(error)
-        elif stand_in := published.stand_in(project.plan, name):
-            files[name] = stand_in
-            gone.append(name)
+        except DataError as error:
+            faults.append(error)
     if faults:
         raise DataError("\n".join(dict.fromkeys(map(str, faults))))
     return files, gone

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from equichain.errors import StoreError
+from equichain.storage.locations import is_remote, plain_location
+from equichain.storage.permissions import NEW_FOLDER, follow
 
 SCRATCH = "tmp"
 
@@ -30,15 +32,16 @@ class Backend(Protocol):
         """The names of the files below a folder, sorted."""
 
     def create(self, name: str, content: bytes) -> bool:
-        """Write a new file. Of several writers one succeeds, and the others get False."""
+        """Write a new file. Of several writers one succeeds, and the others get False.
+
+        A reply can be lost, so after False or a fault only the file's content tells whose it is.
+        """
 
     def replace(self, name: str, content: bytes) -> None: ...
 
 
 def open_backend(location: str) -> Backend:
-    if location.startswith("file://"):
-        return LocalFiles(location.removeprefix("file://"))
-    if "://" not in location:
+    if not is_remote(location := plain_location(location)):
         return LocalFiles(location)
     from equichain.storage.remote import RemoteFiles
 
@@ -77,10 +80,13 @@ class LocalFiles:
 
     def _write(self, name: str, content: bytes, place: Callable[[Path, Path], None]) -> None:
         target, scratch = self.root / name, self.root / SCRATCH / secrets.token_hex(16)
+        _make(self.root)
+        root = self.root.stat()
         for folder in (scratch.parent, target.parent):
-            _make(folder)
+            _make(folder, root)
         try:
             with scratch.open("xb") as file:
+                follow(file.fileno(), root)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -101,18 +107,26 @@ def _link(scratch: Path, target: Path) -> None:
         raise _Taken from None
 
 
-def _make(folder: Path) -> None:
-    if not folder.is_dir():
-        _make(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _sync(folder.parent)
+def _make(folder: Path, root: os.stat_result | None = None) -> None:
+    """Make a folder and its parents. Those inside a store follow the permissions of its `root`."""
+    if folder.is_dir():
+        return
+    _make(folder.parent, root)
+    folder.mkdir(NEW_FOLDER, exist_ok=True)
+    if root:
+        _on_folder(folder, lambda descriptor: follow(descriptor, root))
+    _sync(folder.parent)
 
 
 def _sync(folder: Path) -> None:
+    _on_folder(folder, os.fsync)
+
+
+def _on_folder(folder: Path, action: Callable[[int], None]) -> None:
     if os.name == "posix":  # Windows cannot open a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            action(descriptor)
         finally:
             os.close(descriptor)
 

@@ -1,6 +1,7 @@
 """Reading a store: each form's state, its draft and its publications. It needs neither the plan nor the files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,9 @@ from equichain.storage.records import FormRecord, Publication, Register, Snapsho
 from equichain.storage.references import Ref
 from equichain.storage.results import Inputs, Version
 from equichain.storage.store import Store
+
+REMOVED = "removed"
+"""The state of a published form that is no longer in the plan, so that nothing checks whether its past changes."""
 
 
 class History:
@@ -57,7 +61,9 @@ class History:
         return holds(changed, drafts)
 
     def state(self, form: str) -> str:
-        """`waiting`, `draft`, `held` or `published`."""
+        """`waiting`, `draft`, `held`, `published` or `removed`."""
+        if form in self.publications and form not in self.inputs.plan.forms:
+            return REMOVED
         return state(form, self.holds, self.publications, self.snapshot.waiting)
 
     def draft(self, form: str) -> Version | None:
@@ -91,10 +97,28 @@ class History:
             return self.draft(form)
         version = self.published(form)
         if self.snapshot.forms.get(form) != version.ref:
-            return version
+            return replace(version, state=REMOVED) if self.state(form) == REMOVED else version
         return Version(
             self.store, version.ref, version.inputs, self.snapshot.cuts.get(form), "published", version.publication
         )
+
+    def superseded_behind(self, version: Version) -> list[str]:
+        """The forms, anywhere in a publication's chain, whose tables in force are not those that it rests on."""
+        return [
+            form
+            for form, record in list(version.lineage.items())[1:]
+            if self.store.get(self.publications[form].record, FormRecord).trace != record.trace
+        ]
+
+    def removal(self, form: str) -> list[str]:
+        """What to say of a published form that is no longer in the plan."""
+        said = [f"Form {form} was published, but is no longer in the plan, so changes to its past are not checked."]
+        if behind := self.superseded_behind(self.published(form)):
+            said.append(
+                f"It rests on a version of form {behind[0]} that has been superseded, so its scores are not "
+                "comparable with those of the forms in force. To renew it, put it back in the plan and supersede it."
+            )
+        return said
 
     def require_form(self, form: str) -> None:
         if form not in self.forms:

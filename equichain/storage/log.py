@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -64,12 +65,24 @@ def append(
     if last:
         snapshot, register = snapshot or last.snapshot, register or last.register
     previous = store.pointer(slot(last.number)) if last else None
-    entry = Entry(number, previous, at or now(), action, by, reason, details, snapshot, register)
-    if not store.files.create(slot(number), dumps(store.put(entry))):
+    entry = Entry(number, previous, at or now(), action, by, reason, details, snapshot, register, secrets.token_hex(16))
+    if not _claim(store, slot(number), dumps(store.put(entry))):
         return None
     with suppress(StorageFault):  # The entry is in force, and the head may lag.
         store.files.replace(HEAD, dumps(ref_of(entry)))
     return entry
+
+
+def _claim(store: Store, name: str, pointer: bytes) -> bool:
+    """Whether the slot is ours. A write can take effect and still be refused on a retry, or be followed by a fault."""
+    try:
+        return store.files.create(name, pointer) or store.files.read(name) == pointer
+    except StorageFault as fault:
+        with suppress(StorageFault):
+            if (found := store.files.read(name)) is not None:
+                return found == pointer
+        doubt = "This may have been recorded all the same, so look at `equichain log` first."
+        raise StorageFault(f"{fault} {doubt}") from fault
 
 
 def decide(

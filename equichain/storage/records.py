@@ -127,3 +127,5 @@ class Entry(Record):
     details: dict[str, Any]
     snapshot: Ref | None
     register: Ref | None
+    nonce: str | None = None
+    """Random, so that a writer knows its own entry from another's that says the same in the same second."""

@@ -1,4 +1,4 @@
-"""A store at an fsspec URL. The service must offer whole writes and exclusive creation, as S3 does."""
+"""A store on S3, or on a service that has its whole writes and conditional writes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from equichain.errors import PlanError, StoreError
 from equichain.storage.backend import Backend, StorageFault, open_backend
+from equichain.storage.locations import MARKER as MARKER
 from equichain.storage.records import Record
 from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
 
 FORMAT = 1
-MARKER = "equichain-store.json"
 R = TypeVar("R", bound=Record)
 
 
@@ -23,7 +23,8 @@ class Store:
     """Opening a store writes nothing, and one that does not exist yet reads as empty."""
 
     def __init__(self, location: str, files: Backend | None = None) -> None:
-        self.location, self.files = location, files or open_backend(location)
+        self.files = files or open_backend(location)
+        self.location = location if files else self.files.location
         self._records: dict[Ref, Any] = {}
         self._marked = self._check_format()
 
@@ -122,7 +123,10 @@ class Store:
 
 
 def serialized(record: Record) -> bytes:
-    return dumps({"kind": record.kind, "format": FORMAT, **vars(record)})
+    """An optional field is left out while it is None, so that a record from before it was added keeps its name."""
+    optional = {field.name for field in fields(record) if field.default is None}
+    members = {name: value for name, value in vars(record).items() if value is not None or name not in optional}
+    return dumps({"kind": record.kind, "format": FORMAT, **members})
 
 
 def ref_of(record: Record) -> Ref:
