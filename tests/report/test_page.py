@@ -242,7 +242,7 @@ def test_a_published_form_stays_after_it_leaves_the_plan(office):
     office.run()
     whole = text_of(report(office))
     assert "The newest form: F2 Published" in whole
-    assert "Conversion table of form F3 Published, version 1" in whole
+    assert "Conversion table of form F3 Version 1, removed from the plan" in whole
 
 
 def test_a_single_group_link_on_a_short_scale_below_zero(tmp_path):
