@@ -2,8 +2,9 @@
 
 import datetime
 import re
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,19 @@ from numpy.typing import ArrayLike
 from equichain.api.evaluation import evaluate
 from equichain.api.frames import shown_as_html, shown_as_text
 from equichain.api.results import Results
+from equichain.api.scales import LeftOut, Scale, plan_scale
+from equichain.equating.curves import Curve
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.samples import Array
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.formats import with_named_index
 from equichain.schemas.reading import fold
 
-Scale = float | tuple[float, ...] | range
-"""The highest score, or (lowest, highest), or (lowest, highest, step), or the range of scores."""
-
-_NEED_THE_ENDS = ("identity", "circle-arc", "nominal-weights")
+_COUNT_LIKE = re.compile(
+    r"(\w+ )?(counts|freq|frequency|frequencies|weights?|wt|wgt)\.?|n|cnt|cases|"
+    r"(n|no\.?|num|number|count)( of)? ?(examinees|students|candidates|persons|people|cases|obs)|"
+    r"(examinee|student|candidate|person|case) count"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +34,7 @@ class Equating:
     """The conversion from the new form to the reference form."""
 
     results: Results
+    left_out: LeftOut = field(default_factory=LeftOut)
 
     def table(self) -> pd.DataFrame:
         return self.results.table("new")
@@ -38,7 +43,24 @@ class Equating:
         return self.results.bootstrap("new", reps, seed)
 
     def compare(self, methods: str | Sequence[str] = ()) -> pd.DataFrame:
-        return self.results.compare("new", methods)
+        """Other methods' conversions. Of the usual ones, those that need an argument that was left out are omitted."""
+        table, link = self.results.compare("new", methods), self.results.plan.links[0]
+        family, fit = ANCHOR_METHODS if link.anchor else PLAIN_METHODS, self.results.program.fit(link.label)
+        for method in table["method"].unique():
+            options = {"anchor": link.anchor, "bandwidth": link.bandwidth}
+            smoothed = link.presmooth or "presmooth" not in link.definition.options
+            tried = options | ({"presmooth": True} if smoothed and "presmooth" in family[method].options else {})
+            try:
+                self.left_out.check_method(method, tried)
+                other = Curve(fit.curve.scale, table["equated"][table["method"] == method].to_numpy())
+                self.left_out.check_fit(method, tried, replace(fit, curve=other))
+            except PlanError as error:
+                if len(methods):
+                    raise
+                table.attrs["undefined"][method] = reason = f"{method} is left out: {error}"
+                warnings.warn(reason, stacklevel=2)
+                table = table[table["method"] != method].reset_index(drop=True)
+        return table
 
     @property
     def settings(self) -> dict[str, float]:
@@ -90,8 +112,8 @@ def equate(
     Each group is a sequence of totals, or their `value_counts()`, or a DataFrame with `total`, optionally
     `anchor` and, in a frequency table, `count`. The arguments `total` and `anchor` name other columns for those.
     `scale` is the new form's and, unless given, the reference form's too.
-    With no scale, both run from 0 to the highest score in the data. `options` are those of a plan's link:
-    `weight`, `presmooth`, `bandwidth`, `shrink` and `design`.
+    With no scale, both run from 0 to the highest score in the data, and a result that would depend on that is
+    refused. `options` are those of a plan's link: `weight`, `presmooth`, `bandwidth`, `shrink` and `design`.
     """
     groups = {"new": _frame(new, total), "reference": _frame(reference, total)}
     anchored = anchor is not None or anchor_scale is not None or method in ANCHOR_METHODS.keys() - PLAIN_METHODS.keys()
@@ -99,13 +121,14 @@ def equate(
     anchored |= any(_place(group, anchor) is not None for group in groups.values())
     anchored &= options.get("design") not in ("single-group", "random-groups")
     _check_columns(groups, {"total": total, "anchor": anchor} if anchored else {"total": total})
-    _check_knowns(method, scale, anchor_scale, internal)
+    left_out = LeftOut(scale is None, reference_scale is None, anchored and anchor_scale is None, internal is None)
+    left_out.check_method(method, options | {"anchor": anchor if anchored else None})
     ends = _ends(scale, list(groups.values()), total)
     plan: dict[str, Any] = {
         "base": "reference",
         "forms": {
             "new": ends,
-            "reference": ends if reference_scale is None else _ends(reference_scale, [], total),
+            "reference": ends if reference_scale is None else plan_scale(reference_scale),
         },
         "administrations": {name: {"form": name, "date": datetime.date.min} for name in groups},
         "data": {"columns": {"total": str(total)}},
@@ -118,10 +141,12 @@ def equate(
         plan["data"]["columns"]["anchor"] = str(anchor)
         plan["links"][0]["anchor"] = "anchor"
     try:
-        return Equating(evaluate(plan, groups))
+        results = evaluate(plan, groups)
     except PlanError as error:
         # The caller wrote no plan, so its keys would only confuse.
         raise PlanError(re.sub(r"(?m)^plan: (links\[1\](: |\.))?", "", str(error))) from None
+    left_out.check_fit(method, options, results.program.fit(results.plan.links[0].label))
+    return Equating(results, left_out)
 
 
 def _check_columns(groups: Mapping[str, pd.DataFrame], columns: Mapping[str, str]) -> None:
@@ -130,15 +155,13 @@ def _check_columns(groups: Mapping[str, pd.DataFrame], columns: Mapping[str, str
             if _place(group, column) is None:
                 hint = suggest(str(column), map(str, group.columns))
                 raise DataError(f"{name}: has no column '{column}'. {hint} Name it with {argument}=\"…\".")
-
-
-def _check_knowns(method: str, scale: Scale | None, anchor_scale: Scale | None, internal: bool | None) -> None:
-    """Refuse to guess what the method's result depends on."""
-    if method.startswith("levine") and internal is None:
-        raise PlanError(f"{method} depends on whether the anchor counts toward the total. Give internal=True or False.")
-    if method in _NEED_THE_ENDS and (scale is None or (method == "nominal-weights" and anchor_scale is None)):
-        needed = "scale and anchor_scale" if method == "nominal-weights" else "scale"
-        raise PlanError(f"{method} depends on the highest possible score. Give {needed}, as in scale=40.")
+        used = {fold(str(column)) for column in columns.values()}
+        for header in map(str, group.columns) if _place(group, "count") is None else ():
+            if _COUNT_LIKE.fullmatch(fold(header)) and fold(header) not in used:
+                raise DataError(
+                    f"{name}: column '{header}' may say how many examinees a row stands for. If so, rename it "
+                    "'count'. If a row is one examinee, drop the column."
+                )
 
 
 def _single_group(plan: dict[str, Any], groups: Mapping[str, pd.DataFrame], total: str) -> dict[str, pd.DataFrame]:
@@ -146,6 +169,15 @@ def _single_group(plan: dict[str, Any], groups: Mapping[str, pd.DataFrame], tota
     new, reference = groups.values()
     if len(new) != len(reference) or any(_place(group, "count") is not None for group in (new, reference)):
         raise DataError("A single group needs one row for each examinee, in the same order for both forms.")
+    first, second = (
+        group.index if (at := _place(group, "id")) is None else pd.Index(group.iloc[:, at])
+        for group in (new, reference)
+    )
+    if not first.equals(second) and first.is_unique and first.isin(second).all():
+        raise DataError(
+            "A single group's two sets of totals have the same ids or index in different orders. Sort both alike or, "
+            "if the rows are already paired, give the totals as lists."
+        )
     del plan["administrations"]["reference"]
     return {"new": new.assign(reference=np.asarray(reference.iloc[:, _place(reference, total) or 0]))}
 
@@ -163,7 +195,9 @@ def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
         )
     if np.ndim(group) != 1:
         raise DataError("Give each group as a sequence of totals, or as a DataFrame with total and anchor columns.")
-    return pd.DataFrame({total: np.asarray(group)})
+    if isinstance(group, pd.Series):
+        return pd.DataFrame({total: group.to_numpy()}, index=group.index.to_flat_index().rename(None))
+    return pd.DataFrame({total: group if isinstance(group, np.ma.MaskedArray) else np.asarray(group)})
 
 
 def _place(frame: pd.DataFrame, name: str) -> int | None:
@@ -173,15 +207,9 @@ def _place(frame: pd.DataFrame, name: str) -> int | None:
 
 
 def _ends(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:
-    """A scale as a plan gives it."""
+    """A scale as a plan gives it. One that was left out runs to the highest score in the groups."""
     if scale is None:
         found = [group.iloc[:, place] for group in groups if (place := _place(group, column)) is not None]
         highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found]
         return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}
-    if isinstance(scale, range) and scale:
-        scale = (scale[0], scale[-1], scale.step)
-    if isinstance(scale, tuple | list) and len(scale) in (2, 3):
-        return dict(zip(("min", "max", "step"), map(float, scale), strict=False))
-    if isinstance(scale, int | float | np.number):
-        return {"max": float(scale)}
-    raise PlanError(f"A scale is the highest score, (lowest, highest) or (lowest, highest, step). Found {scale!r:.60}.")
+    return plan_scale(scale)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from decimal import Context
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.samples import Array
-from equichain.schemas.reading import fold
+from equichain.schemas.reading import Reading, fold
 from equichain.schemas.rules import AMBIGUOUS, TEXT
 
 Cells = Any
 """A NumPy array where the source held numbers, and otherwise an Arrow array of text without nulls."""
 
 MISSING = frozenset(["", ".", "-", "na", "n/a", "#n/a", "nan", "null", "#null!", "abs", "absent"])
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?")
+_NUMBER = re.compile(
+    r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-][0-9]{1,3})?"
+)  # software signs an exponent; 1e1 is a slip
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
 _SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}([ '][0-9]{3})+([.,][0-9]+)?")
 _FORCED_TEXT = re.compile(r"^'|^=\"(.*)\"$")
@@ -43,6 +46,8 @@ def _encoded(cells: Cells) -> Any:
 
 
 def _plain(text: str) -> str:
+    if "_" in text and _NUMBER.fullmatch(text.replace("_", "").strip()):
+        return text.strip()  # folding would take the mark for a space, and make a number of 1_
     text = _FORCED_TEXT.sub(r"\1", fold(text)).replace("−", "-")
     return re.sub("[ ']", "", text) if _SPACED.fullmatch(text) else text
 
@@ -50,7 +55,22 @@ def _plain(text: str) -> str:
 def label(text: str) -> str:
     """A value as it is compared: without case or spacing, and with 1.0 and 01 both 1."""
     text = _plain(text)
-    return text_of(float(text.replace(",", "."))) if _NUMBER.fullmatch(text) else text
+    if not _NUMBER.fullmatch(text):
+        return text
+    exact = Context(prec=len(text))  # a float would merge long numbers
+    return format(exact.normalize(exact.plus(exact.create_decimal(text.replace(",", ".")))), "f")
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(_plain(text)))
+
+
+def missing_codes(reading: Reading, column: str) -> tuple[str, ...]:
+    """The codes that mean blank in a column, which `missing` may call by its name or its header, in any case."""
+    if not isinstance(reading.missing, dict):
+        return reading.missing
+    names = {fold(column), *(fold(header) for name, header in reading.columns.items() if fold(name) == fold(column))}
+    return tuple(code for name, codes in reading.missing.items() if fold(name) in names for code in codes)
 
 
 def among(cells: Cells, values: Collection[str]) -> Array:
@@ -64,11 +84,19 @@ def integers(cells: Cells) -> Array | None:
     """The cells, if all are plain integers. That is the usual case, and the quickest to read."""
     if isinstance(cells, np.ndarray):
         return cells if cells.dtype.kind in "iu" else None
+    if not (_digits(cells[:100]) and _digits(cells)):  # a cast would also take 0x10, and is slow to fail
+        return None
     try:
-        cells[:100].cast(pa.int64())  # a cast is slow to fail on a long column
         return np.asarray(cells.cast(pa.int64()))
     except pa.ArrowInvalid:
         return None
+
+
+def _digits(cells: Cells) -> bool:
+    def only_digits(texts: Cells) -> bool:
+        return bool(pc.all(pc.ascii_is_decimal(texts), min_count=0).as_py())
+
+    return only_digits(cells) or only_digits(pc.ascii_ltrim(cells, "-"))
 
 
 def all_differ(values: Array) -> bool:
@@ -79,7 +107,10 @@ def numbers(cells: Cells, missing: Collection[str] = (), largest: float = 0, tho
     """Cells as floats: NaN for a blank or missing code, `TEXT` for text and `AMBIGUOUS` for such as 1,000.
 
     A number is ambiguous only if reading its mark as grouping thousands would not pass `largest`.
+    A column of truth values is text where scores can pass 1.
     """
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "b" and largest > 1:
+        return np.full(len(cells), TEXT)
     if (whole := integers(cells)) is not None:
         cells = whole
     if isinstance(cells, np.ndarray):

@@ -1,15 +1,15 @@
 """Which items make each score, from the plan and its item lists."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from equichain.equating.samples import ScoreScale
-from equichain.errors import PlanError, suggest
-from equichain.readers.cells import among, distinct, label
+from equichain.errors import DataError, PlanError, suggest
+from equichain.readers.answer_keys import same_key, split_key
+from equichain.readers.cells import MISSING, among, distinct, is_number, label, numbers
 from equichain.readers.sheet import Sheet
 from equichain.readers.tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
@@ -23,6 +23,18 @@ ITEM_HEADERS = {
     "key": ("answer key", "correct answer", "correct", "answer"),
 }
 """What else a column of an item list may be headed."""
+_POINTS = ("points", "point", "pts", "marks", "weight", "maximum", "max score", "max points", "points possible")
+_POSITIONS = ("position", "sequence", "seq", "order")
+_OTHER_KEYS = ("key2", "key 2", "second key", "alt key", "alternate key", "alternative key")
+_NO, _YES = ("no", "n", "0", "false"), ("yes", "y", "1", "true", "x")
+_PILOT = ("unscored", "not scored", "pilot", "pretest", "pre-test", "field test", "field-test", "ft", "experimental")
+_LEAVES_OUT = {
+    **dict.fromkeys(("scored", "operational", "include", "included"), (*_NO, *_PILOT)),
+    **dict.fromkeys((*_PILOT, "exclude", "excluded", "dropped"), _YES),
+    **dict.fromkeys(("status", "type", "item status", "item type", "use"), (*_PILOT, "dropped", "deleted", "excluded")),
+}
+"""The cells that say an item does not count, by header."""
+_NOTES = (*_POINTS, *_POSITIONS, *_OTHER_KEYS, *_LEAVES_OUT)
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,10 @@ class Item:
     max: float = 1.0
     key: tuple[str, ...] = ()
     scored: bool = True
+    position: float | None = None
+    """Its place on the form, if the item list has a column for that."""
+    notes: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The item list's cells, by header, that speak of its scoring but do not set it."""
 
 
 ItemSet = dict[str, Item]
@@ -53,6 +69,7 @@ class Blueprint:
 
 def blueprint(spec: SourceSpec, given: FormItems, sources: Sources) -> Blueprint:
     form = form_item_set(given, sources)
+    _check_notes(given, form)
     parts, scales = {}, {}
     lists = [other.items for other in spec.other_forms]
     lists += [score.items for score in spec.scores if spec.other_forms and score.items]
@@ -76,23 +93,54 @@ def form_item_set(given: FormItems, sources: Sources) -> ItemSet:
     items = listed(given.items, sources)
     for key in ("item_max", "unscored", "rekey"):
         _check_known(f"forms.{given.form}.{key}", getattr(given, key), [item.name for item in items.values()])
+    for key in ("item_max", "rekey"):
+        if repeated := _repeated(getattr(given, key)):
+            raise PlanError(f"forms.{given.form}.{key}: names item '{repeated[0]}' twice. Keep one.")
     for name, top in given.item_max.items():
         items[fold(name)] = replace(items[fold(name)], max=top)
     for name in given.unscored:
         items[fold(name)] = replace(items[fold(name)], scored=False)
     for name, answers in given.rekey.items():
-        items[fold(name)] = replace(items[fold(name)], key=_answers("|".join(answers)))
+        items[fold(name)] = replace(items[fold(name)], key=split_key(answers))
     return items
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, times in Counter(map(fold, names)).items() if times > 1]
+
+
+def _check_notes(given: FormItems, items: ItemSet) -> None:
+    """Refuse an item list with a column that is not used, but would score the form otherwise."""
+    scored, rekeyed = [item for item in items.values() if item.scored], set(map(fold, given.rekey))
+
+    def refusal(item: Item, header: str, problem: str) -> DataError:
+        file = given.items.file if isinstance(given.items, ItemFile) else given.items
+        return DataError(f"{file}: column '{header}' {problem.format(item.name)}, or rename it if it has no bearing.")
+
+    rates: dict[str, float] = {}
+    for item in scored:
+        for header, cell in item.notes.items():
+            if cell in _LEAVES_OUT.get(header, ()):
+                problem = "says that item '{}' does not count, but the plan scores it. Add it to the form's unscored"
+                raise refusal(item, header, problem)
+            if header in _OTHER_KEYS and cell not in map(label, item.key) and fold(item.name) not in rekeyed:
+                raise refusal(item, header, "gives item '{}' another key. Write both in the key, as B|C")
+            if header in _POINTS and is_number(cell) and item.max:
+                rate = float(cell) / item.max
+                if abs(rate - rates.setdefault(header, rate)) > 1e-9:
+                    problem = "weighs item '{}' against the others otherwise than the plan does. Head it 'max'"
+                    raise refusal(item, header, problem)
 
 
 def listed(items: Items, sources: Sources) -> ItemSet:
     """The items that the plan lists, or that a file does."""
     if isinstance(items, tuple):
-        if repeated := [name for name, times in Counter(map(fold, items)).items() if times > 1]:
+        if repeated := _repeated(items):
             raise PlanError(f"items: '{repeated[0]}' is listed twice. List each item once.")
         return {fold(name): Item(name) for name in items}
     given = ItemFile(file=items) if isinstance(items, str) else items
-    sheet = read_table(given.file, sources[given.file], ["item", *given.where], ["key", "max", "min"], ITEM_HEADERS)
+    optional = ["key", "max", "min", *_NOTES]
+    sheet = read_table(given.file, sources[given.file], ["item", *given.where], optional, ITEM_HEADERS)
     for column, values in given.where.items():
         for value in values:
             if not among(sheet.cells[column], [value]).any():
@@ -112,7 +160,19 @@ def _sheet_items(sheet: Sheet) -> ItemSet:
         table_numbers(sheet, [end])[0].tolist() if end in sheet.cells else [default] * len(names)
         for end, default in (("min", 0.0), ("max", 1.0))
     ]
-    return {fold(row[0]): Item(*row) for row in zip(names, *ends, map(_answers, keys), strict=True)}
+    placed = [numbers(sheet.cells[header]).tolist() for header in _POSITIONS if header in sheet.cells]
+    notes = {header: list(map(label, _texts(sheet, header))) for header in _NOTES if header in sheet.cells}
+    return {
+        fold(name): Item(
+            name,
+            low,
+            high,
+            split_key([key]),
+            position=placed[0][row] if placed and np.isfinite(placed[0][row]) else None,
+            notes={header: cells[row] for header, cells in notes.items() if cells[row] not in MISSING},
+        )
+        for row, (name, low, high, key) in enumerate(zip(names, *ends, keys, strict=True))
+    }
 
 
 def _texts(sheet: Sheet, column: str) -> list[str]:
@@ -122,16 +182,11 @@ def _texts(sheet: Sheet, column: str) -> list[str]:
     return [texts[code].strip() for code in codes]
 
 
-def _answers(key: str) -> tuple[str, ...]:
-    """The answers in a key such as B, B|C or "B or C"."""
-    whole = re.sub(r"^([0-9]+)[.,]0+$", r"\1", fold(key))
-    return tuple(label(answer) for answer in re.split(r"\W+", whole) if answer not in ("", "or"))
-
-
 def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: Sources) -> ItemSet | None:
     scored = {key: item for key, item in form.items() if item.scored}
     if score.source == "total":
         return scored
+    others: list[ItemSet] = []
     if score.items is not None:
         items = listed(score.items, sources)
     elif score.shared_by:
@@ -141,7 +196,10 @@ def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: Sources
     else:
         return None
     _check_known(f"anchors.{score.source}.without", score.without, [item.name for item in items.values()])
-    items = {key: form.get(key, item) for key, item in items.items() if key not in map(fold, score.without)}
+    items = {key: item for key, item in items.items() if key not in map(fold, score.without)}
+    if score.anchor and others:
+        _check_common(score, items, [*others, form])
+    items = {key: form.get(key, item) for key, item in items.items()}
     for key, item in items.items():
         if score.anchor and (key in scored) != score.internal:
             fix = "Add it to the anchor's without" if score.internal else "Add it to the form's unscored"
@@ -150,6 +208,20 @@ def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: Sources
                 f"'{item.name}' is {'not ' * score.internal}in the total of form {spec.form}. {fix}."
             )
     return items
+
+
+def _check_common(score: Score, items: ItemSet, forms: list[ItemSet]) -> None:
+    """Items that are taken for common by their names alone must be scored alike on each form."""
+    dropped = set(map(fold, score.unscored))
+    for key, item in items.items():
+        for other in (form[key] for form in forms if key in form and key not in dropped):
+            rekeyed = item.key and other.key and not same_key(item.key, other.key)
+            if rekeyed or (item.min, item.max) != (other.min, other.max):
+                raise PlanError(
+                    f"anchors.{score.source}: item '{item.name}' has another {'key' if rekeyed else 'max or min'} on "
+                    "each form, so it may not be one item. Correct that, or add it to the anchor's without and lower "
+                    "the anchor's max. If only its options were reordered, list the anchor's items."
+                )
 
 
 def _check_sum(spec: SourceSpec, score: Score, items: ItemSet) -> None:

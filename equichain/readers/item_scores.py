@@ -1,23 +1,23 @@
 """Item-level layouts (scored items, a long export, responses) as one matrix, and the scores that it gives."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from equichain.equating.samples import Array, ScoreScale
 from equichain.errors import DataError, PlanError
-from equichain.readers.cells import MISSING, distinct, first_occurrence, id_texts, label, numbers
+from equichain.readers.answer_keys import Answered, Marking, answer_label
+from equichain.readers.cells import MISSING, distinct, first_occurrence, id_texts, label, missing_codes, numbers
 from equichain.readers.item_lists import Blueprint, Item
-from equichain.readers.records import Records, Suspect, missing_codes
+from equichain.readers.records import Records, Suspect
+from equichain.readers.response_strings import string_answers
 from equichain.readers.sheet import Sheet, check_size
 from equichain.schemas.reading import Reading, fold
 from equichain.schemas.rules import nearest
 from equichain.schemas.spec import SourceSpec
 
 BLANK = -1
+FEW_EXAMINEES = 10  # fewer than this can all omit one item
 
 
 @dataclass(eq=False)
@@ -50,12 +50,13 @@ def read_matrix(spec: SourceSpec, sheet: Sheet, layout: str, plan: Blueprint) ->
             advice += " Other layouts need a column 'total', a column 'responses', or 'id', 'item' and 'score'."
         sheet.require(map(item_column, plan.used), advice)
     if layout == "responses":
-        for key, answers in _answers(matrix.records, plan):
-            _mark(matrix, spec, key, plan.used[key], answers)
+        _mark(matrix, spec, plan)
         return matrix
+    if spec.reading.layout is None:
+        _check_not_answers(sheet, plan)
     everyone = np.arange(len(sheet.rows))
     for key, item in plan.used.items():
-        values = numbers(sheet.cells[item_column(key)], _missing(spec.reading, item))
+        values = numbers(sheet.cells[item_column(key)], _missing(spec.reading, item), item.max)
         matrix.steps[key] = _steps(matrix.records, spec, item, values, everyone, sheet.rows)
     return matrix
 
@@ -80,7 +81,7 @@ def add_scores(spec: SourceSpec, matrix: Matrix, plan: Blueprint) -> None:
     present = ~np.isnan(records.scores["total"])
     for key, item in plan.used.items():
         blank = matrix.steps[key] == BLANK
-        if len(blank) and blank.all():
+        if len(blank) >= FEW_EXAMINEES and blank.all():
             raise DataError(
                 f"{spec.source}: nobody has a score on item '{item.name}'. Check that it is form {spec.form}'s "
                 "file, or make the item unscored."
@@ -92,6 +93,16 @@ def add_scores(spec: SourceSpec, matrix: Matrix, plan: Blueprint) -> None:
 
 def _missing(reading: Reading, item: Item) -> tuple[str, ...]:
     return missing_codes(reading, "items") + missing_codes(reading, item.name)
+
+
+def _check_not_answers(sheet: Sheet, plan: Blueprint) -> None:
+    """Answers to true-or-false items can look just like item scores."""
+    keys = {label(key) for item in plan.used.values() for key in item.key}
+    if keys & {"0", "false"} and keys <= {"0", "1", "false", "true"}:
+        raise DataError(
+            f"{sheet.source}: could hold item scores or answers, as the keys are true and false, or 1 and 0. "
+            'Say layout = "items" for scores, or layout = "responses" for answers.'
+        )
 
 
 def _steps(records: Records, spec: SourceSpec, item: Item, values: Array, owners: Array, rows: Array) -> Array:
@@ -121,7 +132,9 @@ def _long(spec: SourceSpec, sheet: Sheet, plan: Blueprint) -> Matrix:
     places = {key: place for place, key in enumerate(plan.used)}
     place = np.array([places.get(fold(text), len(places)) for text in texts], np.int16)[codes]
     _check_split(records, examinee[starts], examinee, codes)
-    values = numbers(sheet.cells["score"], missing_codes(spec.reading, "items"))
+    values = numbers(
+        sheet.cells["score"], missing_codes(spec.reading, "items"), max(item.max for item in plan.used.values())
+    )
     groups = np.split(np.argsort(place, kind="stable"), np.cumsum(np.bincount(place, minlength=len(places))))
     for (key, item), at in zip(plan.used.items(), groups, strict=False):
         own = numbers(values[at], missing_codes(spec.reading, item.name))
@@ -130,7 +143,41 @@ def _long(spec: SourceSpec, sheet: Sheet, plan: Blueprint) -> Matrix:
         if len(again := at[first_occurrence(owners[at]) != np.arange(len(at))]):
             problem = f"repeats an examinee's score on '{item.name}'. Keep one, or exclude repeaters."
             records.suspects.append(Suspect(owners[again], sheet.rows[again], sheet.wanted["item"], problem))
+    if spec.reading.blank != "refuse" and len(starts):
+        lacking = np.bincount(owners[place < len(places)], minlength=len(starts)) < len(places)
+        listed = np.array([fold(text) in places or fold(text) in plan.form for text in texts])
+        _check_names(records, sheet, owners, lacking, np.where(listed[codes], -1, codes))
+        _check_end(records, sheet, owners, lacking, place, len(places))
     return matrix
+
+
+def _check_names(records: Records, sheet: Sheet, owners: Array, lacking: Array, unlisted: Array) -> None:
+    """An item that the form lacks may be one of its own, misnamed, unless somebody has it beside all of those.
+
+    `lacking` marks the records without a row for each item. `unlisted` numbers such names, and is -1 in other rows.
+    """
+    at = np.flatnonzero(unlisted >= 0)
+    if len(at := at[~np.isin(unlisted[at], unlisted[at[~lacking[owners[at]]]])]):
+        problem = (
+            "names an item that the form lacks, where one of the form's has no row. Correct the name, or list the "
+            "item in the form's items and unscored."
+        )
+        records.suspects.append(Suspect(owners[at], sheet.rows[at], sheet.wanted["item"], problem))
+
+
+def _check_end(records: Records, sheet: Sheet, owners: Array, lacking: Array, place: Array, items: int) -> None:
+    """An export that lacks only the rows that would come last, by examinee or by item, was cut short."""
+    short = np.flatnonzero(lacking)
+    if not len(short) or len(lacking) < 2 * FEW_EXAMINEES or short[0] != len(lacking) - len(short):
+        return
+    by_examinee = len(short) == 1 and owners[-1] == short[0]
+    by_item = owners[-1] == short[0] - 1 and (place < items).sum() == len(lacking) * items - len(short)
+    if by_examinee or by_item:
+        problem = (
+            "lacks an item's row, as only the last examinees do, so the export looks cut short. Export it again, or "
+            "give an omitted item a row with a blank score."
+        )
+        records.suspect(lacking, "", problem)
 
 
 def _check_split(records: Records, owners: Array, examinee: Array, items: Array) -> None:
@@ -142,45 +189,27 @@ def _check_split(records: Records, owners: Array, examinee: Array, items: Array)
         records.suspect(split & ~np.isin(owners, retaken), "", problem)
 
 
-def _answers(records: Records, plan: Blueprint) -> Iterator[tuple[str, tuple[list[str], Array]]]:
-    """Each item's answers, from a column of its own or from its place in a string."""
-    sheet, length = records.sheet, len(plan.form)
-    if "responses" not in sheet.cells:
-        yield from ((key, distinct(sheet.cells[item_column(key)])) for key in plan.used)
-        return
-    if unplaced := plan.used.keys() - plan.form.keys():
-        raise PlanError(f"items: '{min(unplaced)}' has no place in the responses. List it in the form's items.")
-    cells = sheet.cells["responses"]
-    strings = id_texts(cells) if isinstance(cells, np.ndarray) else cells
-    trimmed = pc.utf8_trim_whitespace(strings)
-    strings = pc.if_else(pc.equal(pc.utf8_length(trimmed), length), trimmed, strings)
-    fitting = np.asarray(pc.and_(pc.equal(pc.utf8_length(strings), length), pc.string_is_ascii(strings)))
-    absent = np.asarray(pc.is_in(pc.utf8_lower(trimmed), pa.array(MISSING))) & ~fitting
-    problem = f"does not have one plain character for each of the {length} items. Mark a blank with '.'."
-    records.suspect(~fitting & ~absent, sheet.wanted["responses"], problem)
-    strings = pc.if_else(fitting, strings, pc.if_else(absent, "." * length, "*" * length))
-    letters = np.asarray(strings).astype(f"S{length}")
-    grid = letters.view(np.uint8).reshape(-1, length)
-    marked = np.zeros(128, bool)
-    marked[grid] = True
-    marks, codes = [chr(mark) for mark in np.flatnonzero(marked)], (marked.cumsum() - 1).astype(np.uint8)
-    for place, key in enumerate(plan.form):
-        if key in plan.used:
-            yield key, (marks, codes[grid[:, place]])
-
-
-def _mark(matrix: Matrix, spec: SourceSpec, key: str, item: Item, given: tuple[list[str], Array]) -> None:
-    """Score one item's answers. A multiple mark is wrong, and any of several keys is right."""
-    if not item.key:
-        raise PlanError(f"forms.{spec.form}: item '{item.name}' has no key. Give one, or make it unscored.")
-    in_string = "responses" in matrix.records.sheet.cells
-    right = set("".join(item.key) if in_string else item.key)
-    blank = MISSING | set(map(label, _missing(spec.reading, item)))
-    texts, codes = given
-    answers, merged = np.unique([label(text) for text in texts], return_inverse=True)
-    top = round((item.max - item.min) / spec.scores[0].scale.step)
-    worth = [top if answer in right else BLANK if answer in blank else 0 for answer in answers]
-    codes = merged.astype(np.min_scalar_type(len(answers)))[codes]
-    matrix.steps[key] = np.array(worth, np.int16)[codes]
-    rivals = [str(answer) if points == 0 else "" for answer, points in zip(answers, worth, strict=True)]
-    matrix.answers[key] = rivals, codes
+def _mark(matrix: Matrix, spec: SourceSpec, plan: Blueprint) -> None:
+    """Score each item's answers, from a column of its own or from its place in a string."""
+    sheet, used = matrix.records.sheet, plan.used
+    in_string = "responses" in sheet.cells
+    columns = ((key, distinct(sheet.cells[item_column(key)])) for key in used)
+    answered, answers = {}, {}
+    for key, (texts, codes) in string_answers(matrix.records, plan) if in_string else columns:
+        item = used[key]
+        if not item.key:
+            raise PlanError(f"forms.{spec.form}: item '{item.name}' has no key. Give one, or make it unscored.")
+        counts = zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True)
+        missing = set(map(label, _missing(spec.reading, item)))
+        answered[key] = Answered(item.name, item.key, {text: count for text, count in counts if count}, missing)
+        answers[key] = texts, codes.astype(np.min_scalar_type(len(texts)), copy=False)
+    marking = Marking(spec.source, answered.values(), in_string)
+    for key, item in used.items():
+        (texts, codes), right = answers.pop(key), marking.right(answered[key])
+        top = round((item.max - item.min) / spec.scores[0].scale.step)
+        blank = MISSING | set(answered[key].missing_codes)
+        worth = np.array([top if text in right else BLANK if label(text) in blank else 0 for text in texts], np.int16)
+        matrix.steps[key] = worth[codes]
+        wrong = [answer_label(text) if points == 0 else "" for text, points in zip(texts, worth, strict=True)]
+        rivals, merged = np.unique(np.array(wrong, object), return_inverse=True)
+        matrix.answers[key] = rivals.tolist(), merged.astype(codes.dtype)[codes]

@@ -5,16 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from dateutil import parser
 
 from equichain.equating.priors import Prior
 from equichain.equating.samples import Array, ScoreScale
 from equichain.errors import DataError
 from equichain.readers.cells import distinct, numbers
+from equichain.readers.dates import column_dates
 from equichain.readers.formats import read_sheet
 from equichain.readers.sheet import Sheet
 from equichain.schemas.faults import Fault, faults_at, refuse
-from equichain.schemas.reading import fold
 from equichain.schemas.reported import check_points
 from equichain.schemas.rules import AMBIGUOUS, TEXT, nearest
 from equichain.schemas.sources import MAX_SCORE_POINTS
@@ -56,7 +55,7 @@ def read_collateral(name: str, content: bytes) -> list[Prior]:
     columns = required + [part for part in _SCALE_PARTS if part in sheet.cells]
     table = {part: np.full(len(sheet.rows), default) for part, default in _SCALE_PARTS.items()}
     table |= dict(zip(columns, table_numbers(sheet, columns), strict=True))
-    table |= {"row": sheet.rows, "date": _dates(sheet)}
+    table |= {"row": sheet.rows, "date": column_dates(sheet, "date")}
     texts, codes = distinct(sheet.cells["equating"])
     names, merged = np.unique([" ".join(text.split()) for text in texts], return_inverse=True)
     codes = merged[codes]
@@ -111,36 +110,6 @@ def _order_faults(rows: Array, raw: Array, values: Array, column: str) -> list[F
     return faults_at(np.sort(later[repeated]), "raw", "repeats a raw score. Keep one row for each.") + faults_at(
         np.sort(later[falling]), column, "is below that of a lower raw score, but must never fall. Correct it."
     )
-
-
-def _dates(sheet: Sheet) -> Array:
-    """Each row's date as an ordinal. Day and month may come in either order if the column shows which."""
-    texts, codes = distinct(sheet.cells["date"])
-    readings = np.array([[_ordinal(text, dayfirst) for text in texts] for dayfirst in (False, True)])
-    undated = readings.max(axis=0)[codes] == 0
-    refuse(sheet.source, faults_at(sheet.rows[undated], "date", "is not a date. Write it as 2025-04-12."))
-    whole = [reading for reading in readings if reading.all()]
-    if not whole or not np.array_equal(whole[0], whole[-1]):
-        problem = "could have the day or the month first. Write dates as 2025-04-12."
-        refuse(sheet.source, faults_at(sheet.rows[(readings[0] != readings[1])[codes]], "date", problem))
-    return np.asarray(whole[0][codes])
-
-
-def _ordinal(text: str, dayfirst: bool) -> int:
-    """The date under one order of day and month, or 0 if it is not a whole date in that order."""
-    text = fold(text)
-    parts = [part for part in text.replace("/", ".").replace("-", ".").split(".") if part]
-    numeric = len(parts) >= 3 and all(part.isdigit() and len(part) <= 2 for part in parts[:2])
-    try:
-        dates = {
-            parser.parse(text.upper(), default=default, dayfirst=dayfirst and numeric, ignoretz=True).date()
-            for default in (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
-        }
-    except (ValueError, OverflowError):
-        return 0
-    date = dates.pop()
-    in_order = not numeric or int(parts[0]) == (date.day if dayfirst else date.month)
-    return date.toordinal() if in_order and not dates else 0
 
 
 def _scales(part: dict[str, Array]) -> list[ScoreScale]:

@@ -97,7 +97,7 @@ def test_a_cut_that_nobody_scored():
 
 def test_a_fit_that_does_not_converge_names_the_sample_and_the_remedy():
     with pytest.raises(equichain.EquatingError, match=r"degree 6 does not converge for new.*Lower the degree"):
-        equichain.equate([10, 20] * 50, np.arange(41), "equipercentile", presmooth={"degree": 6})
+        equichain.equate([10, 20] * 50, np.arange(41), "equipercentile", scale=40, presmooth={"degree": 6})
 
 
 def test_levine_undefined_names_a_method_that_works():

@@ -72,7 +72,7 @@ def test_aic_chooses_as_a_poisson_regression_does():
         )
         return 2 * fit.fun + 2 * degree
 
-    chosen = equichain.equate(act["new"], act["old"], "equipercentile", presmooth="aic").settings
+    chosen = equichain.equate(act["new"], act["old"], "equipercentile", scale=40, presmooth="aic").settings
     for role, name in (("new", "new"), ("reference", "old")):
         counts = act[name]["count"].to_numpy()
         assert chosen[f"{role} degree"] == min(range(2, 9), key=lambda degree: aic(counts, degree))

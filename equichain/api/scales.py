@@ -1,0 +1,101 @@
+"""The scales of `equichain.equate`, and whether a result would depend on one that was left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from equichain.equating.links import LinkFit, Side
+from equichain.errors import PlanError
+
+Scale = float | tuple[float, ...] | range
+"""The highest score, or (lowest, highest), or (lowest, highest, step), or the range of scores."""
+
+_NEED_THE_ENDS = ("identity", "circle-arc", "nominal-weights")
+_SLOPE_FROM_LENGTHS = ("mean", "tucker-mean", "levine-mean", "chained-mean", "chained-linear-mean")
+_CAN_REACH_THE_END = ("frequency-estimation", "chained-equipercentile")
+
+
+def plan_scale(scale: Scale) -> dict[str, float]:
+    """A scale as a plan gives it."""
+    if isinstance(scale, range) and scale:
+        scale = (scale[0], scale[-1], scale.step)
+    if isinstance(scale, tuple | list) and len(scale) in (2, 3):
+        return dict(zip(("min", "max", "step"), map(float, scale), strict=False))
+    if isinstance(scale, int | float | np.number):
+        return {"max": float(scale)}
+    raise PlanError(f"A scale is the highest score, (lowest, highest) or (lowest, highest, step). Found {scale!r:.60}.")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Which arguments the caller left out. A scale that is left out runs to the highest score in the data."""
+
+    scale: bool = False
+    reference_scale: bool = False
+    anchor_scale: bool = False
+    """Only where there is an anchor."""
+    internal: bool = False
+
+    def check_method(self, method: str, options: Mapping[str, Any]) -> None:
+        """Refuse a method that depends on what was left out, whatever the data."""
+        if method.startswith("levine") and self.internal:
+            raise PlanError(
+                f"{method} depends on whether the anchor counts toward the total. Give internal=True or False."
+            )
+        causes = {
+            method: method in _NEED_THE_ENDS or "kernel" in method,
+            "presmooth": options.get("presmooth") is not None,
+            "shrink": options.get("shrink") not in (None, "synthetic"),
+        }
+        if method == "kernel" and options.get("bandwidth") and options.get("anchor") is None:
+            causes[method] = False
+        if self.scale and not self.reference_scale and _uses_lengths(method, options):
+            causes[method] = True
+        by_anchor = method in ("nominal-weights", "chained-kernel") or causes["presmooth"]
+        needed = ["scale"] * (self.scale and any(causes.values())) + ["anchor_scale"] * (
+            self.anchor_scale and by_anchor
+        )
+        if needed:
+            cause = next(name for name, depends in causes.items() if depends)
+            raise PlanError(
+                f"{cause} depends on the highest possible score. Give {' and '.join(needed)}, as in {needed[0]}=40."
+            )
+
+    def check_fit(self, method: str, options: Mapping[str, Any], fit: LinkFit) -> None:
+        """Refuse a result that depends on a scale that was left out, with these data."""
+        if not (self.scale and self.reference_scale):
+            return
+        if _uses_lengths(method, options) and not _equally_long(fit.new, fit.reference):
+            raise PlanError(
+                f"{method} depends on the forms' lengths, which may differ: the highest scores are "
+                f"{_highest(fit.new):g} and {_highest(fit.reference):g}. Give scale, as in scale=40, and "
+                "reference_scale if the reference form has another length."
+            )
+        if method in _CAN_REACH_THE_END:
+            top = fit.curve.table[np.flatnonzero(fit.new.observed)[-1]]
+            if top > fit.reference.scale.max + fit.reference.scale.step / 2 - 1e-9:
+                raise PlanError(
+                    f"{method} puts the best examinees at the end of the reference form's scale, so it depends on "
+                    "the highest possible score. Give scale, as in scale=40."
+                )
+
+
+def _uses_lengths(method: str, options: Mapping[str, Any]) -> bool:
+    """Whether a slope is the ratio of the forms' lengths."""
+    return method in _SLOPE_FROM_LENGTHS or options.get("shrink") == "synthetic"
+
+
+def _highest(side: Side) -> float:
+    return float(side.scale.points[np.flatnonzero(side.observed)[-1]])
+
+
+def _equally_long(*sides: Side) -> bool:
+    """Whether the groups' highest scores are close, or no further apart than chance leaves them."""
+    low, high = sorted(sides, key=_highest)
+    ratio = _highest(low) / max(_highest(high), 1)
+    beyond = high.observed[high.scale.points > _highest(low)].sum()
+    # Were the groups alike, this is about the chance that so many of the best examinees are all in one of them.
+    chance = (high.n / (high.n + low.n)) ** beyond
+    return bool(ratio >= 0.92 or (ratio >= 0.75 and chance >= 0.001))
