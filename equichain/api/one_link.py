@@ -47,7 +47,7 @@ class Equating:
         table, link = self.results.compare("new", methods), self.results.plan.links[0]
         family, fit = ANCHOR_METHODS if link.anchor else PLAIN_METHODS, self.results.program.fit(link.label)
         for method in table["method"].unique():
-            options = {"anchor": link.anchor, "bandwidth": link.bandwidth}
+            options = {"bandwidth": link.bandwidth}
             smoothed = link.presmooth or "presmooth" not in link.definition.options
             tried = options | ({"presmooth": True} if smoothed and "presmooth" in family[method].options else {})
             try:
@@ -122,7 +122,7 @@ def equate(
     anchored &= options.get("design") not in ("single-group", "random-groups")
     _check_columns(groups, {"total": total, "anchor": anchor} if anchored else {"total": total})
     left_out = LeftOut(scale is None, reference_scale is None, anchored and anchor_scale is None, internal is None)
-    left_out.check_method(method, options | {"anchor": anchor if anchored else None})
+    left_out.check_method(method, options)
     ends = _ends(scale, list(groups.values()), total)
     plan: dict[str, Any] = {
         "base": "reference",

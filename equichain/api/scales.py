@@ -44,16 +44,16 @@ class LeftOut:
             raise PlanError(
                 f"{method} depends on whether the anchor counts toward the total. Give internal=True or False."
             )
+        chosen_bandwidth = "kernel" in method and not options.get("bandwidth")
         causes = {
-            method: method in _NEED_THE_ENDS or "kernel" in method,
+            method: method in _NEED_THE_ENDS or chosen_bandwidth,
             "presmooth": options.get("presmooth") is not None,
-            "shrink": options.get("shrink") not in (None, "synthetic"),
+            "shrink": options.get("shrink") in ("hierarchical", "bayes-synthetic"),
         }
-        if method == "kernel" and options.get("bandwidth") and options.get("anchor") is None:
-            causes[method] = False
         if self.scale and not self.reference_scale and _uses_lengths(method, options):
-            causes[method] = True
-        by_anchor = method in ("nominal-weights", "chained-kernel") or causes["presmooth"]
+            causes[method if method in _SLOPE_FROM_LENGTHS else "shrink"] = True
+        by_anchor = method == "nominal-weights" or (method == "chained-kernel" and chosen_bandwidth)
+        by_anchor |= causes["presmooth"]
         needed = ["scale"] * (self.scale and any(causes.values())) + ["anchor_scale"] * (
             self.anchor_scale and by_anchor
         )
@@ -65,6 +65,11 @@ class LeftOut:
 
     def check_fit(self, method: str, options: Mapping[str, Any], fit: LinkFit) -> None:
         """Refuse a result that depends on a scale that was left out, with these data."""
+        if "kernel" in method and (self.scale or self.anchor_scale) and _far_in_a_tail(fit, options.get("bandwidth")):
+            raise PlanError(
+                f"{method} puts some examinees far beyond the reference group's scores, where it depends on the "
+                "highest possible score. Give scale and anchor_scale, as in scale=40."
+            )
         if not (self.scale and self.reference_scale):
             return
         if _uses_lengths(method, options) and not _equally_long(fit.new, fit.reference):
@@ -85,6 +90,13 @@ class LeftOut:
 def _uses_lengths(method: str, options: Mapping[str, Any]) -> bool:
     """Whether a slope is the ratio of the forms' lengths."""
     return method in _SLOPE_FROM_LENGTHS or options.get("shrink") == "synthetic"
+
+
+def _far_in_a_tail(fit: LinkFit, bandwidth: float | None) -> bool:
+    """Whether a kernel link reaches where the only probability is the trace that it spreads over the whole scale."""
+    equated = fit.curve.table[np.flatnonzero(fit.new.observed)]
+    earned = fit.reference.scale.points[np.flatnonzero(fit.reference.observed)]
+    return bandwidth is not None and bool(max(earned[0] - equated[0], equated[-1] - earned[-1]) > 3 * bandwidth)
 
 
 def _highest(side: Side) -> float:

@@ -20,6 +20,8 @@ MOST_OPTIONS = 8
 STRAY_MARKS = 0.15  # a smaller share of answers with several options may be multiple marks
 _OPTION_LETTERS = frozenset("abcdefghjktyn")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+")
+_AS_PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {ord("–"): ord("-")}
+"""Full-width letters and digits, and a dash, as the characters that they stand for."""
 
 
 def split_key(typed: Iterable[str]) -> tuple[str, ...]:
@@ -35,13 +37,17 @@ def same_key(first: Iterable[str], second: Iterable[str]) -> bool:
 
 def answer_label(text: str) -> str:
     """An answer as it is compared: `A.` and `(a)` are `a`, and `2,50` is `2.5`."""
-    text = re.sub(r"^\(?([a-z])[.)]$", r"\1", re.sub(r" ?([/+=:]) ?", r"\1", fold(text)).replace("–", "-"))
+    text = re.sub(r"^\(?([a-z])[.)]$", r"\1", re.sub(r" ?([/+=:]) ?", r"\1", _visible(text)))
     return text if _THOUSANDS.fullmatch(text) else label(text)
+
+
+def _visible(text: str) -> str:
+    return "".join(filter(str.isprintable, fold(text).translate(_AS_PLAIN)))
 
 
 def _members(text: str) -> tuple[str, ...]:
     """The options in an answer that could name several, such as `A,C`, `AC` or `red; blue`, in the order typed."""
-    text = fold(text)
+    text = _visible(text)
     parts = re.split(r"[,;>]", text.replace(" and ", ","))
     if re.fullmatch(r"[a-h]+", text):
         parts = list(text)
@@ -137,7 +143,11 @@ class Marking:
             return in_order
         if is_number(key):
             return any_order if self._number_is_set(item, key, any_order - same) else same
-        if key.isalpha() and item.share(text for text in item.given if _is_word(text)) > 0.5:
+        if key.isalpha() and (words := item.share(text for text in item.given if _is_word(text))) > STRAY_MARKS:
+            if words <= 0.5 and any_order != same:
+                spelled, whole = ">".join(members).upper(), "+".join(members).upper()
+                problem = f"could be a word or a set of options. For the word write {spelled}, and for the set {whole}."
+                raise self._refusal(item, key, problem)
             return same
         self._check_sets_given(item, key, bool(any_order))
         return in_order if self._order_counts(item, key, any_order) else any_order

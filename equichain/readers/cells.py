@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.samples import Array
-from equichain.schemas.reading import Reading, fold
+from equichain.schemas.reading import fold
 from equichain.schemas.rules import AMBIGUOUS, TEXT
 
 Cells = Any
@@ -63,14 +63,6 @@ def label(text: str) -> str:
 
 def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(_plain(text)))
-
-
-def missing_codes(reading: Reading, column: str) -> tuple[str, ...]:
-    """The codes that mean blank in a column, which `missing` may call by its name or its header, in any case."""
-    if not isinstance(reading.missing, dict):
-        return reading.missing
-    names = {fold(column), *(fold(header) for name, header in reading.columns.items() if fold(name) == fold(column))}
-    return tuple(code for name, codes in reading.missing.items() if fold(name) in names for code in codes)
 
 
 def among(cells: Cells, values: Collection[str]) -> Array:

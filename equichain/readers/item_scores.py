@@ -7,9 +7,9 @@ import numpy as np
 from equichain.equating.samples import Array, ScoreScale
 from equichain.errors import DataError, PlanError
 from equichain.readers.answer_keys import Answered, Marking, answer_label
-from equichain.readers.cells import MISSING, distinct, first_occurrence, id_texts, label, missing_codes, numbers
+from equichain.readers.cells import MISSING, distinct, first_occurrence, id_texts, label, numbers
 from equichain.readers.item_lists import Blueprint, Item
-from equichain.readers.records import Records, Suspect
+from equichain.readers.records import Records, Suspect, missing_codes
 from equichain.readers.response_strings import string_answers
 from equichain.readers.sheet import Sheet, check_size
 from equichain.schemas.reading import Reading, fold

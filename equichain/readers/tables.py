@@ -14,6 +14,7 @@ from equichain.readers.dates import column_dates
 from equichain.readers.formats import read_sheet
 from equichain.readers.sheet import Sheet
 from equichain.schemas.faults import Fault, faults_at, refuse
+from equichain.schemas.reading import fold
 from equichain.schemas.reported import check_points
 from equichain.schemas.rules import AMBIGUOUS, TEXT, nearest
 from equichain.schemas.sources import MAX_SCORE_POINTS
@@ -57,13 +58,11 @@ def read_collateral(name: str, content: bytes) -> list[Prior]:
     table |= dict(zip(columns, table_numbers(sheet, columns), strict=True))
     table |= {"row": sheet.rows, "date": column_dates(sheet, "date")}
     texts, codes = distinct(sheet.cells["equating"])
-    names, merged = np.unique([" ".join(text.split()) for text in texts], return_inverse=True)
-    codes = merged[codes]
+    _, first, merged = np.unique([fold(text) for text in texts], return_index=True, return_inverse=True)
+    names, codes = [" ".join(texts[at].split()) for at in first], merged[codes]
     order = np.lexsort((table["raw"], codes))
     groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-    parts = {
-        str(names[codes[group[0]]]): {column: values[group] for column, values in table.items()} for group in groups
-    }
+    parts = {names[codes[group[0]]]: {column: values[group] for column, values in table.items()} for group in groups}
     refuse(name, [fault for equating, part in parts.items() for fault in _prior_faults(equating, part)])
     return sorted((_prior(equating, part) for equating, part in parts.items()), key=lambda prior: prior.date)
 

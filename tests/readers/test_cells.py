@@ -55,3 +55,9 @@ def test_a_date_with_several_readings_is_refused(date):
 @pytest.mark.parametrize("date", ["04/25/21", "25/04/2021", "25-Apr-21", "20210425", "2021-04-25T09:30:00"])
 def test_a_date_with_one_reading_is_read(date):
     assert dates_of(date) == [datetime.date(2021, 4, 25)]
+
+
+def test_an_equating_named_in_two_cases_is_not_counted_twice():
+    rows = [f"{'Spring' if raw < 5 else 'SPRING'},2021-04-25,10,10,{raw},{raw},0.5\n" for raw in (2, 4, 6, 8)]
+    content = "equating,date,new_max,reference_max,raw,equated,se\n" + "".join(rows)
+    assert [prior.name for prior in read_collateral("history.csv", content.encode())] == ["Spring"]

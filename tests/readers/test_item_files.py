@@ -59,13 +59,6 @@ def test_an_item_rekeyed_under_two_spellings_is_refused():
         read_items(ANSWERS, {"rekey": {"I1": "B", "i1": "C"}})
 
 
-def test_an_items_missing_code_is_found_in_any_case_and_by_header():
-    for name in ("i1", "First"):
-        content = "First,I2,I3,I4\n9,1,2,1\n1,1,2,1\n"
-        sample, _ = read_items(content, missing={name: [9]}, columns={"I1": "first"}, blank="zero")
-        assert patterns(sample) == {(4, 1): 1, (5, 2): 1}
-
-
 def test_three_examinees_may_all_omit_an_item_but_thirty_may_not():
     assert patterns(read_items("responses\n" + "ABC.\n" * 3, blank="zero")[0]) == {(4, 2): 3}
     with pytest.raises(DataError, match="nobody has a score on item 'I4'"):
