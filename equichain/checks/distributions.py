@@ -12,6 +12,8 @@ from equichain.schemas.limits import Limits
 from equichain.schemas.rules import end_shares
 
 SPREAD_RATIO = 1.5
+MOST_UNLISTED = 7
+"""Where this many examinees are expected at a score, the chance of none is about 1 in 1,000."""
 
 
 def file_findings(name: str, form: str, details: Described) -> Iterator[Finding]:
@@ -25,6 +27,22 @@ def file_findings(name: str, form: str, details: Described) -> Iterator[Finding]
     if summary["layout"] == "frequencies" and summary["examinees"] == 100:
         message = "The counts sum to exactly 100 (limit: any other sum). If they are percentages, give the counts."
         yield Finding("percentages", "warning", name, message, 100, "any other sum")
+    if end := summary.get("table_end"):
+        yield from _cut_off_findings(name, end["column"], end["counts"], end["scores_left"])
+
+
+def _cut_off_findings(name: str, column: str, counts: list[int], scores_left: int) -> Iterator[Finding]:
+    """A frequency table that stops where its last counts, falling at their own rate, promise more examinees."""
+    before, last = counts
+    expected = last * min(1, last / max(before, 1))
+    if scores_left > 0 and expected > MOST_UNLISTED:
+        limit = f"at most {MOST_UNLISTED}"
+        message = (
+            f"The frequency table ends with counts of {before:,} and {last:,}, and has no row for the next "
+            f"{scores_left:,} of the possible scores on {column}. About {expected:,.0f} examinees would be expected at "
+            f"the first of them (limit: {limit}). Check that the file is whole; if it is, add a row with a count of 0."
+        )
+        yield Finding("cut-off table", "warning", name, message, expected, limit)
 
 
 def exclusion_findings(subject: str, name: str, excluded: Mapping[str, int]) -> Iterator[Finding]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from equichain.equating.samples import YES_OR_NO, Array, Sample, ScoreScale
 from equichain.readers.cells import numbers
+from equichain.readers.counts import table_end
 from equichain.readers.exclusions import column_cells, first_reason, subgroup_codes
-from equichain.readers.identity import form_mismatch, repeated_rows, suspect_summary_row
+from equichain.readers.identity import form_mismatch, repeated_rows
 from equichain.readers.item_lists import Sources, listed
 from equichain.readers.item_scores import item_column
 from equichain.readers.item_statistics import item_statistics
@@ -75,7 +76,6 @@ def ingest_scored(spec: SourceSpec, scored: Scored, sources: Sources) -> Ingeste
 
 def _add_count_or_repeats(spec: SourceSpec, records: Records, rows: dict[str, Array], kept: Array) -> Array:
     """Returns the examinees for whom each record stands. A count that breaks a rule stands for none."""
-    suspect_summary_row(records)
     if records.counted:
         counts = rows["count"] = numbers(records.sheet.cells["count"], (), MAX_COUNT, spec.reading.thousands)
         return np.where((counts >= 0) & (counts <= MAX_COUNT), np.floor(counts), 0)
@@ -100,6 +100,7 @@ def _summary(
         "headers": {name: sheet.wanted[name] for name in sheet.cells if not name.startswith(item_column(""))},
         "subgroups": {name: list(labels) for name, labels in spec.reading.subgroups.items()},
         "other_form": other_form,
+        "table_end": table_end(records) if records.layout == "frequencies" else None,
         "reliability": None,
         "faults": [asdict(fault) for fault in faults],
     }

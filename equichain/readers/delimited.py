@@ -18,7 +18,7 @@ import pyarrow.csv
 from equichain.equating.samples import Array
 from equichain.errors import DataError
 from equichain.readers.cells import is_empty
-from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, check_size, header_rank, locate
+from equichain.readers.sheet import END_ROWS, HEADER_ROWS, Sheet, Wanted, check_size, header_rank, locate
 from equichain.schemas.faults import Fault, faults_at
 from equichain.schemas.reading import fold
 
@@ -46,8 +46,9 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
         return Sheet(source, wanted, header.cells, {}, np.arange(0))
     lines = (content.count(b"\n") or content.count(b"\r")) - header.lines
     check_size(source, lines, len(found))
-    table, ragged = _parse(source, content, header, {0, *found.values()})
+    table, ragged = _parse(source, content, header, set(found.values()))
     rows = np.arange(header.row + 1, header.row + 1 + table.num_rows + len(ragged))
+    ends = _end_rows(content, header, len(rows))
     rows = np.delete(rows, list(ragged)) if ragged else rows
     whole = cache(lambda: _parse(source, content, header, range(len(header.cells)))[0])
     faults = _ragged_faults(header, ragged)
@@ -61,8 +62,30 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
     if len(empty := _empty_rows(cells.values())) and len(header.cells) > len(found):
         empty = empty[_matches(whole().take(empty), r"^\s*$").all(axis=0)]
     sheet = sheet.take(np.delete(np.arange(len(rows)), empty)) if len(empty) else sheet
-    last = table["0"][int(np.searchsorted(rows, sheet.rows[-1]))].as_py() if len(sheet.rows) else ""
-    return replace(sheet, last_label=last)
+    columns = [
+        (name, pa.array([row[at] for row in ends.values()], pa.string())) for at, name in enumerate(header.cells)
+    ]
+    return replace(sheet, ends=columns, end_rows=np.array(list(ends), int))
+
+
+def _end_rows(content: bytes, header: Header, count: int) -> dict[int, list[str]]:
+    """All the cells of the first and last of `count` rows, by row number. Empty and ragged rows are left out."""
+
+    def parsed(lines: list[bytes]) -> list[list[str]]:
+        with suppress(csv.Error):  # a cell of over 128 kB, which only a stray quotation mark gives
+            return list(csv.reader((line.decode(errors="replace") for line in lines), delimiter=header.delimiter))
+        return []
+
+    span = min(_HEAD_BYTES, 4 * END_ROWS * (len(header.cells) + 10) * 10)
+    head = parsed(content[:span].splitlines(keepends=True)[header.lines :][: 3 * END_ROWS])
+    if len(head) == count and len(content) <= span:
+        rows = dict(enumerate(head))
+    else:
+        # The last row of the head and the first of the tail may be parts of rows.
+        tail = parsed(content[-span:].splitlines(keepends=True)[-3 * END_ROWS :])[1:][-min(END_ROWS, count) :]
+        rows = dict(enumerate(head[:-1][:END_ROWS])) | dict(enumerate(tail, count - len(tail)))
+    whole = (at for at in sorted(rows) if at < count and len(rows[at]) == len(header.cells))
+    return {at + header.row + 1: rows[at] for at in whole if "".join(rows[at]).strip()}
 
 
 def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:

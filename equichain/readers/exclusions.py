@@ -7,11 +7,15 @@ import pyarrow.compute as pc
 
 from equichain.equating.samples import Array
 from equichain.errors import DataError
-from equichain.readers.cells import MISSING, Cells, among, id_texts, numbers
+from equichain.readers.cells import MISSING, Cells, among, distinct, id_texts, label, numbers
 from equichain.readers.formats import read_sheet
+from equichain.readers.identity import ROUNDED_ID, rounded_ids
 from equichain.readers.item_lists import Sources
+from equichain.readers.item_scores import item_column
+from equichain.readers.near_misses import near_misses, nearly_listed
 from equichain.readers.records import Records, missing_codes
-from equichain.schemas.faults import refuse
+from equichain.readers.workbooks import HIDDEN
+from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.reading import Exclusion, Reading, fold
 
 
@@ -29,9 +33,31 @@ def first_reason(records: Records, rules: Sequence[Exclusion], reading: Reading,
 def subgroup_codes(records: Records, column: str, labels: Sequence[str]) -> Array:
     cells = column_cells(records, column)
     codes = np.zeros(len(cells))
-    for code, label in enumerate(labels, 1):
-        codes[among(cells, [label])] = code
+    for code, group in enumerate(labels, 1):
+        codes[among(cells, [group])] = code
+    if not _suspect_spellings(records, column, cells, labels) and not codes.any() and _has_groups(cells):
+        problem = f"is none of the subgroups {', '.join(labels)}, and nor is any other row. Correct subgroups."
+        records.suspect(~among(cells, MISSING), records.sheet.wanted[column], problem)
     return codes
+
+
+def _has_groups(cells: Cells) -> bool:
+    return len(set(map(label, distinct(cells)[0])) - MISSING) > 1
+
+
+def _suspect_spellings(records: Records, column: str, cells: Cells, values: Sequence[str]) -> bool:
+    """Note the cells that seem to mean one of the plan's values, where that value matches nobody."""
+    scored = fold(column) in map(fold, records.scores) or item_column(fold(column)) in records.sheet.cells
+    found = near_misses(cells, values, coded=not scored) if values and fold(column) != "id" else {}
+    for value, near in found.items():
+        problem = (
+            f"nobody has the plan's value '{value}', but this seems to be another way to write it. Write the value "
+            "in the plan as the file does. If they differ in meaning, remove the value for this administration."
+        )
+        # The rows may be ones that the misspelled value itself leaves out, so they count even if they are not kept.
+        faults = faults_at(records.sheet.rows[near], records.sheet.wanted[column], problem)
+        records.sheet.faults.extend(fault for fault in faults if fault not in records.sheet.faults)
+    return bool(found)
 
 
 def column_cells(records: Records, column: str) -> Cells:
@@ -48,12 +74,14 @@ def _meets(records: Records, rule: Exclusion, column: str, reading: Reading) -> 
     # A code such as VOID can stand in a score column, where only the cell as typed shows it.
     typed = cells if records.itemized else records.sheet.cells[column]
     met = among(typed, rule.equals) if rule.equals else np.zeros(len(cells), bool)
+    _suspect_spellings(records, column, typed, rule.equals + rule.other_than)
     if rule.other_than:
         met |= ~among(typed, rule.other_than)
     if rule.blank:
         met |= among(cells, [*MISSING, *missing_codes(reading, column)])
     if rule.above is not None or rule.below is not None:
-        values = numbers(cells, thousands=reading.thousands)
+        codes = missing_codes(reading, column) if isinstance(reading.missing, dict) else ()
+        values = numbers(cells, codes, thousands=reading.thousands)
         known = np.isfinite(values)
         if rule.above is not None:
             met |= known & (values > rule.above)
@@ -71,9 +99,16 @@ def _listed(records: Records, file: str, reading: Reading, sources: Sources) -> 
     listing = read_sheet(file, sources[file], {"id": "id", "mapped": reading.columns.get("id", "id")})
     if not listing.cells:
         raise DataError(f"{file}: has no column 'id'. Put that header above the ids.")
-    refuse(file, listing.faults)
-    ids, listed = id_texts(records.sheet.cells["id"]), id_texts(next(iter(listing.cells.values())))
+    given = next(iter(listing.cells.values()))
+    faults = faults_at(listing.rows[rounded_ids(given)], "id", ROUNDED_ID)
+    refuse(file, listing.faults + faults + faults_at(np.intersect1d(listing.rows, listing.hidden_rows), "", HIDDEN))
+    ids, listed = id_texts(records.sheet.cells["id"]), id_texts(given)
     bare = pc.utf8_ltrim(ids, "0")
     if pc.count_distinct(bare) == pc.count_distinct(ids):
         ids, listed = bare, pc.utf8_ltrim(listed, "0")
+    problem = (
+        f"is not in {file}, but nearly: an id there differs only in case, punctuation, decimals or a prefix. "
+        "Write the ids alike in both files, or take that id off the list."
+    )
+    records.suspect(nearly_listed(ids, listed), records.sheet.wanted["id"], problem)
     return np.asarray(pc.is_in(ids, listed))

@@ -1,5 +1,6 @@
 """A file or DataFrame as a sheet. A file's format is told from its first bytes, not its name."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.errors import DataError
-from equichain.readers.cells import Cells, text_of
+from equichain.readers.cells import Cells, take, text_of
 from equichain.readers.delimited import read_delimited
-from equichain.readers.sheet import Sheet, Wanted, check_size, locate
+from equichain.readers.sheet import END_ROWS, Sheet, Wanted, check_size, end_positions, locate
 from equichain.readers.workbooks import read_workbook
 from equichain.schemas.reading import Reading
 
@@ -43,7 +44,14 @@ def frame_sheet(source: str, frame: "DataFrame", wanted: Wanted) -> Sheet:
     found = locate(source, header, wanted)
     check_size(source, len(frame), len(found))
     cells = {name: _series_cells(frame[labels[position]]) for name, position in found.items()}
-    return Sheet(source, wanted, header, cells, np.arange(2, len(frame) + 2))
+    places, read = end_positions(len(frame)), {position: cells[name] for name, position in found.items()}
+    ends = [
+        (name, take(read[at], places) if at in read else _series_cells(frame.iloc[places, at]))
+        for at, name in enumerate(header)
+    ]
+    if frame.index.nlevels == 1 and frame.index.dtype.kind not in "iuf":
+        ends.insert(0, ("", _series_cells(frame.index[places].to_series())))  # where `loc["mean"] = …` puts its label
+    return Sheet(source, wanted, header, cells, np.arange(2, len(frame) + 2), ends=ends, end_rows=places + 2)
 
 
 def with_named_index(frame: "DataFrame") -> "DataFrame":
@@ -63,7 +71,8 @@ def _series_cells(series: Any) -> Cells:
 
 
 def _arrow_cells(column: Any) -> Cells:
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    # NumPy has no blank integer, and as floats long ids would lose their last digits.
+    if (pa.types.is_integer(column.type) and not column.null_count) or pa.types.is_floating(column.type):
         return np.asarray(column)
     return pc.fill_null(column.cast(pa.string()), "")
 
@@ -78,6 +87,20 @@ def _read_parquet(source: str, content: bytes, wanted: Wanted) -> Sheet:
         check_size(source, file.metadata.num_rows, len(found))
         table = file.read([header[position] for position in set(found.values())], use_threads=False)
         cells = {name: _arrow_cells(table[header[position]]) for name, position in found.items()}
+        ends = _parquet_ends(file)
     except (pa.ArrowException, OSError):
         raise DataError(f"{source}: is damaged Parquet, or has nested columns. Export it again.") from None
-    return Sheet(source, wanted, header, cells, np.arange(2, file.metadata.num_rows + 2))
+    rows = np.arange(2, file.metadata.num_rows + 2)
+    return Sheet(source, wanted, header, cells, rows, ends=ends, end_rows=rows[end_positions(len(rows))])
+
+
+def _parquet_ends(file: Any) -> list[tuple[str, Cells]]:
+    """The first and last rows of each column of text or numbers, read from the row groups that hold them."""
+    sizes = np.array([file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)], int)
+    groups = np.flatnonzero((sizes.cumsum() - sizes < END_ROWS) | (sizes.sum() - sizes.cumsum() < END_ROWS))
+    places, ends = end_positions(sizes[groups].sum()), []
+    for name in dict.fromkeys(field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)):
+        with suppress(pa.ArrowException):  # an unused column may be of a type that has no text
+            column = file.read_row_groups(groups.tolist(), [name], use_threads=False).column(0)
+            ends.append(("" if name.startswith("__index_level_") else name, _arrow_cells(column.take(places))))
+    return ends

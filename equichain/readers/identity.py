@@ -1,4 +1,4 @@
-"""Whether each row is one examinee of this form: ids, summary rows, and a column that names the form."""
+"""Whether each row is one examinee of this form: its id, and a column that names the form."""
 
 from collections.abc import Iterable
 
@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from equichain.equating.samples import Array
 from equichain.readers.cells import Cells, all_differ, among, first_occurrence, id_texts, integers, is_empty, take
 from equichain.readers.records import Records
-from equichain.schemas.reading import SUMMARY_LABELS, fold
 from equichain.schemas.spec import SourceSpec
 
-_SUMMARY = "looks like a row of means or sums, not an examinee. Delete it."
-_LABELS = [spelling for label in SUMMARY_LABELS for spelling in (label, label.title(), label.upper())]
+ROUNDED_ID = (
+    "is a long id that has lost digits by being stored as a number, as in 1.23457E+15. Export the ids again, as text."
+)
 
 
 def repeated_rows(records: Records, kept: Array) -> Array:
@@ -22,9 +22,9 @@ def repeated_rows(records: Records, kept: Array) -> Array:
     ids = sheet.cells["id"]
     if (whole := integers(ids)) is not None and all_differ(whole):
         return np.zeros(len(kept), np.int64)
+    records.suspect(rounded_ids(ids), header, ROUNDED_ID)
     if not isinstance(ids, np.ndarray):
         ids = id_texts(ids)
-        records.suspect(np.asarray(pc.is_in(ids, pa.array(_LABELS, pa.string()))), header, _SUMMARY)
     empty = is_empty(ids)
     records.suspect(empty, header, "has no id. Fill it in, or delete the row if it is not an examinee's.")
     judged = np.flatnonzero(kept & ~empty)
@@ -35,11 +35,22 @@ def repeated_rows(records: Records, kept: Array) -> Array:
     return repeats
 
 
-def suspect_summary_row(records: Records) -> None:
-    """In a file without ids, a last row of means may hold scores that are all possible."""
-    sheet = records.sheet
-    if "id" not in sheet.cells and fold(sheet.last_label) in SUMMARY_LABELS:
-        records.suspect(sheet.rows == sheet.rows[-1], "", _SUMMARY)
+def rounded_ids(ids: Cells) -> Array:
+    """Which ids are too long for the floating-point numbers that they have been."""
+    if isinstance(ids, np.ndarray):
+        if ids.dtype.kind != "f":
+            return np.zeros(len(ids), bool)
+        long = np.isfinite(ids) & (np.abs(ids, dtype=float) >= 1e15)
+        # A spreadsheet keeps 15 digits, and makes zeros of the rest.
+        return np.asarray((np.abs(ids) >= 2.0 ** (np.finfo(ids.dtype).nmant + 1)) | (long & ~(ids[long] % 10).any()))
+    texts = [chunk.buffers()[2] for chunk in (ids.chunks if isinstance(ids, pa.ChunkedArray) else [ids])]
+    if not any(text and b"+" in text.to_pybytes() for text in texts):  # far quicker than the pattern
+        return np.zeros(len(ids), bool)
+    return np.asarray(
+        pc.match_substring_regex(
+            ids, r"^\s*[1-9][.,][0-9]{1,9}[eE]\+(1[1-9]|[2-9][0-9])\s*$|[0-9][eE]\+(1[5-9]|[2-9][0-9])\s*$"
+        )
+    )
 
 
 def naming(cells: Cells, forms: Iterable[str]) -> Array:
@@ -48,14 +59,18 @@ def naming(cells: Cells, forms: Iterable[str]) -> Array:
 
 
 def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
-    """How many rows name another form in a column `form`. Where the plan maps that column, they are faults."""
+    """How many rows name another form in a column `form`. They are faults if it is one of the plan's forms, or the
+    plan maps that column.
+    """
     sheet = records.sheet
-    if "form" in spec.reading.columns:
+    if spec.reading.maps("form"):
         sheet.require(["form"])
     if "form" not in sheet.cells:
         return 0
     other = ~naming(sheet.cells["form"], [spec.form])
-    if "form" in spec.reading.columns:
+    if other.any():
+        taken = {spec.form, *(score.source for score in spec.scores)}  # a single group took two forms
+        wrong = spec.reading.maps("form") or naming(sheet.cells["form"], set(spec.plan_forms) - taken)
         problem = f"is not '{spec.form}', this administration's form. Check the file, or exclude those rows."
-        records.suspect(other, sheet.wanted["form"], problem)
+        records.suspect(other & wrong, sheet.wanted["form"], problem)
     return int((other & kept).sum())

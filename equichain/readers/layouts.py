@@ -1,25 +1,28 @@
 """A data file in any layout, as scored records with the reason for each one left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from equichain.equating.samples import Array
 from equichain.errors import DataError, PlanError
+from equichain.readers.counts import check_counts
 from equichain.readers.exclusions import first_reason
-from equichain.readers.formats import frame_sheet, read_sheet
+from equichain.readers.formats import WORKBOOK, frame_sheet, read_sheet
 from equichain.readers.item_lists import Blueprint, Sources, blueprint
 from equichain.readers.item_scores import Matrix, add_scores, item_column, read_matrix
+from equichain.readers.non_examinees import suspect_non_examinees
 from equichain.readers.records import Records, score_column
 from equichain.readers.sheet import Sheet
+from equichain.readers.unused_names import refuse_unused_names
+from equichain.readers.workbooks import HIDDEN, UNCALCULATED
+from equichain.schemas.faults import refuse
 from equichain.schemas.reading import fold
 from equichain.schemas.spec import SourceSpec
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-COUNT_HEADERS = frozenset(["counts", "freq", "frequency", "frequencies", "n", "percent", "pct", "%", "weight"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +36,23 @@ class Scored:
 
 
 def score_records(spec: SourceSpec, sources: Sources, frame: "DataFrame | None") -> Scored:
+    refuse_unused_names(spec, sources)
     plan = blueprint(spec, spec.items, sources) if spec.items else None
     sheet = _sheet(spec, sources, frame, plan)
-    layout = spec.reading.layout or _layout(spec, sheet, plan)
+    layout = spec.reading.layout or _layout(sheet, plan)
+    sheet = _without_uncalculated(spec, sheet, plan if layout in ("items", "long", "responses") else None)
     matrix = None
     if plan and layout in ("items", "long", "responses"):
         matrix = read_matrix(spec, sheet, layout, plan)
         add_scores(spec, matrix, plan)
     records = matrix.records if matrix else Records(sheet, layout)
+    records.count_mapped = spec.reading.maps("count")
     _add_given_scores(spec, records)
+    check_counts(spec, records)
+    suspect_non_examinees(records)
+    _suspect_other_total(spec, records, plan)
+    if sheet.hidden_rows:
+        records.suspect(np.isin(records.sheet.rows, sheet.hidden_rows), "", HIDDEN)
     reasons = [rule.reason for rule in spec.reading.exclude]
     reason = first_reason(records, spec.reading.exclude, spec.reading, sources)
     if spec.reading.blank == "exclude":
@@ -68,54 +79,76 @@ def _sheet(spec: SourceSpec, sources: Sources, frame: "DataFrame | None", plan: 
         sheet = frame_sheet(spec.source, frame, wanted)
     elif spec.file is None:
         raise PlanError(f"administrations.{spec.administration}: has no file. Name one, or pass its data.")
+    elif spec.needs_workbook and not sources[spec.file].startswith(WORKBOOK):
+        raise PlanError(
+            f"sheet: {spec.file} is not a workbook, so it has no sheets. Name the workbook, or remove sheet."
+        )
     else:
         sheet = read_sheet(spec.file, sources[spec.file], wanted, reading)
     if "id" in headers and "count" not in sheet.cells:
         sheet.require(["id"])
     if "count" in headers and "id" not in sheet.cells and reading.layout != "totals":
         sheet.require(["count"])
+    _refuse_shared_header(spec, sheet)
     return sheet
 
 
-def _layout(spec: SourceSpec, sheet: Sheet, plan: Blueprint | None) -> str:
+def _refuse_shared_header(spec: SourceSpec, sheet: Sheet) -> None:
+    """Two items, or the total and another score, cannot be one column."""
+    items = [name for name in sheet.cells if name.startswith(item_column(""))]
+    seen: dict[str, str] = {}
+    for name in items or [score.source for score in spec.scores if score.source in sheet.cells]:
+        first = seen.setdefault(fold(sheet.wanted[name]), name)
+        if first != name and (items or first == "total"):
+            raise PlanError(
+                f"columns: {first} and {name} are both read from column '{sheet.wanted[name]}' of {sheet.source}. "
+                "Give each its own header."
+            )
+
+
+def _without_uncalculated(spec: SourceSpec, sheet: Sheet, plan: Blueprint | None) -> Sheet:
+    """Refuse formulas without results, except in a score that is summed from the items anyway."""
+    faults = [fault for fault in sheet.faults if fault.problem == UNCALCULATED]
+    summed = {score.source for score in spec.scores if plan and score.column in plan.parts}
+    unread = {name for name in summed if any(fault.column == sheet.wanted[name] for fault in faults)}
+    refuse(sheet.source, [fault for fault in faults if fault.column not in {sheet.wanted[name] for name in unread}])
+    cells = {name: column for name, column in sheet.cells.items() if name not in unread}
+    return replace(sheet, cells=cells, faults=[fault for fault in sheet.faults if fault not in faults])
+
+
+def _suspect_other_total(spec: SourceSpec, records: Records, plan: Blueprint | None) -> None:
+    """A total beside the items must be their sum, unless the plan itself scores the form another way."""
+    sheet = records.sheet
+    if not (records.itemized and plan and spec.items and "total" in sheet.cells) or spec.items.rekey:
+        return
+    scale, summed = records.scales["total"], records.scores["total"]
+    given = score_column(sheet, "total", scale, spec.reading)
+    known = np.isfinite(given) & np.isfinite(summed)
+    if known.any() and (np.abs(given - 100 * summed / (scale.max or 1))[known] <= 0.5).all():
+        return  # percent scores
+    unscored = sum(item.max for item in plan.form.values() if not item.scored)
+    differs = known & ((given < summed - scale.step / 2) | (given > summed + unscored + scale.step / 2))
+    problem = (
+        "is not the sum of this row's item scores. Check the items, their key and their max. If the items are "
+        'right, rename this column; if the total is, say layout = "totals".'
+    )
+    records.suspect(differs, sheet.wanted["total"], problem)
+
+
+def _layout(sheet: Sheet, plan: Blueprint | None) -> str:
     has = sheet.cells.__contains__
-    if has("id") and has("count"):
-        raise DataError(
-            f"{sheet.source}: has both '{sheet.wanted['id']}' and '{sheet.wanted['count']}'. Say layout = "
-            '"totals" if a row is one examinee, or layout = "frequencies" if it stands for several.'
-        )
     if plan and has("responses"):
         return "responses"
     if plan and has("item") and has("score"):
         return "long"
     if plan and (not has("total") or any(has(item_column(key)) for key in plan.used)):
         return "items"
-    if has("count"):
-        return "frequencies"
-    if not has("id") and has("total") and len(sheet.header) > len(sheet.cells):
-        _refuse_unnamed_counts(spec, sheet)
-    return "totals"
-
-
-def _refuse_unnamed_counts(spec: SourceSpec, sheet: Sheet) -> None:
-    """A frequency table whose counts go by another name would be read as one examinee for each score."""
-    wanted = set(map(fold, sheet.wanted.values()))
-    spare = [cell.strip() for cell in sheet.header if fold(cell) and fold(cell) not in wanted]
-    named = [cell for cell in spare if fold(cell) in COUNT_HEADERS]
-    if named or (spare and _lists_each_score_once(spec, sheet)):
+    if has("id") and has("count"):
         raise DataError(
-            f"{sheet.source}: looks like a frequency table, but has no column 'count'. Say columns = "
-            f'{{ count = "{(named or spare)[-1]:.40}" }}, or layout = "totals" if a row is one examinee.'
+            f"{sheet.source}: has both '{sheet.wanted['id']}' and '{sheet.wanted['count']}'. Say layout = "
+            '"totals" if a row is one examinee, or layout = "frequencies" if it stands for several.'
         )
-
-
-def _lists_each_score_once(spec: SourceSpec, sheet: Sheet) -> bool:
-    scores = [score for score in spec.scores if score.source in sheet.cells]
-    columns = [score_column(sheet, score.source, score.scale, spec.reading) for score in scores]
-    rises = np.diff(np.nan_to_num(columns[0], posinf=0, neginf=0)) / scores[0].scale.step
-    ordered = len(rises) >= 9 and ((rises >= 0).all() or (rises <= 0).all())
-    dense = np.mean(np.abs(rises) < 1.5) >= 0.9 if ordered else False
-    return bool(dense and len(np.unique(np.column_stack(columns), axis=0)) == len(sheet.rows))
+    return "frequencies" if has("count") else "totals"
 
 
 def _add_given_scores(spec: SourceSpec, records: Records) -> None:

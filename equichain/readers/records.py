@@ -8,7 +8,7 @@ from equichain.equating.samples import Array, ScoreScale
 from equichain.readers.cells import integers, numbers
 from equichain.readers.sheet import Sheet
 from equichain.schemas.faults import Fault, faults_at
-from equichain.schemas.reading import Reading
+from equichain.schemas.reading import Reading, fold
 from equichain.schemas.rules import FAR_OFF, nearest
 
 
@@ -32,6 +32,8 @@ class Records:
     scores: dict[str, Array] = field(default_factory=dict)
     scales: dict[str, ScoreScale] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
+    count_mapped: bool = False
+    """Whether the plan names the column of counts, which makes an id beside it that of a pattern of answers."""
 
     @property
     def itemized(self) -> bool:
@@ -40,7 +42,7 @@ class Records:
     @property
     def counted(self) -> bool:
         """Whether a record stands for `count` examinees."""
-        named = "count" in self.sheet.cells and "id" not in self.sheet.cells
+        named = "count" in self.sheet.cells and (self.count_mapped or "id" not in self.sheet.cells)
         return self.layout == "frequencies" or (self.itemized and named)
 
     def suspect(self, wrong: Array, column: str, problem: str) -> None:
@@ -50,7 +52,9 @@ class Records:
 
 
 def missing_codes(reading: Reading, column: str) -> tuple[str, ...]:
-    return reading.missing.get(column, ()) if isinstance(reading.missing, dict) else reading.missing
+    if not isinstance(reading.missing, dict):
+        return reading.missing
+    return tuple(code for name, codes in reading.missing.items() if fold(name) == fold(column) for code in codes)
 
 
 def score_column(sheet: Sheet, name: str, scale: ScoreScale, reading: Reading) -> Array:

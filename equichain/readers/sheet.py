@@ -5,15 +5,24 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
+
 from equichain.equating.samples import Array
 from equichain.errors import DataError, suggest
-from equichain.readers.cells import Cells, take
+from equichain.readers.cells import Cells, distinct, take
 from equichain.schemas.faults import Fault
 from equichain.schemas.reading import fold
 
 MAX_ROWS = 20_000_000
 MAX_CELLS = 500_000_000
 HEADER_ROWS = 100
+END_ROWS = 100
+_WHO = "(examinee|candidate|cand|student|person|pupil|learner|respondent|participant|subject|user|test ?taker|case)"
+_PERSON = re.compile(
+    rf"({_WHO} ?)?((sur|first|last|full|given|family|fore) ?)?names?|{_WHO} ?(id|no|nr|num|number|code|label)?"
+    r"|((sis|sis user|sis login|login|external|registration|reg|roll|seat|entry) ?)(id|no|number)|entry|first|last"
+    r"|[psu]?id|id ?(no|number)|login|e ?mail( address)?"
+)
 _SCORE_WORDS = re.compile(r"score|total|raw|scale|equat|anchor|item|respons|answer|\bsum\b|points")
 
 Wanted = Mapping[str, str]
@@ -31,8 +40,11 @@ class Sheet:
     rows: Array
     """Each row's number, as a spreadsheet shows it."""
     faults: list[Fault] = field(default_factory=list)
-    last_label: str = ""
-    """The first cell of the last row, which names a row of means or sums."""
+    ends: Sequence[tuple[str, Cells]] = ()
+    """The first and last rows of every column, wanted or not, each with its header."""
+    end_rows: Array = field(default_factory=lambda: np.arange(0))
+    """The numbers of those rows."""
+    hidden_rows: Sequence[int] = ()
 
     def require(self, names: Iterable[str], advice: str = "") -> None:
         """Refuse a table that lacks any of these columns."""
@@ -54,6 +66,22 @@ class Sheet:
     def take(self, positions: Array) -> Self:
         cells = {name: take(column, positions) for name, column in self.cells.items()}
         return replace(self, cells=cells, rows=self.rows[positions])
+
+
+def end_positions(rows: int) -> Array:
+    """The positions of a table's first and last rows. In a short table those are all."""
+    return np.concatenate([np.arange(min(rows, END_ROWS)), np.arange(max(END_ROWS, rows - END_ROWS), rows)])
+
+
+def texts_of(cells: Cells) -> list[str]:
+    """A few cells as text, without surrounding spaces."""
+    texts, codes = distinct(cells)
+    return [texts[code].strip() for code in codes]
+
+
+def names_a_person(header: str) -> bool:
+    """Whether a header is one for people's names or numbers."""
+    return bool(_PERSON.fullmatch(" ".join(re.findall(r"[^\W_]+", fold(header)))))
 
 
 def header_rank(row: Sequence[str], headers: Collection[str]) -> tuple[int, int]:

@@ -1,15 +1,20 @@
 """What an administration's reading depends on, and its files' bytes. Loads neither pandas nor pyarrow."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from equichain.errors import DataError, PlanError
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-from equichain.schemas.reading import Reading
-from equichain.schemas.spec import FormItems, Score, SourceSpec
+from equichain.schemas.reading import Reading, fold
+from equichain.schemas.spec import FormItems, Score, SourceSpec, item_file
 
 MAX_FILE_BYTES = 2_000_000_000
+_FIXED_NAMES = {
+    "columns": {"total", "id", "count", "form", "item", "score", "responses"},
+    "missing": {"total", "items"},
+}
 _READING_KEYS = frozenset(Reading.model_fields)
 
 
@@ -54,7 +59,37 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
         other_forms=tuple(form for link in links if link.unscored for form in _sides(plan, link)),
         watched_anchors={name: anchor.items for name, anchor in plan.anchors.items()} if watching else {},
         pile=plan.checks.pile,
+        needs_workbook=bool(given.sheet or (reading.sheet and _all_text_or_parquet(plan))),
+        plan_forms=tuple(plan.forms),
+        **unknown_names(plan, reading),
     )
+
+
+def unknown_names(plan: Plan, reading: Reading) -> dict[str, Any]:
+    """A spec's `unknown_names` and `item_lists`."""
+    given: dict[str, Iterable[str]] = {
+        "columns": reading.columns,
+        "missing": reading.missing if isinstance(reading.missing, dict) else {},
+    }
+    names = [(key, name) for key in given for name in given[key] if fold(name) not in _FIXED_NAMES[key]]
+    if not (names := [(key, name) for key, name in names if name not in plan.anchors]):
+        return {}
+    readings: list[Reading] = [plan.data, *plan.administrations.values()]
+    lists = [form.items for form in plan.forms.values()] + [anchor.items for anchor in plan.anchors.values()]
+    scores = [*plan.anchors, *(link.reference[0] for link in plan.links if link.single_group)]
+    scores += [name for items in lists if isinstance(items, tuple) for name in items]
+    tested = [rule.column or "" for one in readings for rule in one.exclude]
+    tested += [rule.column or "" for link in plan.links for rule in link.exclude]
+    others = [name for one in readings for name in one.subgroups]
+    others += [name for one in readings for expectation in one.expect for name in expectation.columns]
+    used = {"columns": set(map(fold, scores + tested + others)), "missing": set(map(fold, scores + tested))}
+    unknown = tuple((key, name) for key, name in names if fold(name) not in used[key])
+    return {"unknown_names": unknown, "item_lists": tuple(filter(item_file, lists))} if unknown else {}
+
+
+def _all_text_or_parquet(plan: Plan) -> bool:
+    files = (one.file or "" for one in plan.administrations.values())
+    return all(file.lower().endswith((".csv", ".tsv", ".txt", ".dat", ".parquet")) for file in files)
 
 
 def merged_reading(plan: Plan, administration: str | None) -> Reading:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +15,19 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from equichain.errors import DataError, suggest
 from equichain.readers.cells import Cells, text_of
-from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, header_rank, locate
+from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, end_positions, header_rank, locate
+from equichain.readers.worksheet_xml import column_number, read_markup
+from equichain.schemas.faults import faults_at
 from equichain.schemas.reading import fold
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_SHEET_CELLS = 50_000_000
+UNCALCULATED = (
+    "holds formulas that were never calculated. Open the workbook, recalculate it (Ctrl+Alt+F9 in Excel, "
+    "Ctrl+Shift+F9 in LibreOffice) and save it, or write values in place of formulas."
+)
+HIDDEN = "is hidden or filtered out, so it may not be meant to count. Show the row, or delete it."
+_MERGED = "is merged with the cells below, which are read as empty. Unmerge them, and fill in each row."
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]+)([0-9]+)"')
 
 
@@ -36,14 +45,22 @@ def read_workbook(source: str, content: bytes, wanted: Wanted, sheet: str | None
         raise DataError(f'{source}: sheets {names} all have the columns. Say which: sheet = "{best[0][0]}".')
     if not best or not best[0][1].height:
         raise DataError(f"{source}: the workbook is empty. Check the export.")
-    _, page, top = best[0]
+    title, page, top = best[0]
     header, *body = page.to_python(skip_empty_area=False, preserve_errors=True)[top:]
     header = [_text(cell) for cell in header]
     filled = [at for at, row in enumerate(body) if any(not isinstance(cell, str) or cell.strip() for cell in row)]
     found = locate(source, header, wanted)
     cells = {name: _column([body[at][position] for at in filled]) for name, position in found.items()}
-    last = next(filter(None, map(_text, body[filled[-1]])), "") if filled else ""
-    return Sheet(source, wanted, header, cells, np.array(filled, int) + top + 2, last_label=last)
+    with _readable(source):
+        markup = read_markup(content, title)
+    faults = []
+    for name, position in {position: (name, position) for name, position in found.items()}.values():
+        for marked, problem in ((markup.uncalculated, UNCALCULATED), (markup.merged, _MERGED)):
+            below = [row for row in sorted(marked.get(position, ())) if row > top + 1]
+            faults += faults_at(np.array(below), wanted[name], problem)
+    rows, places = np.array(filled, int) + top + 2, end_positions(len(filled))
+    ends = [(name, _column([body[filled[at]][position] for at in places])) for position, name in enumerate(header)]
+    return Sheet(source, wanted, header, cells, rows, faults, ends, rows[places], markup.hidden)
 
 
 def pages(source: str, content: bytes, sheet: str | None) -> Iterator[tuple[str, Any]]:
@@ -69,7 +86,19 @@ def head_rows(page: Any) -> list[list[str]]:
 def _readable(source: str) -> Iterator[None]:
     try:
         yield
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError):
+    except DataError:
+        raise
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        OSError,
+        EOFError,
+        ParseError,
+        LookupError,
+        ValueError,
+    ):
         raise DataError(
             f"{source}: is not a workbook that can be opened. It may be damaged, locked with a password, "
             "or another kind of archive. Save it again as .xlsx or CSV."
@@ -81,7 +110,7 @@ def _check_size(source: str, archive: zipfile.ZipFile) -> None:
         raise DataError(f"{source}: unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB, the limit. Save it as CSV.")
     for name in archive.namelist():
         if "worksheets/" in name and (extent := _EXTENT.search(archive.open(name).read(4096))):
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
+            width = column_number(extent[1].decode())
             if width * int(extent[2]) > MAX_SHEET_CELLS:
                 raise DataError(
                     f"{source}: a sheet reaches cell {extent[1].decode()}{int(extent[2])}, past the limit of "

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from equichain.schemas.model import Model, Name, Number
+from equichain.schemas.row_labels import row_label
 
 Value = str | int | float
 Header = Annotated[str, Field(coerce_numbers_to_str=True)]
 Layout = Literal["totals", "frequencies", "items", "long", "responses"]
-SUMMARY_LABELS = ("mean", "means", "average", "avg", "median", "sd", "sum", "total", "totals", "grand total")
 
 
 def _as_texts(given: Any) -> Any:
@@ -47,7 +47,7 @@ class Exclusion(Model):
         tested = any([self.equals, self.other_than, self.blank, (self.above, self.below) != (None, None)])
         if (self.column is None) == (self.ids is None) or tested != (self.column is not None):
             raise ValueError('give a column with equals, other_than, above, below or blank, or give ids = "file.csv".')
-        named = {fold(value) for value in self.equals + self.other_than} - set(SUMMARY_LABELS)
+        named = [one for one in self.equals + self.other_than if not row_label(one) or any(map(str.isdigit, one))]
         if named and fold(self.column or "") == "id":
             raise ValueError('the plan is stored for good, so list the ids in a file: ids = "voided.csv".')
         return self
@@ -107,6 +107,10 @@ class Reading(Model):
     """Columns that define subgroups, with their labels, as in `{ gender = ["F", "M"] }`."""
     expect: tuple[Expectation, ...] = ()
     """Expectations of your own. An administration's list adds to that of `[data]`; an empty one clears it."""
+
+    def maps(self, name: str) -> bool:
+        """Whether `columns` gives the header of this column."""
+        return name in map(fold, self.columns)
 
     @field_validator("encoding")
     @classmethod

@@ -1,6 +1,6 @@
 """Everything that ingesting and validating one administration depends on, and nothing else."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from equichain.equating.samples import ScoreScale
 from equichain.schemas.reading import Exclusion, Reading
@@ -59,6 +59,14 @@ class SourceSpec(Part):
     watched_anchors: dict[str, Items | None] = {}
     """Declared anchors whose mere presence matters: a link without an anchor must then state its design."""
     pile: float = 0.1
+    # What follows can refuse a file but never changes what is read from it, so it is no part of the cache key.
+    unknown_names: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
+    """Each key, `columns` or `missing`, with a name under it that is unused unless `item_lists` have it."""
+    item_lists: tuple[Items, ...] = Field(default=(), exclude=True)
+    """Where there are such names, all of the plan's item lists that are files."""
+    needs_workbook: bool = Field(default=False, exclude=True)
+    """Whether `sheet` can be meant for no other file than this."""
+    plan_forms: tuple[str, ...] = Field(default=(), exclude=True)
 
     @property
     def source(self) -> str:
@@ -77,6 +85,11 @@ class SourceSpec(Part):
         lists = [form.items for form in forms if form] + [score.items for score in self.scores]
         names = [item_file(items) for items in [*lists, *self.watched_anchors.values()]]
         return tuple(dict.fromkeys(filter(None, [self.file, *names, *(rule.ids for rule in self.exclusions)])))
+
+    @property
+    def optional_files(self) -> tuple[str, ...]:
+        """Other forms' item lists, to be read if they have arrived, which tell whether a name is an item's."""
+        return tuple(name for name in dict.fromkeys(map(item_file, self.item_lists)) if name and name not in self.files)
 
 
 def item_file(items: Items | None) -> str | None:

@@ -24,7 +24,10 @@ MISHAPS = {
     "percentages": ("total,AB,count\n5,2,33.3\n6,2,66.7\n", r"rows 2, 3, column 'count': is not a whole number"),
     "negative count": ("total,AB,count\n5,2,-1\n6,2,4\n", r"row 2, column 'count': found -1"),
     "row of means": ("id,total,AB\n1,4,2\n2,6,2\nMean,5,2\n", r"row 4, column 'id': looks like a row of means"),
-    "row of means with no ids": ("name,total,AB\nA,4,2\nB,6,2\nAverage,5,2\n", r"row 4: looks like a row of means"),
+    "row of means with no ids": (
+        "name,total,AB\nA,4,2\nB,6,2\nAverage,5,2\n",
+        r"row 4, column 'name': looks like a row of means",
+    ),
     "no id": ("id,total,AB\n1,4,2\n,5,2\n", r"row 3, column 'id': has no id"),
     "no scores beside a name": ("name,total,AB\nA,4,2\nB,,\n", r"row 3, column 'total': is blank"),
     "short row": ("total,AB\n4,2\n5\n", r"row 3: does not have the header's 2 cells"),

@@ -1,0 +1,259 @@
+"""Rows that are not examinees: an answer key, the points possible, a statistic of the others, a second header.
+
+A label alone proves nothing, since people are called Max and Key. A row is refused when its label is borne out by
+its place, its other cells or its scores. Labels are looked for in the first and last rows of a file.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from equichain.equating.samples import Array
+from equichain.readers.cells import MISSING, take
+from equichain.readers.item_scores import item_column
+from equichain.readers.records import Records
+from equichain.readers.sheet import end_positions, names_a_person, texts_of
+from equichain.schemas.reading import fold
+from equichain.schemas.row_labels import RowLabel, row_label
+
+_FIX = "Delete the row, or leave it out with an exclude rule."
+_LABELLED = (
+    f"looks like a row of means, of points possible or of right answers, not an examinee. {_FIX} "
+    "If it is an examinee's, add a word such as 'examinee' to this cell."
+)
+_UNLABELLED = (
+    f"looks like a row of means or of points possible, not an examinee. {_FIX} "
+    "If it is an examinee's, fill in its cells and move it among the others."
+)
+_HEADING = f"looks like a second header, or the questions' text, not an examinee. {_FIX}"
+_REMARKS = re.compile("level|band|rating|grade|performance|category|result|status|comment|note|remark")
+_USUAL_IDS = [case(word) for word in ("mean", "average", "median", "total") for case in (str, str.title, str.upper)]
+
+
+def suspect_non_examinees(records: Records) -> None:
+    """Note a fault in each record that is not an examinee's."""
+    sheet, found = records.sheet, dict[int, tuple[str, str]]()
+    for ends in _ends(records):
+        found |= {int(ends.places[at]): fault for at, fault in ends.non_examinees()}
+    if "id" in sheet.cells and not isinstance(ids := sheet.cells["id"], np.ndarray):
+        # Sections that were pasted together have their statistics in the middle.
+        labelled = np.flatnonzero(np.asarray(pc.is_in(ids, pa.array(_USUAL_IDS))))
+        found |= dict.fromkeys(labelled.tolist(), (sheet.wanted["id"], _LABELLED))
+    if records.layout == "responses":
+        found |= dict.fromkeys(_heading_rows(records), ("", _HEADING))
+    for fault in dict.fromkeys(found.values()):
+        wrong = np.zeros(len(sheet.rows), bool)
+        wrong[[place for place in found if found[place] == fault]] = True
+        records.suspect(wrong, *fault)
+
+
+@dataclass(frozen=True)
+class _Column:
+    header: str
+    texts: list[str]
+    naming: bool
+    """Whether it tells who a row is."""
+
+    @cached_property
+    def numbered(self) -> bool:
+        """Whether all its cells but the labels have a digit, as most ids do."""
+        return {bool(re.search(r"\d", text)) for text in self.texts if text and not row_label(text)} == {True}
+
+
+@dataclass(frozen=True, eq=False)
+class _Ends:
+    """The first and last records, with the columns that hold no scores."""
+
+    records: Records
+    places: Array
+    columns: list[_Column]
+
+    @cached_property
+    def labels(self) -> dict[int, tuple[_Column, RowLabel]]:
+        """The rows that have a label, each with the column in which it stands."""
+        found = {}
+        for column in sorted(self.columns, key=lambda column: column.naming):
+            known = {text: label for text in set(column.texts) if (label := row_label(text))}
+            for at, text in enumerate(column.texts if known else ()):
+                if text in known and (label := self._own_label(at, column, known[text])):
+                    found[at] = column, label
+        return found
+
+    def _own_label(self, at: int, column: _Column, label: RowLabel) -> RowLabel | None:
+        """The label, unless the cell is part of a name, or a remark or category such as "average"."""
+        names = [other.texts[at] for other in self.columns if other.naming and other.texts[at]]
+        if self._among_numbers(at, column):
+            return label
+        if column.naming:
+            words = " ".join(name for name in names if name == column.texts[at] or not re.search(r"\d", name))
+            phrase = not label.could_be_name and " " in column.texts[at]
+            category = not names_a_person(column.header) and column.texts.count(column.texts[at]) > 1
+            return None if category else label if phrase else row_label(words)
+        others = column.texts[:at] + column.texts[at + 1 :]
+        if not names:
+            if _REMARKS.search(fold(column.header)) and all(column.texts) and len(set(others)) > 1:
+                return None
+            return label if others.count(column.texts[at]) <= len(others) / 4 else None
+        # A column for the kind of row says "student" in all the others.
+        kind = len(others) > 2 and len(set(others)) == 1 and others[0] and not row_label(others[0])
+        telling = kind and label.meanings <= {"key", "highest"} and self._perfect(at)
+        return RowLabel(label.meanings, could_be_name=False) if telling else None
+
+    def _among_numbers(self, at: int, column: _Column) -> bool:
+        """Whether the cell is a word where the examinees have ids with digits."""
+        if re.search(r"\d", column.texts[at]) or not (column.naming or column is self.columns[0]):
+            return False
+        return column.numbered
+
+    @cached_property
+    def people(self) -> list[int]:
+        return [at for at in range(len(self.places)) if at not in self.labels]
+
+    def non_examinees(self) -> Iterator[tuple[int, tuple[str, str]]]:
+        if not self.people:
+            return
+        for at, (column, label) in self.labels.items():
+            if self._borne_out(at, column, label):
+                yield at, (column.header, _LABELLED)
+        for at in {self.people[0], self.people[-1]} if len(self.people) > 3 else ():
+            if self._unlabelled_statistic(at):
+                yield at, ("", _UNLABELLED)
+
+    def _borne_out(self, at: int, column: _Column, label: RowLabel) -> bool:
+        outer = not self.people[0] < at < self.people[-1]
+        bare, fits = self._bare(at, column), self._fits(at, label.meanings)
+        if not label.could_be_name:
+            return outer or bare or fits or names_a_person(column.header)
+        text, others = column.texts[at], [column.texts[one] for one in self.people]
+        if self._among_numbers(at, column):
+            return outer or bare or fits
+        if not fits:
+            return outer and self._apart(at) and (bare or _unlike(text, others))
+        if bare or (outer and (self._apart(at) or _unlike(text, others))):
+            return True
+        alone = not any(other.naming and other.texts[at] for other in self.columns if other is not column)
+        answer_sheet = self.records.layout == "responses" and fold(text) == "key"
+        in_block = any(one in self.labels and self._fits(one, self.labels[one][1].meanings) for one in (at - 1, at + 1))
+        return outer and alone and (answer_sheet or (in_block and not re.search(r"\d", text)))
+
+    def _unlabelled_statistic(self, at: int) -> bool:
+        naming = [column for column in self.columns if column.naming]
+        nameless = not any(column.texts[at] for column in naming) and any(
+            sum(map(bool, (column.texts[one] for one in self.people))) == len(self.people) - 1 for column in naming
+        )
+        if nameless:
+            return self._apart(at) or self._fits(at, frozenset(["mean", "key"]))
+        bare = any(self._bare(at, column) for column in naming[:1])
+        return (bare or self._apart(at)) and len(self.people) > 9 and self._fits(at, frozenset(["mean"]), exact=True)
+
+    def _bare(self, at: int, labelled: _Column) -> bool:
+        """Whether the row lacks most of the other cells that nearly everyone has, or all those that name a person."""
+        usual = [column for column in self._usually_filled if column is not labelled]
+        groups = usual, [column for column in usual if column.naming]
+        return any(sum(not column.texts[at] for column in group) > len(group) / 2 for group in groups)
+
+    @cached_property
+    def _usually_filled(self) -> list[_Column]:
+        return [column for column in self.columns if np.mean([bool(column.texts[at]) for at in self.people]) >= 0.9]
+
+    def _apart(self, at: int) -> bool:
+        """Whether an empty row parts this one from the examinees, who have few among them."""
+        others = [one for one in self.people if one != at]
+        if self.records.layout == "long" or not others:
+            return False
+        skipped = self.records.sheet.rows[self.places] - self.places
+        nearest = others[0] if at < others[0] else others[-1]
+        return bool(skipped[at] != skipped[nearest] and skipped[others[-1]] - skipped[others[0]] < len(others) / 4)
+
+    def _perfect(self, at: int) -> bool:
+        return bool(self.records.scores["total"][self.places[at]] >= self.records.scales["total"].max)
+
+    def _fits(self, at: int, meanings: frozenset[str], exact: bool = False) -> bool:
+        """Whether the row's total is what its label says, to the nearest point unless `exact`."""
+        totals, scale = self.records.scores["total"], self.records.scales["total"]
+        own = totals[self.places[at]]
+        if meanings & {"key", "highest"} and self._perfect(at):
+            return True
+        others = self._totals
+        if at not in self.labels and np.isfinite(own):
+            others = np.delete(others, np.searchsorted(others, own))
+        if not len(others):
+            return False
+        statistics = {
+            "highest": others[-1],
+            "lowest": others[0],
+            "mean": others.mean(),
+            "median": (others[len(others) // 2] + others[(len(others) - 1) // 2]) / 2,
+            "count": len(others),
+            "sum": others.sum(),
+        }
+        tolerance = 0.005 if exact else scale.step / 2
+        return any(abs(own - statistics[meaning]) <= tolerance for meaning in meanings & statistics.keys())
+
+    @cached_property
+    def _totals(self) -> Array:
+        """The totals of all rows without a label, in order."""
+        totals = np.delete(self.records.scores["total"], self.places[list(self.labels)])
+        return np.sort(totals[np.isfinite(totals)])
+
+
+def _unlike(text: str, others: list[str]) -> bool:
+    """Whether none of the other names is written as this one: in one word or several, in capitals or not."""
+    shapes = {(len(re.findall(r"[^\W_]+", name)) > 1, name.isupper(), name.islower()) for name in others}
+    return (len(re.findall(r"[^\W_]+", text)) > 1, text.isupper(), text.islower()) not in shapes
+
+
+def _ends(records: Records) -> Iterator[_Ends]:
+    sheet = records.sheet
+    if not len(sheet.rows):
+        return
+    places = np.minimum(np.searchsorted(sheet.rows, sheet.end_rows), len(sheet.rows) - 1)
+    own = np.flatnonzero(sheet.rows[places] == sheet.end_rows)
+    scores = {*records.scores, "total", "item", "score", "responses", "count"}
+    scored = {fold(sheet.wanted[name]) for name in sheet.wanted if name in scores or name.startswith(item_column(""))}
+    id_header = fold(sheet.wanted["id"]) if "id" in sheet.cells else None
+    columns = []
+    for header, cells in sheet.ends:
+        if fold(header) not in scored:
+            texts = [text if text.casefold() not in MISSING else "" for text in texts_of(take(cells, own))]
+            columns.append(_Column(header, texts, fold(header) == id_header or names_a_person(header)))
+    if not any(column.naming for column in columns):
+        for at, column in enumerate(columns):
+            words = sum(len(text) > 1 and any(map(str.isalpha, text)) for text in column.texts)
+            if words > len(own) / 2 and not _REMARKS.search(fold(column.header)):
+                columns[at] = _Column(column.header, column.texts, naming=True)
+                break
+    yield _Ends(records, places[own], columns)
+    if records.layout == "long":
+        # The last rows of a long export may hold few examinees, and none of them for the first time.
+        places = end_positions(len(sheet.rows))
+        yield _Ends(records, places, [_Column(sheet.wanted["id"], texts_of(take(sheet.cells["id"], places)), True)])
+
+
+def _heading_rows(records: Records) -> list[int]:
+    """Rows of headings among answers, which would be marked as wrong. Among scores they are refused as text."""
+    sheet = records.sheet
+    items = {sheet.wanted[name]: cells for name, cells in sheet.cells.items() if name.startswith(item_column(""))}
+    found = []
+    for header, cells in items.items():
+        if len(header) > 1 and not header.isdigit() and not isinstance(cells, np.ndarray):
+            again = np.asarray(pc.equal(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), header.lower()))
+            found += np.flatnonzero(again).tolist()
+            break
+    if "id" in sheet.cells and not isinstance(sheet.cells["id"], np.ndarray):
+        found += np.flatnonzero(np.asarray(pc.equal(sheet.cells["id"], sheet.wanted["id"]))).tolist()
+    places = end_positions(len(sheet.rows))
+    answers = [texts_of(take(cells, places)) for cells in items.values()]
+    top = min(3, len(places) // 2) if len(answers) > 2 else 0
+    longest = [max(map(len, column[top:]), default=0) for column in answers]
+    for at in range(top):
+        row = [column[at] for column in answers]
+        longer = [text for text, most in zip(row, longest, strict=True) if len(text) > max(most, 3)]
+        if len(set(longer)) > 0.75 * len(row):
+            found.append(at)
+    return found
