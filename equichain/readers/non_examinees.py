@@ -134,9 +134,9 @@ class _Ends:
             return outer or bare or fits
         if not fits:
             return outer and self._apart(at) and (bare or _unlike(text, others))
-        if bare or (outer and (self._apart(at) or _unlike(text, others))):
-            return True
         alone = not any(other.naming and other.texts[at] for other in self.columns if other is not column)
+        if bare or (outer and ((alone and self._apart(at)) or _unlike(text, others))):
+            return True
         answer_sheet = self.records.layout == "responses" and fold(text) == "key"
         in_block = any(one in self.labels and self._fits(one, self.labels[one][1].meanings) for one in (at - 1, at + 1))
         return outer and alone and (answer_sheet or (in_block and not re.search(r"\d", text)))

@@ -100,7 +100,7 @@ def test_the_same_data_twice_is_held_in_any_order_or_layout(n):
 
 
 def test_a_form_column_gives_a_swapped_file_away():
-    assert levels(group().assign(form="A"), group(seed=1).assign(form="Form A")) == {"swapped file": "warning"}
+    assert levels(group().assign(form="Z"), group(seed=1).assign(form="Form A")) == {"swapped file": "warning"}
 
 
 def test_counts_that_sum_to_100_may_be_percentages():

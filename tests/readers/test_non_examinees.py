@@ -50,6 +50,7 @@ NOT_EXAMINEES = {
 EXAMINEES = {
     "perfect score": (SHEETS.format("50,A,B,C,D\n", ""), ANSWERS, 4),
     "Max Key first": (SPLIT.format("50,Key,Max,10\n", ""), TOTALS, 4),
+    "Max Key above an empty row": (SPLIT.format("50,Key,Max,10\n,,,\n", ""), TOTALS | {"blank": "exclude"}, 4),
     "Max Key last": (FULL.format("", "Key Max,10\n"), TOTALS, 4),
     "Max on top": (FIRST.format("Max,10\n", ""), TOTALS, 4),
     "Max and Min": (FIRST.format("", "Min,6\nMax,10\n"), TOTALS, 5),
