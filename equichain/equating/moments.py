@@ -57,17 +57,22 @@ class SampleMoments:
 def sample_moments(sample: Sample, anchors: tuple[str, ...]) -> SampleMoments:
     """The moments of the total and each anchor, as in Zeng, Hanson and Kolen (1994), Table 1.
 
-    Each sampling covariance is (E[ab] − E[a]E[b]) / N for centred products a and b.
+    Each sampling covariance is (E[ab] − E[a]E[b]) / N for centred products a and b. A moment of an anchor that is
+    blank for some examinees is that of the others.
     """
-    columns, shares = ("total", *anchors), sample.counts / sample.n
-    means = {column: shares @ sample.scores(column) for column in columns}
-    centred = {column: sample.scores(column) - means[column] for column in columns}
-    features = {f"mean({column})": centred[column] for column in columns}
-    features |= {f"var({column})": centred[column] ** 2 for column in columns}
-    features |= {f"cov(total, {anchor})": centred["total"] * centred[anchor] for anchor in anchors}
-    matrix = np.array(list(features.values()))
-    expected = matrix @ shares
-    values = expected * sample.n / max(sample.n - 1, 1)
-    values[: len(columns)] = list(means.values())
-    deviations = matrix - expected[:, None]
-    return SampleMoments(tuple(features), values, (deviations * shares) @ deviations.T / sample.n)
+    columns = ("total", *anchors)
+    factors: dict[str, tuple[str, ...]] = {f"mean({column})": (column,) for column in columns}
+    factors |= {f"var({column})": (column, column) for column in columns}
+    factors |= {f"cov(total, {anchor})": ("total", anchor) for anchor in anchors}
+    values, influences = [], []
+    for names in factors.values():
+        scores = np.array([sample.scores(name) for name in names])
+        known = np.isfinite(scores).all(axis=0)
+        scores, n = np.where(known, scores, 0), max(sample.counts @ known, 1)
+        means = scores @ sample.counts / n
+        product = (scores - means[:, None]).prod(axis=0) * known
+        expected = product @ sample.counts / n
+        values.append(means[0] if len(names) == 1 else expected * n / max(n - 1, 1))
+        influences.append((product - expected) * known / n)
+    matrix = np.array(influences)
+    return SampleMoments(tuple(factors), np.array(values), (matrix * sample.counts) @ matrix.T)

@@ -12,7 +12,7 @@ from equichain.program.program import Program
 from equichain.program.tables import Tables
 from equichain.readers.administration import read_sample
 from equichain.readers.plan import load_plan
-from equichain.readers.spec import file_bytes, source_spec
+from equichain.readers.spec import file_bytes, source_files, source_spec
 from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
 from equichain.schemas.cuts import check_scale
 from equichain.schemas.links import Collateral
@@ -35,8 +35,7 @@ def load_samples(
     for name, administration in plan.administrations.items():
         if name in data or (administration.file and (folder / administration.file).exists()):
             spec = source_spec(plan, name)
-            files = [file for file in spec.files if name not in data or file != spec.file]
-            sources = {file: file_bytes(folder, file) for file in files}
+            sources = source_files(spec, folder, {spec.file or "": b""} if name in data else {})
             samples[name], ingested = read_sample(spec, sources, data.get(name))
             details[name] = replace(ingested, rows={})
     return samples, details

@@ -127,13 +127,6 @@ def _add_link_columns(
         reason = first_reason(records, rules, spec.reading, sources)
         rows[column], scales[column] = (reason == 0).astype(float), YES_OR_NO
         excluded[column] = _by_reason([rule.reason for rule in rules], reason, weights)
-    for score in spec.scores:
-        if score.needed_by:
-            # An anchor score that no link will look at may be blank. Any possible score can stand in.
-            unread = np.isnan(rows[score.column]) & ~np.any([rows[kept] for kept in score.needed_by], axis=0)
-            part, whole = scales[score.column], scales[score.within]
-            stand_in = nearest(rows[score.within] - whole.min + part.min, part)
-            rows[score.column] = np.where(unread, stand_in, rows[score.column])
     return excluded
 
 

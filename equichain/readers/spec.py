@@ -1,6 +1,6 @@
 """What an administration's reading depends on, and its files' bytes. Loads neither pandas nor pyarrow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,12 @@ def file_bytes(folder: Path, name: str) -> bytes:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "not a valid path"
         raise DataError(f"{name}: {cause}. Paths are relative to the plan; check the name.") from None
+
+
+def source_files(spec: SourceSpec, folder: Path, given: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The content of every file from which an administration is read. Those that are `given` are not read again."""
+    arrived = [name for name in spec.optional_files if (folder / name).is_file()]
+    return {name: given[name] if name in given else file_bytes(folder, name) for name in (*spec.files, *arrived)}
 
 
 def named_files(plan: Plan) -> set[str]:
@@ -156,5 +162,5 @@ def _anchor_score(plan: Plan, link: Link, name: str, links: list[Link], itemized
         items=anchor.items if itemized else None,
         shared_by=shared_by,
         without=anchor.without if itemized else (),
-        needed_by=tuple(filter(None, kept)) if all(kept) else (),
+        needed_by=tuple(filter(None, kept)) if all(kept) else None,
     )

@@ -101,6 +101,9 @@ def row_rules(spec: SourceSpec, ingested: Ingested) -> list[Rule]:
     for score in spec.scores:
         header = headers.get(score.source, score.source)
         values = rows[score.column]
+        if score.needed_by is not None:
+            needed = np.any([rows[kept] for kept in score.needed_by], axis=0)
+            values = np.where(np.isnan(values) & ~needed, score.scale.min, values)
         rules.append(on_scale(score.column, header, values, scales[score.column], _blank_fix(score)))
         if score.internal:
             rules.append(_within_total(score, header, rows, scales))

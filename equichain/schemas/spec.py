@@ -38,8 +38,11 @@ class Score(Part):
     shared_by: tuple[FormItems, ...] = ()
     """Without `items`, the forms whose common items make the anchor."""
     without: tuple[str, ...] = ()
-    needed_by: tuple[str, ...] = ()
-    """Where every link that reads this score has its own exclusions: those links' `kept` columns."""
+    needed_by: tuple[str, ...] | None = None
+    """Where every link that reads this score has its own exclusions: those links' `kept` columns.
+
+    The score may be blank for an examinee whom none of them leaves in.
+    """
 
 
 class SourceSpec(Part):

@@ -2,12 +2,13 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from equichain.equating.conversions import Conversion
-from equichain.equating.samples import Array, Sample
+from equichain.equating.samples import Array, Sample, ScoreScale
 from equichain.errors import EquatingError, PlanError
 from equichain.program.needs import waiting
 from equichain.program.program import Program
@@ -31,6 +32,8 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
         for copy in copies
         for new in dict.fromkeys(link.new for link in links)
     }
+    for name in {name for link in links for name in link.administrations[1:]}:
+        samples[name] = _for_copies(program.samples[name], links, copies)
     rehearsal = Program(
         _with_copies(plan, form, copies, ready),
         ChainMap(samples, dict(program.samples)),
@@ -70,9 +73,7 @@ def _with_copies(plan: Plan, form: str, copies: Sequence[str], ready: Sequence[s
 
     def copied(link: Link, copy: str) -> Link:
         priors = link.priors and tuple(name for name in link.priors if name not in absent)
-        return link.model_copy(
-            update={"new": f"{link.new} for {copy}", "name": f"{link.label} for {copy}", "priors": priors}
-        )
+        return _copy(link, copy).model_copy(update={"priors": priors})
 
     administrations = {name: each for name, each in plan.administrations.items() if each.form in ready} | {
         f"{link.new} for {copy}": plan.administrations[link.new].model_copy(update={"form": copy, "date": date})
@@ -82,35 +83,51 @@ def _with_copies(plan: Plan, form: str, copies: Sequence[str], ready: Sequence[s
     changes: dict[str, Any] = {
         "forms": {name: plan.forms[name] for name in ready} | dict.fromkeys(copies, plan.forms[form]),
         "administrations": administrations,
-        "links": (*kept, *(_plain(copied(link, copy)) for copy in copies for link in own)),
+        "links": (*kept, *(copied(link, copy) for copy in copies for link in own)),
     }
     return Plan.model_construct(**{name: getattr(plan, name) for name in Plan.model_fields} | changes)
 
 
-def _plain(link: Link) -> Link:
-    """A stand-in has none of the columns that dropping items or examinees needs."""
-    return link.model_copy(update={"exclude": (), "unscored": ()})
+def _copy(link: Link, copy: str) -> Link:
+    """The link, for a copy of its new form."""
+    return link.model_copy(update={"new": f"{link.new} for {copy}", "name": f"{link.label} for {copy}"})
+
+
+def _for_copies(sample: Sample, links: Sequence[Link], copies: Sequence[str]) -> Sample:
+    """A reference sample in which a link's own columns, for its `exclude` and `unscored`, serve its copies too."""
+    columns = {name: name for name in sample.scales}
+    for link in (link for link in links if sample.name in link.administrations):
+        for copy in copies:
+            columns |= dict(zip(_copy(link, copy).columns(), link.columns(), strict=True))
+    scales = {name: sample.scales[column] for name, column in columns.items()}
+    return replace(sample, scales=scales, patterns={name: sample.patterns[column] for name, column in columns.items()})
 
 
 def _stand_in(program: Program, links: Sequence[Link], copy: str, n: int, random: np.random.Generator) -> Sample:
     """Examinees like the reference group's, on a form like the reference form, unless it has many of its own.
 
-    With several links, each anchor score comes from its own reference group, at the same percentile rank.
+    They are drawn from those whom the link leaves in. With several links, each anchor score comes from its own
+    reference group, at the same percentile rank.
     """
     plan, own = program.plan, program.samples.get(links[0].new)
     ranks, scale = random.random(n), plan.forms[plan.new_form(links[0])].scale
-    scales, scores = {"total": scale}, dict[str, Array]()
-    drawn: dict[str, Mapping[str, Array]] = {}
+    scales, scores = dict[str, ScoreScale](), dict[str, Array]()
+    drawn: dict[tuple[str, str | None], Mapping[str, Array]] = {}
     for link in links:
         pooled = max((program.samples[name] for name in link.administrations[1:]), key=lambda s: s.n, default=None)
         source = own if own and (own.n >= OWN_EXAMINEES or not pooled) else pooled
         assert source
-        rows = drawn.setdefault(source.name, _at_ranks(source, ranks, random))
-        scores.setdefault(
-            "total", scale.min + (rows["total"] - source.scales["total"].min) * scale.span / source.scales["total"].span
+        left_in = source.where(source.patterns[link.kept] == 1) if link.kept else source
+        rows, whole = (
+            drawn.setdefault((source.name, link.kept), _at_ranks(left_in, ranks, random)),
+            source.scales["total"],
         )
-        for column in _plain(link).columns()[1:]:
-            scales[column], scores[column] = source.scales[column], rows[column]
+        for name, column in zip(_copy(link, copy).columns(), link.columns(), strict=True):
+            was = now = source.scales[column]
+            if column in ("total", link.own("total")):
+                now = replace(scale, min=scale.min + was.min - whole.min, max=scale.max + was.max - whole.max)
+            scales.setdefault(name, now)
+            scores.setdefault(name, now.min + (rows[column] - was.min) * now.span / was.span)
     return Sample.tally(f"{links[0].new} for {copy}", scales, scores)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from equichain.equating.moments import sample_moments
-from equichain.equating.samples import Sample
+from equichain.equating.samples import BLANK, Sample
 from equichain.errors import DataError
-from equichain.readers.spec import file_bytes, source_spec
+from equichain.readers.spec import file_bytes, source_files, source_spec
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 from equichain.schemas.spec import SourceSpec
@@ -110,16 +111,28 @@ def view(store: Store, data: Done | None, columns: Sequence[str] | None) -> Any:
 
 def _digest(sample: Sample, columns: Sequence[str]) -> str:
     """Published conversions hold these, so its recipe is part of the store's format."""
-    seen = sample.select(columns)
+    seen = _without_blanks(sample).select(columns)
     scales = {name: [float(scale.min), float(scale.max), float(scale.step)] for name, scale in seen.scales.items()}
     numbers = np.array([*seen.patterns.values(), seen.counts], dtype="<i8")
     return sha256(dumps(scales) + numbers.tobytes())
 
 
+def _without_blanks(sample: Sample) -> Sample:
+    """For a digest, a blank anchor counts as the highest score that the examinee's total allows. No link reads it."""
+    patterns = dict(sample.patterns)
+    for column, scale in sample.scales.items():
+        if (blank := patterns[column] == BLANK).any():
+            totals = [name for name in patterns if name.startswith("total for ") and column.endswith(name[5:])]
+            total = totals[0] if totals else "total"
+            highest = np.minimum(sample.scores(total) - sample.scales[total].min + scale.min, scale.max)
+            patterns[column] = np.where(blank, scale.index(highest), patterns[column])
+    return replace(sample, patterns=patterns)
+
+
 def _read(folder: Path, spec: SourceSpec, digests: Mapping[str, str | None]) -> "Ingested":
     from equichain.readers.administration import ingest
 
-    sources = {name: file_bytes(folder, name) for name in spec.files}
+    sources = source_files(spec, folder, {})
     refuse_if_changed(digests, {name: sha256(content) for name, content in sources.items()})
     return ingest(spec, sources)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from equichain.equating.samples import Array, Sample, ScoreScale
+from equichain.equating.samples import Array, Sample, ScoreScale, position_of
 from equichain.readers.plan import parse_plan
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
@@ -71,7 +71,7 @@ class Data:
     def sample(self) -> Sample:
         table = get_table(self.store, self.step.outputs["patterns"])
         scales = {column: ScoreScale(*ends) for column, ends in self.summary["scales"].items()}
-        patterns = {column: scale.index(table[SCORE + column]) for column, scale in scales.items()}
+        patterns = {column: position_of(table[SCORE + column], scale) for column, scale in scales.items()}
         return Sample(self.name, scales, patterns, table[COUNT].astype(np.int64), tuple(self.summary["anchors"]))
 
     @property

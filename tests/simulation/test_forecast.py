@@ -1,12 +1,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import equichain
 from equichain.cli.main import main
 from equichain.simulation.programs import simulated_program
+from tests.support.chains import link, plan_of
 
 SCALE = {"points": [[0, 0], [60, 600]], "cuts": {"pass": 350}}
 
@@ -76,3 +78,18 @@ def test_the_command(tmp_path):
     (row,) = json.loads(done.stdout)
     assert (row["n"], row["at"]) == (900, "pass")
     assert "No size gives 0.01" in done.stderr
+
+
+@pytest.mark.parametrize("unscored", ["v0", "A0"])
+def test_a_link_with_unscored_items_is_forecast_as_it_turns_out(unscored):
+    random, common = np.random.default_rng(4), [f"v{number}" for number in range(10)]
+    items = {form: common + [f"{form}{number}" for number in range(30)] for form in "AB"}
+    chances = 1 / (1 + np.exp(-random.normal(0, 1.2, (2, 1000, 1))))
+    data = {
+        form: pd.DataFrame(random.binomial(1, chances[at], (1000, 40)), columns=items[form])
+        for at, form in enumerate("AB")
+    }
+    plan = plan_of("AB", [link("B", "A", unscored=[unscored])])
+    plan["forms"] = {form: {"max": 40, "items": items[form]} for form in "AB"}
+    row = equichain.forecast(equichain.evaluate(plan, {"A": data["A"]}), n=1000).table.iloc[0]
+    assert row.se == pytest.approx(equichain.evaluate(plan, data).table("B").se[row.raw], rel=0.05)
