@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from equichain.checks.scope import checked_administrations
+from equichain.checks.scope import checked_administrations, checked_settings
 from equichain.program.needs import own_links
 from equichain.schemas.links import Link
 from equichain.steps import work
@@ -166,9 +166,10 @@ class Forms:
         occasions = [
             [name, plan.administrations[name].form, plan.administrations[name].date.isoformat()] for name in data
         ]
+        settings = [plan.checks.model_dump(mode="json"), self.tables.scale(), checked_settings(plan, form)]
         ingredients = {
             DATA: [fact(done, "digest") for done in data.values()],
-            OPTION: [plan.checks.model_dump(mode="json"), [written(link) for link in links], occasions, outgrown],
+            OPTION: [settings, [written(link) for link in links], occasions, outgrown],
             UPSTREAM: fact(chain, "trace"),
         }
         inputs = {f"form {form}": chain} | {f"administration {name}": done for name, done in data.items()}

@@ -93,3 +93,14 @@ def test_a_collateral_plan_that_has_lost_an_earlier_file(tmp_path, gone, warned)
     office.run()
     checks = {finding.check for finding in office.history().current("F2").findings}
     assert ("absent collateral" in checks) is warned
+
+
+def test_a_run_follows_the_confirming_of_a_form_and_the_limits_of_the_scale(tmp_path):
+    office = drafted(tmp_path)
+    office.plan["forms"]["F2"]["unconfirmed"] = ["items"]
+    assert list(office.run().holds) == ["F2"]
+    assert "off the scale" in {finding.check for finding in office.history().current("F2").findings}
+    del office.plan["forms"]["F2"]["unconfirmed"]
+    office.plan["scale"] |= {"min": 100, "max": 300}
+    assert not office.run().holds
+    assert not office.history().current("F2").findings

@@ -88,7 +88,7 @@ def test_a_cut_redoes_only_the_decisions_and_a_scale_the_tables_too(office):
     office.plan["scale"]["cuts"]["pass"] = 220
     assert redone(office.run()) == of_forms("F1", "F2", "F3", stages=["cuts"])
     office.plan["scale"]["round"] = 5
-    assert redone(office.run()) == of_forms("F1", "F2", "F3", stages=["errors", "cuts"])
+    assert redone(office.run()) == of_forms("F1", "F2", "F3", stages=["errors", "checks", "cuts"])
 
 
 @pytest.mark.parametrize(
