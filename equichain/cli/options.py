@@ -35,8 +35,8 @@ def version_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """`--format`, with xlsx, and `--out`, as `output_format` and `out`. `output.chosen_format` settles the first."""
-    formats = click.Choice(["text", "csv", "json", "xlsx"])
+    """`--format` and `--out`, as `output_format` and `out`. `out_files.table_format` settles the first."""
+    formats = click.Choice(["text", "csv", "tsv", "json", "xlsx"])
     words = "All but text are at full precision.  [default: the suffix of --out, or text]"
     output_format = click.option("--format", "output_format", type=formats, help=words)
     out = click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")

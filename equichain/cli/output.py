@@ -3,9 +3,8 @@
 import json
 import math
 import shutil
-import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,9 @@ import click
 from equichain.cli.spreadsheets import xlsx_bytes
 from equichain.errors import PlanError
 from equichain.storage.csv_text import Columns, csv_text
+from equichain.storage.user_files import write_whole
+
+DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 
 def print_table(columns: Columns, output_format: str = "text") -> None:
@@ -21,29 +23,28 @@ def print_table(columns: Columns, output_format: str = "text") -> None:
     write_result(table_bytes(columns, output_format))
 
 
-def chosen_format(given: str | None, out: Path | None) -> str:
-    suffix = out.suffix.lower().removeprefix(".") if out else ""
-    if given == "xlsx" and not out and sys.stdout.isatty():
-        raise click.UsageError("A workbook cannot be shown in a terminal. Add --out FILE.xlsx.")
-    return given or (suffix if suffix in ("csv", "json", "xlsx") else "text")
-
-
 def table_bytes(columns: Columns, output_format: str, sheet: str = "Sheet") -> bytes:
     if output_format == "xlsx":
         return xlsx_bytes(columns, sheet)
-    if output_format == "csv":
-        return csv_text(columns).encode()
+    if output_format in DELIMITERS:
+        return csv_text(columns, DELIMITERS[output_format]).encode()
     if output_format == "json":
         return _json([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
     return f"{text_table(columns)}\n".encode()
 
 
-def write_result(content: bytes, out: Path | None = None) -> None:
+def write_result(
+    content: bytes | Iterable[bytes], out: Path | None = None, then: Callable[[], None] = lambda: None
+) -> None:
+    """Write to stdout, or to a file that appears whole or not at all. `then` is called once all is written."""
+    chunks = [content] if isinstance(content, bytes) else content
     try:
         if out is None:
-            click.echo(content, nl=False)
+            for chunk in chunks:
+                click.echo(chunk, nl=False)
+            then()
         else:
-            out.write_bytes(content)
+            write_whole(out, chunks, then)
     except BrokenPipeError:
         raise  # Click ends quietly when a reader such as `head` has had enough.
     except OSError as error:
@@ -92,6 +93,11 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def printable(text: str) -> str:
+    """A file's text, such as an id, without the characters that a terminal would obey."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
 def _aligned(name: str, cells: list[Any]) -> list[str]:
     numbers = [cell for cell in cells if isinstance(cell, int | float) and not isinstance(cell, bool)]
     decimals = next((places for places in (0, 1, 2) if all(round(cell, places) == cell for cell in numbers)), 3)
@@ -102,9 +108,7 @@ def _aligned(name: str, cells: list[Any]) -> list[str]:
 
 
 def _text(cell: Any, decimals: int) -> str:
-    """A file's text, such as an id, could hold characters that a terminal would obey."""
-    text = "" if cell is None else f"{cell:z.{decimals}f}" if isinstance(cell, float) else str(cell)
-    return text if text.isprintable() else repr(text)[1:-1]
+    return printable("" if cell is None else f"{cell:z.{decimals}f}" if isinstance(cell, float) else str(cell))
 
 
 def _plain(value: Any) -> Any:

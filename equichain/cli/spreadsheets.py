@@ -10,13 +10,17 @@ from equichain.storage.csv_text import Columns, plain_cells
 WORKBOOK_ROWS = 1_048_576
 
 
+def require_fits_sheet(rows: int) -> None:
+    if rows >= WORKBOOK_ROWS:
+        raise DataError(f"A sheet holds {WORKBOOK_ROWS - 1:,} rows, and this table has {rows:,}. Use CSV.")
+
+
 def xlsx_bytes(columns: Columns, sheet: str) -> bytes:
     """A workbook with one sheet, in which numbers are numbers and text is text."""
     import xlsxwriter
 
     table = {header: plain_cells(column) for header, column in columns.items()}
-    if any(len(cells) >= WORKBOOK_ROWS for cells in table.values()):
-        raise DataError(f"A sheet holds {WORKBOOK_ROWS - 1:,} rows, and this table has more. Use CSV.")
+    require_fits_sheet(max(map(len, table.values()), default=0))
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
         page = workbook.add_worksheet(re.sub(r"[\[\]:*?/\\']", "_", sheet)[:31] or None)

@@ -1,82 +1,96 @@
-"""A file of examinees to be scored. This is the only reader that hands ids on."""
+"""A file of examinees to be scored. This is the only reader that hands ids on.
 
-from dataclasses import dataclass
+The plan's exclusions say who is left out of equating. They do not decide who is scored, or whose row is checked.
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from equichain.equating.samples import Array
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.administration import check_rows, ingest_scored
-from equichain.readers.cells import id_texts
+from equichain.readers.cells import id_texts, is_empty
 from equichain.readers.exclusions import first_reason
-from equichain.readers.identity import naming
+from equichain.readers.identity import naming, repeated_rows
 from equichain.readers.item_lists import Sources
+from equichain.readers.item_scores import Matrix
 from equichain.readers.layouts import Scored, score_records
-from equichain.readers.spec import file_bytes, form_items, merged_reading
+from equichain.readers.records import Records, score_column
+from equichain.readers.spec import form_items, merged_reading, source_files, unknown_names
 from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.plan import Plan
-from equichain.schemas.reading import fold
+from equichain.schemas.reading import Exclusion, Expectation, fold
+from equichain.schemas.rules import Ingested
 from equichain.schemas.spec import Score, SourceSpec
+
+_OF_SINGLE_ROWS = ("expect_column_values_", "expect_column_value_lengths_", "expect_column_pair_", "expect_multi")
 
 
 @dataclass(frozen=True, eq=False)
 class Examinees:
     """Every examinee in the file, in its order."""
 
-    ids: list[str] | None
-    """As text, with leading zeros. None if the file has no id column."""
+    ids: Any
+    """As Arrow text, with leading zeros. None if the file has no id column."""
     rows: Array
     """The spreadsheet row; in a long export, the examinee's first."""
     totals: Array
-    """NaN for an excluded examinee whose total is blank or impossible, or is on another form."""
-    excluded: list[str]
-    """Why the plan leaves each one out of the equating, or an empty string."""
+    """NaN for those who get no score: the excluded whose total is blank or a declared code, or is another form's."""
+    reasons: list[str]
+    """The plan's reasons for leaving someone out of equating, after an empty string for those who are left in."""
+    reason: Array
+    """Each examinee's place in `reasons`."""
+    ingested: Ingested
+    """The score distribution and item statistics of those who get a score."""
+    equated: Ingested
+    """The same for those whom the plan would leave in the equating."""
+    matrix: Matrix | None
+    anchors: tuple[str, ...]
+    """The plan's anchors on which the file has scores."""
 
 
 def read_examinees(
     plan: Plan, form: str, name: str, content: bytes, folder: Path, administration: str | None = None
 ) -> Examinees:
-    """Read a file as the plan would, with an administration's own reading keys if one is named."""
+    """Read and check a file as the plan would, with an administration's own reading keys if one is named."""
     spec = _spec(plan, form, name, administration)
-    sources = {file: content if file == name else file_bytes(folder, file) for file in spec.files}
-    scored = score_records(spec, sources, None)
-    ingested = ingest_scored(spec, scored, sources)
-    if "count" in ingested.rows:
+    sources = source_files(spec, folder, {name: content})
+    # Exclusions that are given as a link's have their columns read, but leave nobody out.
+    rules, unexcluded = spec.reading.exclude, spec.reading.model_copy(update={"exclude": ()})
+    read = score_records(spec.model_copy(update={"reading": unexcluded, "kept": {"": rules}}), sources, None)
+    records = read.records
+    if records.counted:
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
-    check_rows(spec, ingested)
-    sheet, totals = scored.records.sheet, scored.records.scores["total"]
-    sound = np.isin(totals, plan.forms[form].scale.points) & ~_took_another_form(plan, spec, scored, sources)
-    for suspect in scored.records.suspects:
-        sound[suspect.records] = False
+    rules = tuple(rule for rule in rules if _can_be_judged(rule, records))
+    reason = _first_reason(records, rules, spec, sources)
+    reason = np.where((reason == 0) & (read.reason > 0), len(rules) + read.reason, reason)
+    unscored = _without_a_score(plan, spec, records, rules, reason > 0, sources)
+    anchors = _add_anchors(plan, spec, records)
+    spec = spec.model_copy(update={"scores": (*spec.scores, *(each for each in anchors.values() if each))})
+    reasons = [*(rule.reason for rule in rules), *read.reasons]
+    ingested = _checked(spec, replace(read, reasons=reasons, reason=reason * unscored), reason > 0, sources)
+    equated = _check_expectations(spec, replace(read, reasons=reasons, reason=reason), sources) or ingested
     return Examinees(
-        ids=id_texts(sheet.cells["id"]).to_pylist() if "id" in sheet.cells else None,
-        rows=sheet.rows,
-        totals=np.where(sound, totals, np.nan),
-        excluded=np.array(["", *scored.reasons], object)[scored.reason].tolist(),
+        ids=id_texts(records.sheet.cells["id"]) if "id" in records.sheet.cells else None,
+        rows=records.sheet.rows,
+        totals=np.where(unscored, np.nan, records.scores["total"]),
+        reasons=["", *reasons],
+        reason=reason,
+        ingested=ingested,
+        equated=equated,
+        matrix=read.matrix,
+        anchors=tuple(anchors),
     )
-
-
-def _took_another_form(plan: Plan, spec: SourceSpec, scored: Scored, sources: Sources) -> Array:
-    """Those whom the file's form column sets apart. This form's table must not judge them."""
-    sheet = scored.records.sheet
-    if "form" not in sheet.cells:
-        return np.zeros(len(sheet.rows), bool)
-    other = naming(sheet.cells["form"], plan.forms) & ~naming(sheet.cells["form"], [spec.form])
-    problem = (
-        f"names another form than {spec.form}. Score each form's examinees apart, or exclude these by that column."
-    )
-    refuse(sheet.source, faults_at(sheet.rows[other & (scored.reason == 0)], sheet.wanted["form"], problem))
-    headers = ("form", fold(sheet.wanted["form"]))
-    rules = [rule for rule in spec.reading.exclude if fold(rule.column or "") in headers]
-    return np.asarray(other | (first_reason(scored.records, rules, spec.reading, sources) > 0))
 
 
 def _spec(plan: Plan, form: str, name: str, administration: str | None) -> SourceSpec:
     plan.require_form(form)
     if administration is not None and administration not in (known := plan.administrations_of[form]):
         raise PlanError(f"Form {form} has no administration '{administration}'. {suggest(administration, known)}")
-    reading = merged_reading(plan, administration).model_copy(update={"subgroups": {}, "expect": ()})
+    reading = merged_reading(plan, administration).model_copy(update={"subgroups": {}})
     return SourceSpec(
         administration=administration or form,
         form=form,
@@ -84,4 +98,105 @@ def _spec(plan: Plan, form: str, name: str, administration: str | None) -> Sourc
         reading=reading,
         scores=(Score(column="total", source="total", scale=plan.forms[form].scale),),
         items=form_items(plan, form, reading),
+        watched_anchors=dict.fromkeys(plan.anchors),
+        **unknown_names(plan, reading),
     )
+
+
+def _can_be_judged(rule: Exclusion, records: Records) -> bool:
+    """A file to be scored need not have the columns that only equating uses, such as the attempt."""
+    return (rule.column or "id") in records.sheet.cells or fold(rule.column or "") == "total"
+
+
+def _first_reason(records: Records, rules: tuple[Exclusion, ...], spec: SourceSpec, sources: Sources) -> Array:
+    """A cell on which an exclusion cannot be judged is no fault here, so the faults that it notes are dropped."""
+    return first_reason(
+        replace(records, suspects=[], sheet=replace(records.sheet, faults=[])), rules, spec.reading, sources
+    )
+
+
+def _without_a_score(
+    plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...], excluded: Array, sources: Sources
+) -> Array:
+    """Excluded rows that have no total on this form, by the plan's own account. Any other row must be sound."""
+
+    def excluded_by(column: str) -> Array:
+        headers = (column, fold(records.sheet.wanted.get(column, column)))
+        own = tuple(rule for rule in rules if fold(rule.column or "") in headers)
+        return _first_reason(records, own, spec, sources) > 0
+
+    totals = records.scores["total"]
+    coded = excluded_by("total") & ~np.isin(totals, plan.forms[spec.form].scale.points) if excluded.any() else False
+    unscored: Array = (excluded & np.isnan(totals)) | coded
+    unscored[records.not_examinees] = excluded[records.not_examinees]
+    if "form" in records.sheet.cells:
+        another = _another_form(plan, spec, records, rules)
+        problem = (
+            f"does not name form {spec.form}. Score each form's examinees apart, or say what this form is called "
+            f'there: exclude = [{{ reason = "other forms", column = "form", other_than = "{spec.form}" }}].'
+        )
+        set_apart = excluded_by("form")
+        wrong = another & ~set_apart & ~unscored
+        refuse(spec.source, faults_at(records.sheet.rows[wrong], records.sheet.wanted["form"], problem))
+        unscored = unscored | set_apart
+    return unscored
+
+
+def _another_form(plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...]) -> Array:
+    """The rows whose form column does not name this form, by its name or by a code that an exclusion keeps."""
+    cells, headers = records.sheet.cells["form"], ("form", fold(records.sheet.wanted["form"]))
+    codes = [code for rule in rules if fold(rule.column or "") in headers for code in rule.other_than]
+    own = naming(cells, [spec.form]) | (naming(cells, codes) & ~naming(cells, plan.forms))
+    return np.asarray(~own & ~is_empty(cells).all())
+
+
+def _add_anchors(plan: Plan, spec: SourceSpec, records: Records) -> dict[str, Score | None]:
+    """Each anchor on which the file has scores and, if the form's links use it, how to check it. It may be blank."""
+    own = {link.anchor for name in plan.administrations_of[spec.form] for link in plan.links_using[name]}
+    found: dict[str, Score | None] = {}
+    for name in (name for name in plan.anchors if name in records.sheet.cells):
+        anchor = plan.anchors[name]
+        scores = score_column(records.sheet, name, anchor.scale, spec.reading)
+        if name in own and not records.itemized:
+            records.scores[name], records.scales[name] = scores, anchor.scale
+            found[name] = Score(
+                column=name, source=name, scale=anchor.scale, anchor=True, internal=anchor.internal, needed_by=()
+            )
+        elif np.isfinite(scores).any():
+            found[name] = None
+    return found
+
+
+def _checked(spec: SourceSpec, scored: Scored, excluded: Array, sources: Sources) -> Ingested:
+    """Apply the row rules of a run to everyone who gets a score. Only an excluded repeater may share an id."""
+    spec = _expecting(spec, ())
+    ingested = ingest_scored(spec, scored, sources)
+    if excluded.any() and np.any(ingested.rows.get("repeats row", False)):
+        ingested.rows["repeats row"] = repeated_rows(scored.records, ~excluded)[scored.reason == 0]
+    only_no_shows = len(excluded) and scored.reason.all() and np.isnan(scored.records.scores["total"]).all()
+    if not only_no_shows or ingested.summary["faults"]:
+        check_rows(spec, ingested)
+    return replace(ingested, rows={})
+
+
+def _check_expectations(spec: SourceSpec, scored: Scored, sources: Sources) -> Ingested | None:
+    """Apply the user's expectations of single rows to those who are not excluded. Returns those, unless that is all.
+
+    Expectations of a whole administration, such as of its mean or its size, do not apply to a file that is scored.
+    """
+    columns = {*map(fold, scored.records.sheet.cells), "total"}
+    expected = tuple(
+        each
+        for each in spec.reading.expect
+        if each.type.startswith(_OF_SINGLE_ROWS) and columns.issuperset(map(fold, each.columns))
+    )
+    if scored.reason.all() or not (expected or scored.reason.any()):
+        return None
+    ingested = ingest_scored(spec := _expecting(spec, expected), scored, sources)
+    if expected:
+        check_rows(spec, ingested)
+    return replace(ingested, rows={})
+
+
+def _expecting(spec: SourceSpec, expect: tuple[Expectation, ...]) -> SourceSpec:
+    return spec.model_copy(update={"reading": spec.reading.model_copy(update={"expect": expect})})

@@ -50,6 +50,7 @@ def suspect_non_examinees(records: Records) -> None:
         wrong = np.zeros(len(sheet.rows), bool)
         wrong[[place for place in found if found[place] == fault]] = True
         records.suspect(wrong, *fault)
+        records.not_examinees += np.flatnonzero(wrong).tolist()
 
 
 @dataclass(frozen=True)

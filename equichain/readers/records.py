@@ -32,6 +32,8 @@ class Records:
     scores: dict[str, Array] = field(default_factory=dict)
     scales: dict[str, ScoreScale] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)
+    not_examinees: list[int] = field(default_factory=list)
+    """The records that are no person's, such as a row of means. They are faults unless the plan excludes them."""
     count_mapped: bool = False
     """Whether the plan names the column of counts, which makes an id beside it that of a pattern of answers."""
 

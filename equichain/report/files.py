@@ -1,6 +1,5 @@
 """Writing reports, and keeping `report.html` beside the plan in step with the store. This loads nothing heavy."""
 
-import secrets
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from equichain.errors import EquichainError, PlanError
 from equichain.steps.survey import Survey
 from equichain.storage.history import History
 from equichain.storage.store import Store, ref_of
+from equichain.storage.user_files import write_whole
 
 NAME = "report.html"
 MARK = b'<meta name="equichain-log" content="'
@@ -21,16 +21,11 @@ def stamp(history: History, found: Survey | None = None) -> str:
 
 def write_report(path: Path, html: str) -> None:
     """The file is replaced whole, and only if it is a report."""
-    scratch = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         _stamp_in(path)
-        scratch.write_bytes(html.encode())
-        scratch.replace(path)
+        write_whole(path, [html.encode()])
     except OSError as error:
         raise PlanError(f"{path}: {error.strerror}. Use `equichain report --out FILE` with another name.") from None
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
 
 
 def refresh(folder: Path, store: Store, found: Survey | None = None) -> str | None:

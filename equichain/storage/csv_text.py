@@ -14,10 +14,10 @@ _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
 
-def csv_text(columns: Columns) -> str:
+def csv_text(columns: Columns, delimiter: str = ",") -> str:
     """CSV at full precision. NaN and None are empty; text that could be a formula gets an apostrophe."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     writer.writerow(map(_inert, columns))
     writer.writerows(zip(*(map(_inert, plain_cells(column)) for column in columns.values()), strict=True))
     return text.getvalue()

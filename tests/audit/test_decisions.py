@@ -10,7 +10,7 @@ from tests.support.projects import drafted
 
 
 def decisions(office, number=None):
-    return list(score(office.project(), office.file("A3"), "F3", number)["cut pass"])
+    return list(score(office.project(), office.file("A3"), "F3", number).columns()["cut pass"])
 
 
 @pytest.fixture

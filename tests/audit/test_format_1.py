@@ -80,7 +80,7 @@ def test_every_result_and_plan_in_it_can_be_read(old):
 
 def test_it_prints_what_was_signed(old):
     assert_prints_as_signed()
-    versions, scoring = ["diff", "C", "--from", "1", "--to", "2"], ["score", "E.csv", "--form", "E", "--version", "1"]
+    versions, scoring = ["diff", "C", "--from", "1", "--to", "2"], ["score", "E.csv", "--form", "E"]
     for arguments in (["why", "E"], ["log"], versions, scoring, ["lineage"]):
         assert command(*arguments).exit_code == 0, arguments
     assert command("export", "--out", "again.zip").exit_code == command("verify", "again.zip").exit_code == 0

@@ -93,15 +93,15 @@ def test_what_keys_a_step_loads_no_table_library():
 
 def test_examinees_keep_their_ids_rows_and_reasons(tmp_path):
     examinees = read_examinees(parse_plan(plan_for(exclude=RULES)), "B", "f.csv", FILE.encode(), tmp_path)
-    assert examinees.ids == ["007", "007", "008", "009", "010", "011"]
+    assert examinees.ids.to_pylist() == ["007", "007", "008", "009", "010", "011"]
     assert examinees.rows.tolist() == [2, 3, 4, 5, 6, 7]
-    assert examinees.excluded == ["", "repeaters", "no-shows", "voided", "", ""]
+    assert [examinees.reasons[place] for place in examinees.reason] == ["", "repeaters", "no-shows", "voided", "", ""]
     np.testing.assert_array_equal(examinees.totals, [5, 9, np.nan, np.nan, 7, 8])
 
 
 def test_examinees_of_another_form_are_not_given_this_forms_scores(tmp_path):
     mixed = b"id,total,Form\n1,5,Form B\n2,6,A\n3,7,pilot\n"
-    with pytest.raises(DataError, match="row 3, column 'form': names another form"):
+    with pytest.raises(DataError, match="rows 3, 4, column 'form': does not name form B"):
         read_examinees(parse_plan(plan_for()), "B", "f.csv", mixed, tmp_path)
     plan = parse_plan(plan_for(exclude=[{"reason": "other forms", "column": "Form", "other_than": "Form B"}]))
     np.testing.assert_array_equal(read_examinees(plan, "B", "f.csv", mixed, tmp_path).totals, [5, np.nan, np.nan])

@@ -18,8 +18,11 @@ def command(out: Path, force: bool, plan_path: Path, store_url: str | None) -> N
     It has no examinee ids. It does count score patterns, so it is marked confidential.
     """
     from equichain.audit.export import export
+    from equichain.cli.out_files import protect_inputs, require_suffix
     from equichain.steps.project import open_store
 
+    require_suffix(out, ["zip"])
+    protect_inputs(out, plan_path, store_url)
     head = export(open_store(plan_path, store_url), out, force)
     click.echo(f"Wrote {out}. It is confidential: in a small group, score patterns are individuals' scores.")
     click.echo(f"The log's head is {head}.\nAn auditor starts with data/README.txt, or `equichain reproduce`.")

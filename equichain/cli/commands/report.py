@@ -21,6 +21,7 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
 
     It shows what is in the store, and marks the drafts that the plan or files have since outdated.
     """
+    from equichain.cli.out_files import protect_inputs, require_suffix
     from equichain.cli.output import note
     from equichain.errors import DataError, PlanError
     from equichain.report.files import NAME, write_report
@@ -31,6 +32,8 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
 
     if forms and not out:
         raise click.UsageError(f"{NAME} is kept for the whole program. With --form, give --out FILE.")
+    require_suffix(out, ["html", "htm"])
+    protect_inputs(out, plan_path, store_url)
     history, found = History(open_store(plan_path, store_url)), None
     _ = history.snapshot  # an empty store is refused before anything is said of the plan
     try:

@@ -14,6 +14,8 @@ from equichain.cli.options import plan_option, store_option, table_options
 @click.option("--version", "number", type=int, metavar="N", help="This publication, even if it is held or superseded.")
 @click.option("--administration", metavar="NAME", help="Read the file as this one's, and use the cuts of its date.")
 @click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="Use the cuts in force on this date.")
+@click.option("--override", is_flag=True, help="Score a file that looks like another form's, or wrongly keyed.")
+@click.option("--reason", help="Why. Needed with --override, and kept in the log.")
 @plan_option
 @store_option
 @table_options
@@ -23,6 +25,8 @@ def command(
     number: int | None,
     administration: str | None,
     date: datetime.datetime | None,
+    override: bool,
+    reason: str | None,
     plan_path: Path,
     store_url: str | None,
     output_format: str | None,
@@ -30,17 +34,23 @@ def command(
 ) -> None:
     """Apply a published conversion to a file of examinees.
 
-    The output names the version, and so does the log. Ids go to the output and nowhere else.
+    The file is checked before anything is written. The output names the version, and so does the log. Ids go to the
+    output and nowhere else.
     """
-    from equichain.audit.scoring import score
-    from equichain.cli.inputs import protect_inputs
-    from equichain.cli.output import chosen_format, counted, note, table_bytes, write_result
+    from equichain.audit.publishing import signature
+    from equichain.audit.scoring import record_scoring, score
+    from equichain.cli.out_files import protect_inputs, table_format
+    from equichain.cli.output import counted, note, write_result
+    from equichain.cli.score_output import score_chunks
     from equichain.steps.project import open_project
 
+    if override and reason is None:
+        raise click.UsageError("--override needs a --reason, which goes in the log.")
+    reason = None if reason is None else signature("--reason", reason)
     protect_inputs(out, plan_path, store_url, file)
-    output_format = chosen_format(output_format, out)
-    columns = score(
-        open_project(plan_path, store_url), file, form, number, administration, date.date() if date else None
-    )
-    write_result(table_bytes(columns, output_format, form), out)
-    note(f"Scored {counted(len(columns['row']), 'examinee')} with version {columns['version'][0]} of form {form}.")
+    output_format, project = table_format(output_format, out), open_project(plan_path, store_url)
+    scores = score(project, file, form, number, administration, date.date() if date else None, override=override)
+    write_result(score_chunks(scores, output_format), out, lambda: record_scoring(project.store, scores, reason))
+    unscored = len(scores.rows) - scores.scored
+    others = f" No score was given in {counted(unscored, 'row')}: the column `excluded` says why." * bool(unscored)
+    note(f"Scored {counted(scores.scored, 'examinee')} with version {scores.version} of form {form}.{others}")

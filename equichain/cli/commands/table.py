@@ -26,13 +26,13 @@ def command(
 
     A held or outdated draft is printed too, with exit status 3.
     """
-    from equichain.cli.inputs import protect_inputs
-    from equichain.cli.output import chosen_format, note, paragraph, table_bytes, write_result
+    from equichain.cli.out_files import protect_inputs, table_format
+    from equichain.cli.output import note, paragraph, table_bytes, write_result
     from equichain.cli.versions import chosen_version, exit_status, title
     from equichain.equating.conversions import CAVEAT
 
     protect_inputs(out, plan_path, store_url)
-    output_format = chosen_format(output_format, out)
+    output_format = table_format(output_format, out)
     version = chosen_version(plan_path, store_url, form, draft, number)
     content = table_bytes(version.table, output_format, form)
     if output_format == "text":

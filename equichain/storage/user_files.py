@@ -1,0 +1,54 @@
+"""Writing a file for a user, such as scores or a report: whole or not at all, and closed to other users."""
+
+import os
+import secrets
+import stat
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+OWNER_AND_GROUP = 0o660
+
+
+def write_whole(path: Path, chunks: Iterable[bytes], then: Callable[[], None] = lambda: None) -> None:
+    """Write the chunks under a scratch name, put them in place, and call `then`, which may record that.
+
+    If any of this fails, the path is left as it was. A file that is replaced keeps its group and its permissions,
+    except that other users get none. A device or a pipe, such as /dev/stdout, is written to directly.
+    """
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            stream.writelines(chunks)
+        return then()
+    path = path.resolve()
+    scratch, earlier = (path.with_name(f".{secrets.token_hex(8)}.tmp") for _ in range(2))
+    try:
+        _write_like(scratch, chunks, path)
+        if existed := path.exists():
+            with suppress(OSError):  # On a drive with no hard links, the new file stays even if `then` fails.
+                earlier.hardlink_to(path)
+        scratch.replace(path)
+        try:
+            return then()
+        except BaseException:
+            if earlier.exists():
+                earlier.replace(path)
+            elif not existed:
+                path.unlink()
+            raise
+    finally:
+        for leftover in (scratch, earlier):
+            with suppress(OSError):
+                leftover.unlink()
+
+
+def _write_like(scratch: Path, chunks: Iterable[bytes], model: Path) -> None:
+    with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, OWNER_AND_GROUP)) as file:
+        with suppress(OSError):  # There may be no such file, and only a group's members can give a file to it.
+            found = model.stat()
+            scratch.chmod(stat.S_IMODE(found.st_mode) & OWNER_AND_GROUP)
+            if hasattr(os, "chown"):
+                os.chown(scratch, -1, found.st_gid)
+        file.writelines(chunks)
+        file.flush()
+        os.fsync(file.fileno())
