@@ -41,7 +41,7 @@ def protect_inputs(out: Path | None, plan_path: Path, store_url: str | None, *ot
     """Refuse the plan, any file that it names or awaits, the store's files, and `others`."""
     if out is None:
         return
-    inputs = [plan_path, Path(open_store(plan_path, store_url).files.location), *others]
+    inputs = [plan_path, Path(open_store(plan_path, store_url).location), *others]
     with suppress(EquichainError):  # A publication can be printed without a sound plan.
         inputs += [plan_path.parent / name for name in named_files(load_plan(plan_path))]
     for path in inputs:

@@ -8,16 +8,16 @@ NEW_FOLDER, NEW_FILE = 0o770, 0o660
 """The most that is ever allowed. The umask narrows these for a new store's own folder, and for files outside one."""
 
 
-def follow(descriptor: int, folder: os.stat_result) -> None:
-    """Give a new, open file or folder the group and permissions of `folder`, less those of others."""
+def follow(descriptor: int, model: os.stat_result) -> None:
+    """Give a new, open file or folder the group and permissions of `model`, less those of others."""
     if os.name != "posix":  # On Windows it inherits the folder's access list.
         return
     # Only root can give a file away, and only a member can give it to a group.
     with suppress(OSError):
-        os.fchown(descriptor, folder.st_uid if os.geteuid() == 0 else -1, folder.st_gid)
+        os.fchown(descriptor, model.st_uid if os.geteuid() == 0 else -1, model.st_gid)
     own = os.fstat(descriptor)
-    mode = folder.st_mode & (NEW_FOLDER | stat.S_ISGID if stat.S_ISDIR(own.st_mode) else NEW_FILE)
-    if own.st_gid != folder.st_gid:
+    mode = model.st_mode & (NEW_FOLDER | stat.S_ISGID if stat.S_ISDIR(own.st_mode) else NEW_FILE)
+    if own.st_gid != model.st_gid:
         mode &= ~stat.S_IRWXG
     with suppress(PermissionError):  # Some mounts fix the permissions of all their files.
         os.fchmod(descriptor, mode)

@@ -121,7 +121,7 @@ class Version:
     inputs: Inputs
     cuts: Ref | None
     state: str
-    """`draft`, `held`, `outdated`, `published` or `superseded`."""
+    """`draft`, `held`, `outdated`, `published`, `superseded` or `removed`."""
     publication: Publication | None = None
 
     @cached_property

@@ -2,12 +2,11 @@
 
 import os
 import secrets
-import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-OWNER_AND_GROUP = 0o660
+from equichain.storage.permissions import NEW_FILE, follow
 
 
 def write_whole(path: Path, chunks: Iterable[bytes], then: Callable[[], None] = lambda: None) -> None:
@@ -43,12 +42,9 @@ def write_whole(path: Path, chunks: Iterable[bytes], then: Callable[[], None] = 
 
 
 def _write_like(scratch: Path, chunks: Iterable[bytes], model: Path) -> None:
-    with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, OWNER_AND_GROUP)) as file:
-        with suppress(OSError):  # There may be no such file, and only a group's members can give a file to it.
-            found = model.stat()
-            scratch.chmod(stat.S_IMODE(found.st_mode) & OWNER_AND_GROUP)
-            if hasattr(os, "chown"):
-                os.chown(scratch, -1, found.st_gid)
+    with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, NEW_FILE)) as file:
+        with suppress(FileNotFoundError):
+            follow(file.fileno(), model.stat())
         file.writelines(chunks)
         file.flush()
         os.fsync(file.fileno())

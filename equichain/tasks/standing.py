@@ -52,9 +52,14 @@ def clean_drafts(found: Survey) -> list[str]:
     if found.project.plan.operations.publish == "never":
         return []
     sound = {form for form in found.history.publications if found.state(form) == "published"}
+    # A published form that was renamed comes back as a draft, whose table only a person may put in its place.
+    signed = {
+        name for form in found.removed for name in found.history.published(form).inputs.plan.administrations_of[form]
+    }
     clean = []
     for form, record in found.drafts.items():
-        if found.state(form) == "draft" and sound.issuperset(record.references):
+        renamed = not signed.isdisjoint(found.project.plan.administrations_of[form])
+        if found.state(form) == "draft" and sound.issuperset(record.references) and not renamed:
             findings = output(found.project.store, record.steps["checks"], "findings")
             if all(finding.level == "note" for finding in findings):
                 sound.add(form)
