@@ -6,8 +6,8 @@ from pathlib import Path
 
 from equichain.checks.distributions import same_data
 from equichain.checks.findings import Finding
-from equichain.checks.keys import item_findings
-from equichain.checks.other_keys import FEWEST_FOR_ITEM_STATISTICS, other_key_findings
+from equichain.checks.item_difficulty import key_findings, other_difficulty_findings
+from equichain.checks.other_keys import other_key_findings
 from equichain.errors import DataError, EquichainError, PlanError
 from equichain.readers.examinees import Examinees
 from equichain.readers.formats import read_sheet
@@ -17,7 +17,7 @@ from equichain.schemas.spec import item_file
 from equichain.steps.administrations import file_digests
 from equichain.steps.project import Project
 from equichain.storage.history import History
-from equichain.storage.results import Version
+from equichain.storage.results import Data, Version
 
 
 def administration_of(
@@ -58,9 +58,17 @@ def signs_of_another_form(
     if examinees.matrix and examinees.matrix.answers:
         keys = _keys(project)
         signs += other_key_findings(form, keys, examinees.matrix, examinees.totals, plan.checks)
-    if not signs and examinees.ingested.summary["examinees"] >= FEWEST_FOR_ITEM_STATISTICS:
-        signs += [each for each in item_findings(form, examinees.ingested, plan.checks) if each.level == "hold"]
+    if examinees.ingested.items and not signs:
+        known = _largest_with_items(history)
+        signs += other_difficulty_findings(form, examinees.ingested, known, plan.checks)
+        signs = signs or list(key_findings(form, examinees.ingested, known.get(form), plan.checks))
     return signs
+
+
+def _largest_with_items(history: History) -> dict[str, Data]:
+    """Each form's largest administration that has item statistics."""
+    ordered = sorted(history.inputs.data.items(), key=lambda each: each[1].summary["examinees"])
+    return {history.inputs.plan.administrations[name].form: data for name, data in ordered if data.items}
 
 
 def _size(path: Path) -> int | None:

@@ -17,8 +17,6 @@ from equichain.readers.item_scores import Matrix
 from equichain.schemas.faults import faults_at
 from equichain.schemas.limits import Limits
 
-FEWEST_FOR_ITEM_STATISTICS = 20
-"""With fewer examinees, weak ones can look like another form's when no other key is at hand to compare with."""
 FEWEST_DIFFERENT_ITEMS = 5
 EXAMINEES_TESTED = 5_000
 """The lowest scorers are tested, since a wrong key gives a low score."""

@@ -14,6 +14,7 @@ from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.administration import check_rows, ingest_scored
 from equichain.readers.cells import id_texts, is_empty
 from equichain.readers.exclusions import first_reason
+from equichain.readers.form_columns import other_form_rules, reading_of_new_file
 from equichain.readers.identity import naming, repeated_rows
 from equichain.readers.item_lists import Sources
 from equichain.readers.item_scores import Matrix
@@ -56,11 +57,13 @@ def read_examinees(
     plan: Plan, form: str, name: str, content: bytes, folder: Path, administration: str | None = None
 ) -> Examinees:
     """Read and check a file as the plan would, with an administration's own reading keys if one is named."""
-    spec = _spec(plan, form, name, administration)
+    spec = _spec(plan, form, name, content, administration)
     sources = source_files(spec, folder, {name: content})
+    own = [administration] if administration else plan.administrations_of[form]
+    apart = {each: found for each in own if (found := other_form_rules(plan, each))}
     # Exclusions that are given as a link's have their columns read, but leave nobody out.
     rules, unexcluded = spec.reading.exclude, spec.reading.model_copy(update={"exclude": ()})
-    read = score_records(spec.model_copy(update={"reading": unexcluded, "kept": {"": rules}}), sources, None)
+    read = score_records(spec.model_copy(update={"reading": unexcluded, "kept": {"": rules, **apart}}), sources, None)
     records = read.records
     if records.counted:
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
@@ -68,6 +71,7 @@ def read_examinees(
     reason = _first_reason(records, rules, spec, sources)
     reason = np.where((reason == 0) & (read.reason > 0), len(rules) + read.reason, reason)
     unscored = _without_a_score(plan, spec, records, rules, reason > 0, sources)
+    unscored |= _of_another_booklet(spec, records, apart, bool(administration), sources)
     anchors = _add_anchors(plan, spec, records)
     spec = spec.model_copy(update={"scores": (*spec.scores, *(each for each in anchors.values() if each))})
     reasons = [*(rule.reason for rule in rules), *read.reasons]
@@ -86,11 +90,12 @@ def read_examinees(
     )
 
 
-def _spec(plan: Plan, form: str, name: str, administration: str | None) -> SourceSpec:
+def _spec(plan: Plan, form: str, name: str, content: bytes, administration: str | None) -> SourceSpec:
     plan.require_form(form)
     if administration is not None and administration not in (known := plan.administrations_of[form]):
         raise PlanError(f"Form {form} has no administration '{administration}'. {suggest(administration, known)}")
-    reading = merged_reading(plan, administration).model_copy(update={"subgroups": {}})
+    reading = merged_reading(plan, administration) if administration else reading_of_new_file(plan, form, name, content)
+    reading = reading.model_copy(update={"subgroups": {}})
     return SourceSpec(
         administration=administration or form,
         form=form,
@@ -120,14 +125,18 @@ def _without_a_score(
 ) -> Array:
     """Excluded rows that have no total on this form, by the plan's own account. Any other row must be sound."""
 
-    def excluded_by(column: str) -> Array:
+    def excluded_by(column: str, rules: tuple[Exclusion, ...] = rules) -> Array:
         headers = (column, fold(records.sheet.wanted.get(column, column)))
         own = tuple(rule for rule in rules if fold(rule.column or "") in headers)
         return _first_reason(records, own, spec, sources) > 0
 
-    totals = records.scores["total"]
-    coded = excluded_by("total") & ~np.isin(totals, plan.forms[spec.form].scale.points) if excluded.any() else False
-    unscored: Array = (excluded & np.isnan(totals)) | coded
+    totals, scale = records.scores["total"], plan.forms[spec.form].scale
+    unscored: Array = excluded & np.isnan(totals)
+    if excluded.any():
+        # A total between two of the scale's points is a slip and no code, unless an exclusion names that very value.
+        named = excluded_by("total", tuple(rule for rule in rules if rule.equals or rule.blank))
+        beyond = excluded_by("total") & ((totals < scale.min) | (totals > scale.max))
+        unscored |= beyond | (named & ~np.isin(totals, scale.points))
     unscored[records.not_examinees] = excluded[records.not_examinees]
     if "form" in records.sheet.cells:
         another = _another_form(plan, spec, records, rules)
@@ -140,6 +149,24 @@ def _without_a_score(
         refuse(spec.source, faults_at(records.sheet.rows[wrong], records.sheet.wanted["form"], problem))
         unscored = unscored | set_apart
     return unscored
+
+
+def _of_another_booklet(
+    spec: SourceSpec, records: Records, apart: dict[str, tuple[Exclusion, ...]], named: bool, sources: Sources
+) -> Array:
+    """The rows that each administration in `apart` leaves to another form. They are faults unless one was `named`."""
+    apart = {name: rules for name, rules in apart.items() if all(_can_be_judged(rule, records) for rule in rules)}
+    others = np.full(len(records.sheet.rows), bool(apart))
+    for rules in apart.values():
+        others &= _first_reason(records, rules, spec, sources) > 0
+    if others.any() and not named:
+        name, (rule, *_) = next(iter(apart.items()))
+        problem = (
+            f"is not how {name} marks form {spec.form}. Add --administration {name} to score that form's rows alone "
+            f"or, if all these examinees took form {spec.form}, rename the column."
+        )
+        refuse(spec.source, faults_at(records.sheet.rows[others], records.sheet.wanted[rule.column or ""], problem))
+    return others
 
 
 def _another_form(plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...]) -> Array:

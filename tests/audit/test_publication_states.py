@@ -9,6 +9,7 @@ from equichain.audit.verify import verify
 from equichain.errors import PlanError
 from equichain.flows.ending import publish_clean
 from equichain.report.page import report_html
+from equichain.tasks.standing import clean_drafts
 from tests.support.projects import drafted
 
 
@@ -97,3 +98,18 @@ def test_a_draft_is_not_published_automatically_once_the_plan_has_been_edited(tm
     office.project()
     assert publish_clean(as_the_run_began, office.path) == []
     assert office.history().publications == {}
+
+
+def test_a_published_form_that_was_renamed_is_never_published_automatically(tmp_path):
+    office = drafted(tmp_path)
+    office.plan["operations"] = {"publish": "clean", "settle_seconds": 0}
+    office.plan["scale"] |= {"min": 100, "max": 300}
+    office.run()
+    office.publish("F2")
+    unsigned = office.copy(tmp_path / "unsigned")
+    office.publish("F3")
+    rename(office)
+    rename(unsigned)
+    assert clean_drafts(unsigned.run()) == ["G"]
+    assert clean_drafts(office.run()) == []
+    assert office.history().state("G") == "draft"

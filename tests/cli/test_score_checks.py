@@ -178,3 +178,73 @@ def test_a_name_in_columns_that_the_plan_does_not_use(keyed):
         keyed.run()
     with pytest.raises(PlanError, match="banana"):
         keyed.evaluated("C")
+
+
+def test_rows_of_another_booklet_get_no_score_by_this_forms_table(tmp_path):
+    office = drafted(tmp_path)
+    own, other = office.read("A3"), office.read("A2")
+    office.write("both", both := pd.concat([other.assign(Book=2), own.assign(Book=3)]))
+    for number in (2, 3):
+        rule = {"reason": "other booklets", "column": "booklet", "other_than": number}
+        reading = {"file": "data/both.csv", "exclude": [rule], "columns": {"booklet": "Book"}}
+        office.plan["administrations"][f"A{number}"] |= reading
+    office.run()
+    office.publish("F3", "a test", override=True)
+    assert raw_scores(office, both) == [-1] * len(other) + own.total.tolist()
+    mixed = "id,total,Book\n1,20,2\n2,21,3\n"
+    assert "row 2, column 'Book'" in refusal(office, mixed)
+    assert raw_scores(office, mixed, "F3", "--administration", "A3") == [-1, 21]
+    assert raw_scores(office, "id,total,Book\n2,21,3\n") == raw_scores(office, "id,total\n2,21\n") == [21]
+
+
+def test_the_columns_that_the_forms_administration_reads_are_not_passed_over(tmp_path):
+    office = drafted(tmp_path)
+    office.write("A3", office.read("A3").rename(columns={"total": "final"}).assign(Version="F3"))
+    office.plan["administrations"]["A3"]["columns"] = {"total": "final", "form": "Version"}
+    office.run()
+    office.publish("F3", "a test", override=True)
+    both = "id,total,final,Version\n1,20,30,F3\n"
+    assert "--administration A3" in refusal(office, both)
+    assert raw_scores(office, both, "F3", "--administration", "A3") == [30]
+    assert "row 2, column 'Version'" in refusal(office, "id,total,Version\n1,20,F2\n")
+    assert raw_scores(office, "id,total,Version\n1,20,F3\n") == raw_scores(office, "id,total\n1,20\n") == [20]
+
+
+def test_a_malformed_total_is_refused_though_an_exclusion_of_low_scores_covers_it(office):
+    excluding(office, {"reason": "low scores", "column": "total", "below": 8})
+    assert "row 2" in refusal(office, "id,total\n1,5.5\n2,20\n")
+    assert raw_scores(office, "id,total\n1,5\n2,-9\n") == [5, -1]
+
+
+def test_examinees_who_were_chosen_by_their_scores_are_scored(keyed):
+    everyone = answers(KEYS["C"], 5000, 20)
+    right = (np.array([list(each) for each in everyone.responses]) == LETTERS[KEYS["C"]]).sum(axis=1)
+    for chosen in (abs(right - 23) <= 2, right >= 34, right < 23, right < 12):
+        assert raw_scores(keyed, everyone[chosen], "C") == right[chosen].tolist()
+
+
+def test_one_wrongly_keyed_item_is_refused(keyed):
+    assert "Item C7" in refusal(keyed, answers((KEYS["C"] + (np.arange(40) == 7)) % 4, 300, 21), "C")
+
+
+def item_scores(form, n, seed, ability=0.0):
+    difficulty, random = np.random.default_rng(ord(form)).normal(-0.5, 1, 40), np.random.default_rng(seed)
+    right = random.random((n, 40)) < 1 / (1 + np.exp(difficulty - random.normal(ability, 1, (n, 1))))
+    return pd.DataFrame(right.astype(int), columns=[f"Q{number}" for number in range(40)])
+
+
+def test_another_forms_item_scores_are_refused_though_the_items_have_the_same_names(tmp_path):
+    (tmp_path / "data").mkdir()
+    link = {"new": "C", "reference": "B", "method": "linear", "design": "random-groups"}
+    office = Office(tmp_path, {"base": "B", "forms": {}, "administrations": {}, "links": [link]})
+    for year, form in enumerate("BC"):
+        office.write(form, scores := item_scores(form, 300, year))
+        office.plan["forms"][form] = {"max": 40, "items": list(scores)}
+        office.plan["administrations"][form] = {"form": form, "date": f"202{year}-01-01", "file": f"data/{form}.csv"}
+    office.run()
+    office.publish("C", "a test", override=True)
+    for n in (10, 200):
+        assert "with form B's" in refusal(office, item_scores("B", n, 5), "C")
+    for seed, (n, ability) in enumerate([(1, 0), (3, -2), (30, -3), (400, -2), (400, 2)], 10):
+        file = item_scores("C", n, seed, ability)
+        assert raw_scores(office, file, "C") == file.sum(axis=1).tolist()
