@@ -69,7 +69,7 @@ def test_a_form_that_is_put_back_is_published_again(office):
 
 def test_table_tells_of_changes_that_no_run_has_seen(office):
     office.add_late_records("A1")
-    assert "have changed since the last run" in office.command("table", "F3").stderr
+    assert "have changed since the last run" in " ".join(office.command("table", "F3").stderr.split())
     office.plan["scale"]["round"] = 5
     assert "form F3 is held" in office.command("table", "F3").stderr
 

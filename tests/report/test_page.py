@@ -159,7 +159,8 @@ def test_one_form_can_be_reported_alone(office, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--out", "data/A1.csv"], "is not an Equichain report"),
+        (["--out", "data/A1.csv"], "End the name in .html"),
+        (["--out", "notes.html"], "is not an Equichain report"),
         (["--out", "missing/report.html"], "No such file or directory"),
         (["--out", "x.html", "--form", "F9"], "no form 'F9'"),
         (["--form", "F2"], "give --out"),
@@ -168,6 +169,7 @@ def test_one_form_can_be_reported_alone(office, tmp_path):
 )
 def test_mistakes_get_a_message_and_lose_nothing(office, monkeypatch, options, message):
     monkeypatch.chdir(office.folder)
+    (office.folder / "notes.html").write_text("<p>Mine</p>")
     before = {path: path.read_bytes() for path in office.folder.rglob("*") if path.is_file()}
     result = office.command("report", *options)
     assert result.exit_code == 2
