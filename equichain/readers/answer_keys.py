@@ -37,7 +37,7 @@ def same_key(first: Iterable[str], second: Iterable[str]) -> bool:
 
 def answer_label(text: str) -> str:
     """An answer as it is compared: `A.` and `(a)` are `a`, and `2,50` is `2.5`."""
-    text = re.sub(r"^\(?([a-z])[.)]$", r"\1", re.sub(r" ?([/+=:]) ?", r"\1", _visible(text)))
+    text = re.sub(r"^\(?([a-z])[.)]$", r"\1", re.sub(r" ?([/+=:%]) ?", r"\1", _visible(text)))
     return text if _THOUSANDS.fullmatch(text) else label(text)
 
 
@@ -48,7 +48,7 @@ def _visible(text: str) -> str:
 def _members(text: str) -> tuple[str, ...]:
     """The options in an answer that could name several, such as `A,C`, `AC` or `red; blue`, in the order typed."""
     text = _visible(text)
-    parts = re.split(r"[,;>]", text.replace(" and ", ","))
+    parts = re.split(r"[,;>|]", text.replace(" and ", ","))
     if re.fullmatch(r"[a-h]+", text):
         parts = list(text)
     elif re.fullmatch(r"[a-z]([ ,;/+&]+[a-z])+|[0-9]( [0-9])+", text):
@@ -114,6 +114,7 @@ class Marking:
 
     def right(self, item: Answered) -> set[str]:
         """The answers, as typed, that earn the item's credit."""
+        self._check_bars(item)
         right = {text for key in item.key for text in self._matches(item, key)}
         for key in item.key:
             self._check_spelling(item, key, [text for text in item.given if text not in right])
@@ -126,6 +127,16 @@ class Marking:
                 f"own code, such as A to D or 1 to 4.{_offer(key)}",
             )
         return right
+
+    def _check_bars(self, item: Answered) -> None:
+        """Where answers list their options with bars, a key copied from them would credit each option alone."""
+        barred = item.share(text for text in item.members if "|" in text) >= STRAY_MARKS
+        if barred and len(item.key) > 1 and not any(map(_members, item.key)):
+            whole = ";".join(item.key).upper()
+            problem = (
+                f"credits any one option, but the answers use | to name several. If all are needed, write {whole}."
+            )
+            raise self._refusal(item, "|".join(item.key), problem)
 
     def _matches(self, item: Answered, key: str) -> set[str]:
         wanted, members = answer_label(key), _members(key)
@@ -190,14 +201,17 @@ class Marking:
             raise self._refusal(item, key, problem + whole * "".join(members).isalpha())
 
     def _order_counts(self, item: Answered, key: str, any_order: Collection[str]) -> bool:
-        """Whether examinees put the options in order. Then nearly all name the same ones, in several orders."""
+        """Whether examinees put the options in order. Then nearly all name equally many, in several orders."""
         members, orders = _members(key), {item.members[text] for text in any_order if text in item.members}
         share = item.share(text for text in any_order if text in item.given)
-        if len(members) < 3 or "+" in key or share < 1 - STRAY_MARKS or orders <= set(map(_members, item.key)):
+        equally_many = item.share(text for text, named in item.members.items() if len(named) == len(members))
+        if "+" in key or equally_many < 1 - STRAY_MARKS or orders <= set(map(_members, item.key)):
             return False
+        if share < 1 - STRAY_MARKS and all(list(named) == sorted(named) for named in item.members.values()):
+            return False  # an export that sorts each answer keeps no order
         if share == 1 and len(orders) >= 3 and item.n >= SMALL_GROUP:
             return True
-        listed = "|".join(",".join(order) for order in sorted(orders | {members}))
+        listed = "|".join(";".join(order) for order in sorted(orders | {members}))
         whole = "+".join(members) if all(len(member) == 1 and member.isalpha() for member in members) else listed
         problem = f"could be a sequence or a set. If order counts, write {'>'.join(members).upper()}; if not, "
         raise self._refusal(item, key, f"{problem}{whole.upper()}.")
@@ -228,6 +242,8 @@ class Marking:
             return True
         if wanted in _OPTION_LETTERS and not any(len(answer) == 1 and answer.isalpha() for answer in self.given):
             return True
+        if _is_option(wanted) and any(re.match(rf"\(?{wanted}[.):] ", answer) for answer in answers):
+            return True  # the answers spell out their options, as in "B. Rome"
         options = item.share(text for text in item.given if _is_option(item.labels[text])) > 1 - STRAY_MARKS
         if not options and len(answers) > MOST_OPTIONS:
             return False

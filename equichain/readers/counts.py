@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from equichain.equating.samples import Array
 from equichain.errors import DataError
 from equichain.readers.cells import Cells, numbers
 from equichain.readers.records import Records
-from equichain.readers.sheet import Sheet, names_a_person, texts_of
+from equichain.readers.sheet import END_ROWS, Sheet, names_a_person, texts_of
 from equichain.schemas.reading import fold
 from equichain.schemas.spec import SourceSpec
 
@@ -95,13 +96,15 @@ def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | Non
     ]
     otherwise = "rename that column" if records.itemized else 'say layout = "totals"'
     if not named and not person and not records.itemized:
-        for header, _ in spare:
-            if _WEIGHTS.fullmatch(_words(header)) or _SHARES.fullmatch(_words(header)):
+        for header, cells in spare:
+            if _holds_weights(records, header, numbers(cells)):
                 raise DataError(
                     f"{sheet.source}: has a column '{header:.40}', but weights and percentages cannot be used. Give "
                     f"numbers of examinees in a column 'count', or {otherwise} if a row is one examinee, unweighted."
                 )
-        named = [header for header, _ in spare[-1:] if _lists_each_score_once(records)]
+        if spare and _lists_each_score_once(records):
+            # Cumulative counts and percentages follow the counts.
+            named = [next((header for header, cells in spare if _rise_and_fall(numbers(cells))), spare[-1][0])]
     if named:
         if person and records.layout != "long" and records.itemized and _words(named[-1]) == "count":
             otherwise = f'say layout = "{records.layout}"'
@@ -112,9 +115,33 @@ def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | Non
         )
 
 
+def _holds_weights(records: Records, header: str, values: Array) -> bool:
+    """Whether a column holds unequal weights, or percentages other than the rows' own percent scores."""
+    if _WEIGHTS.fullmatch(_words(header)):
+        return not (values == 1).all()
+    if not _SHARES.fullmatch(_words(header)):
+        return False
+    totals = records.scores["total"][np.isin(records.sheet.rows, records.sheet.end_rows)]
+    if len(totals) != len(values):
+        return True
+    percent = 100 * totals / (records.scales["total"].max or 1)
+    return not any(np.allclose(values * unit, percent, rtol=0, atol=0.51, equal_nan=True) for unit in (1, 100))
+
+
+def _numbers_the_rows(values: Array, person: str | None) -> bool:
+    """Whether a column runs 1, 2, 3, …, or differs for each of many named people, as their numbers do."""
+    if len(values) >= (3 if person else 5) and (np.diff(values[:END_ROWS]) == 1).all():
+        return True
+    return bool(person) and len(np.unique(values)) == len(values) >= 30
+
+
+def _rise_and_fall(values: Array) -> bool:
+    return bool((np.diff(values) > 0).any() and (np.diff(values) < 0).any())
+
+
 def _holds_counts(records: Records, header: str, cells: Cells, person: str | None, stated: bool) -> bool:
     words, values = _words(header), numbers(cells)
-    if (values == 1).all():
+    if (values == 1).all() or (records.layout != "long" and _numbers_the_rows(values, person)):
         return False
     if _SURELY_COUNTS.fullmatch(words):
         return True
@@ -129,8 +156,12 @@ def _holds_counts(records: Records, header: str, cells: Cells, person: str | Non
 
 
 def _lists_each_score_once(records: Records) -> bool:
-    columns = list(records.scores.values())
-    rises = np.diff(np.nan_to_num(records.scores["total"], posinf=0, neginf=0)) / records.scales["total"].step
-    ordered = len(rises) >= 9 and ((rises >= 0).all() or (rises <= 0).all())
-    dense = np.mean(np.abs(rises) < 1.5) >= 0.9 if ordered else False
-    return bool(dense and len(np.unique(np.column_stack(columns), axis=0)) == len(records.sheet.rows))
+    """Whether the rows cover a run of scores with few gaps and no repeats, as a table's do and examinees' do not."""
+    scale, totals = records.scales["total"], np.nan_to_num(records.scores["total"], posinf=0, neginf=0)
+    ordered = not _rise_and_fall(totals)
+    if len(totals) <= scale.size and len(np.unique(totals)) == len(totals):
+        enough = len(totals) >= (5 if ordered else 10)
+    else:
+        patterns = np.column_stack(list(records.scores.values())) if ordered else ()
+        enough = len(patterns) >= 10 and len(np.unique(patterns, axis=0)) == len(totals)
+    return bool(enough and np.mean(np.diff(np.sort(totals)) < 1.5 * scale.step) >= 0.9)

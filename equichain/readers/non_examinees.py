@@ -17,9 +17,9 @@ from equichain.equating.samples import Array
 from equichain.readers.cells import MISSING, take
 from equichain.readers.item_scores import item_column
 from equichain.readers.records import Records
-from equichain.readers.sheet import end_positions, names_a_person, texts_of
+from equichain.readers.sheet import Sheet, end_positions, names_a_person, texts_of
 from equichain.schemas.reading import fold
-from equichain.schemas.row_labels import RowLabel, row_label
+from equichain.schemas.row_labels import RowLabel, mentions_a_label, row_label
 
 _FIX = "Delete the row, or leave it out with an exclude rule."
 _LABELLED = (
@@ -32,17 +32,25 @@ _UNLABELLED = (
 )
 _HEADING = f"looks like a second header, or the questions' text, not an examinee. {_FIX}"
 _REMARKS = re.compile("level|band|rating|grade|performance|category|result|status|comment|note|remark")
-_USUAL_IDS = [case(word) for word in ("mean", "average", "median", "total") for case in (str, str.title, str.upper)]
+_STATISTICS = ("mean", "average", "median", "total")
+_USUAL_LABELS = (
+    *(f"{group}{word}" for group in ("", "class ", "section ", "group ", "overall ") for word in _STATISTICS),
+    *("subtotal", "key", "answer key", "points possible", "max", "maximum", "min", "minimum"),
+)
 
 
 def suspect_non_examinees(records: Records) -> None:
     """Note a fault in each record that is not an examinee's."""
     sheet, found = records.sheet, dict[int, tuple[str, str]]()
+    numbered = False
     for ends in _ends(records):
+        numbered |= any(column.numbered for column in ends.columns if fold(column.header) == _id_header(sheet))
         found |= {int(ends.places[at]): fault for at, fault in ends.non_examinees()}
     if "id" in sheet.cells and not isinstance(ids := sheet.cells["id"], np.ndarray):
         # Sections that were pasted together have their statistics in the middle.
-        labelled = np.flatnonzero(np.asarray(pc.is_in(ids, pa.array(_USUAL_IDS))))
+        labels = _USUAL_LABELS if numbered else _STATISTICS
+        spellings = [case(label) for label in labels for case in (str, str.capitalize, str.title, str.upper)]
+        labelled = np.flatnonzero(np.asarray(pc.is_in(ids, pa.array(spellings))))
         found |= dict.fromkeys(labelled.tolist(), (sheet.wanted["id"], _LABELLED))
     if records.layout == "responses":
         found |= dict.fromkeys(_heading_rows(records), ("", _HEADING))
@@ -51,6 +59,10 @@ def suspect_non_examinees(records: Records) -> None:
         wrong[[place for place in found if found[place] == fault]] = True
         records.suspect(wrong, *fault)
         records.not_examinees += np.flatnonzero(wrong).tolist()
+
+
+def _id_header(sheet: Sheet) -> str | None:
+    return fold(sheet.wanted["id"]) if "id" in sheet.cells else None
 
 
 @dataclass(frozen=True)
@@ -124,6 +136,25 @@ class _Ends:
         for at in {self.people[0], self.people[-1]} if len(self.people) > 3 else ():
             if self._unlabelled_statistic(at):
                 yield at, ("", _UNLABELLED)
+        for column in self.columns:
+            for at in self._words_around_ids(column) if column.naming else ():
+                yield at, (column.header, _LABELLED)
+
+    def _words_around_ids(self, column: _Column) -> Iterator[int]:
+        """Labels in any language: words above or below ids that all have digits, in rows that name nobody.
+
+        One row of such a block must have the mean or a perfect score, or a word that labels have.
+        """
+        ids = [at for at, text in enumerate(column.texts) if re.search(r"\d", text)]
+        if len(ids) < 10 or any(column.texts[at] for at in set(range(ids[0], ids[-1])) - set(ids)):
+            return
+        names = [other.texts for other in self.columns if other.naming and other is not column]
+        for block in (range(ids[0]), range(ids[-1] + 1, len(self.places))):
+            rows = [at for at in block if column.texts[at] and not any(texts[at] for texts in names)]
+            if len(rows) < len(ids) and any(
+                mentions_a_label(column.texts[at]) or self._fits(at, frozenset(["mean", "key"])) for at in rows
+            ):
+                yield from rows
 
     def _borne_out(self, at: int, column: _Column, label: RowLabel) -> bool:
         outer = not self.people[0] < at < self.people[-1]
@@ -133,9 +164,11 @@ class _Ends:
         text, others = column.texts[at], [column.texts[one] for one in self.people]
         if self._among_numbers(at, column):
             return outer or bare or fits
+        alone = not any(other.naming and other.texts[at] for other in self.columns if other is not column)
+        if alone and re.sub(r"\(.*\)|\W", "", fold(text)) == "mean":  # far more often a label than a name
+            return at > self.people[-1] or bare or _unlike(text, others) or (outer and fits)
         if not fits:
             return outer and self._apart(at) and (bare or _unlike(text, others))
-        alone = not any(other.naming and other.texts[at] for other in self.columns if other is not column)
         if bare or (outer and ((alone and self._apart(at)) or _unlike(text, others))):
             return True
         answer_sheet = self.records.layout == "responses" and fold(text) == "key"
@@ -217,12 +250,11 @@ def _ends(records: Records) -> Iterator[_Ends]:
     own = np.flatnonzero(sheet.rows[places] == sheet.end_rows)
     scores = {*records.scores, "total", "item", "score", "responses", "count"}
     scored = {fold(sheet.wanted[name]) for name in sheet.wanted if name in scores or name.startswith(item_column(""))}
-    id_header = fold(sheet.wanted["id"]) if "id" in sheet.cells else None
     columns = []
     for header, cells in sheet.ends:
         if fold(header) not in scored:
             texts = [text if text.casefold() not in MISSING else "" for text in texts_of(take(cells, own))]
-            columns.append(_Column(header, texts, fold(header) == id_header or names_a_person(header)))
+            columns.append(_Column(header, texts, fold(header) == _id_header(sheet) or names_a_person(header)))
     if not any(column.naming for column in columns):
         for at, column in enumerate(columns):
             words = sum(len(text) > 1 and any(map(str.isalpha, text)) for text in column.texts)

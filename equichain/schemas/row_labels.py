@@ -21,7 +21,7 @@ _QUALIFIERS = re.compile(
     "raw|point|mark|value|values|text|sheet|row|standard|st|error|number|percent|valid|of|the|for|per|out|"
     "student|students|candidates|examinees|response|responses"
 )
-_ALSO_NAMES = re.compile("key|keys|master|max|marks|best|top|high|low|min|means|ave|n|count|sum|sd|se|sem|dev|var")
+_ALSO_NAMES = re.compile("key|keys|master|max|marks|best|top|high|low|min|means?|ave|n|count|sum|sd|se|sem|dev|var")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,12 @@ class RowLabel:
     """What such a row holds: "key", "highest", "lowest", "mean", "median", "count", "sum" or "other"."""
     could_be_name: bool
     """Whether a person could have it as a name, initials or id, as with "Max", "Key" and "N-17"."""
+
+
+def mentions_a_label(text: str) -> bool:
+    """Whether any word of a text belongs in a label and in no name, as in "District average"."""
+    words = re.findall(r"[^\W_]+", text.casefold())
+    return any(word == "mean" or (word in _MEANING and not _ALSO_NAMES.fullmatch(word)) for word in words)
 
 
 def row_label(text: str) -> RowLabel | None:

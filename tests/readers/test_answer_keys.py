@@ -151,3 +151,36 @@ def test_a_select_all_key_is_its_set_however_it_is_typed(key, answers, in_key, i
     answers = [*answers, key[::-1], list("ABCDE"), list("ABCDE")]
     found = marks(in_key.join(key), [in_answers.join(answer) for answer in answers])
     assert found == [int(set(answer) == set(key)) for answer in answers]
+
+
+@pytest.mark.parametrize(
+    ("key", "answers", "in_order", "in_any_order"),
+    [
+        ("face", ["face", "cafe", "bead"], "F>A>C>E", "F+A+C+E"),
+        ("1;2", ["1;2", "2;1", "3;1"], "1>2", "1;2|2;1"),
+        ("B,A,D", ["B,A,D", "A,B,D", "C,A,D"], "B>A>D", "B+A+D"),
+    ],
+)
+def test_a_key_that_may_be_a_sequence_is_refused_with_advice_that_works(key, answers, in_order, in_any_order):
+    with pytest.raises(DataError, match="could be a sequence or a set") as refusal:
+        marks(key, answers * 20)
+    assert f"write {in_order}; if not, {in_any_order}." in str(refusal.value)
+    assert marks(in_order, answers * 20) == [1, 0, 0] * 20
+    assert marks(in_any_order, answers * 20) == [1, 1, 0] * 20
+
+
+def test_answers_that_list_their_options_with_bars():
+    answers = ["A|C", "A", "B|C", "C"] * 10
+    with pytest.raises(DataError, match="write A;C"):
+        marks("A|C", answers)
+    assert marks("A;C", answers) == [1, 0, 0, 0] * 10
+
+
+def test_a_letter_is_not_the_key_to_answers_that_spell_out_their_options():
+    with pytest.raises(DataError, match="own code"):
+        marks("B", ["A. Paris", "B. Rome"])
+    assert marks("B. Rome", ["A. Paris", "B. Rome"]) == [0, 1]
+
+
+def test_a_space_before_a_percent_sign_does_not_count():
+    assert marks("50%", ["50 %", "50%", "5%"]) == [1, 1, 0]

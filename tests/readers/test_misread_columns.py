@@ -246,3 +246,19 @@ def test_a_frequency_table_that_lost_its_last_lines_warns(rows, warned):
     content = "total,AB,count\n" + "".join(f"{total},4,{count}\n" for total, count in rows)
     findings = file_findings("old", "A", read(content, anchor={"internal": False})[1])
     assert [(one.check, one.level) for one in findings] == [("cut-off table", "warning")] * warned
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [("Obs", lambda at, _: at + 1), ("percent", lambda _, total: total * 10), ("weight", lambda *_: 1)],
+)
+def test_row_numbers_percent_scores_and_equal_weights_are_not_counts(header, cell):
+    rows = "".join(f"{total},2,{cell(at, total)}\n" for at, total in enumerate([5, 7, 5, 8, 6, 7]))
+    assert read(f"total,AB,{header}\n{rows}", form={"max": 10}, anchor={"max": 4, "internal": True})[0].n == 6
+
+
+def test_a_table_is_known_by_its_scores_whatever_its_counts_are_called():
+    table = "total,AB,aantal,cum\n3,2,4,4\n4,2,9,13\n5,2,12,25\n6,2,7,32\n7,2,1,33\n"
+    with pytest.raises(DataError, match='count = "aantal"'):
+        read(table)
+    assert read(table, columns={"count": "aantal"})[0].n == 33

@@ -117,3 +117,39 @@ NAMES = st.sampled_from(["Max", "Key", "Min", "Best", "Low", "Means", "Mark", "D
 def test_numbered_people_are_examinees_whatever_their_names_and_scores(people):
     rows = "".join(f"{number},{last},{first},{total}\n" for number, (last, first, total) in enumerate(people))
     assert read_as("csv", f"id,Surname,First name,total\n{rows}", **TOTALS)[0].n == len(people)
+
+
+def numbered(above="", between="", below=""):
+    """300 examinees whose mean is 5."""
+    people = [f"C{number},{4 + number % 3}\n" for number in range(300)]
+    return "".join(["id,total\n", above, *people[:150], between, *people[150:], below])
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (numbered(above="Lösung,10\n"), "row 2"),
+        (numbered(below="平均,5\n"), "row 302"),
+        (numbered(below="District average,7\n"), "row 302"),
+        (numbered(below="Média,5\nDesvio,1\n"), "rows 302, 303"),
+        (numbered(between="KEY,10\n"), "row 152"),
+        (numbered(between="Section mean,5\n"), "row 152"),
+    ],
+    ids=["key", "mean", "another group's mean", "block", "key in the middle", "mean in the middle"],
+)
+def test_a_label_among_numbered_ids_is_refused_in_any_language(text, rows, kind):
+    with pytest.raises(DataError, match=f"{rows}, column 'id': looks like"):
+        read_as(kind, text, **TOTALS)
+
+
+def test_an_examinee_may_have_an_id_without_digits():
+    assert read_as("csv", numbered(below="guest,8\n"), **TOTALS)[0].n == 301
+    assert read_as("csv", numbered(below="Lösung 1,10\n"), **TOTALS)[0].n == 301
+
+
+def test_mean_is_a_name_among_names_and_a_label_below_them():
+    assert read_as("csv", FIRST.format("Mean,10\n", ""), **TOTALS)[0].n == 4
+    assert read_as("csv", FULL.format("", "Max Mean,5\n"), **TOTALS)[0].n == 4
+    with pytest.raises(DataError, match="row 5"):
+        read_as("csv", FIRST.format("", "Mean,6\n"), **TOTALS)
