@@ -19,14 +19,11 @@ from equichain.equating.curves import Curve
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.samples import Array
 from equichain.errors import DataError, PlanError, suggest
+from equichain.readers.counts import DoubtfulCountsError
 from equichain.readers.formats import with_named_index
 from equichain.schemas.reading import fold
 
-_COUNT_LIKE = re.compile(
-    r"(\w+ )?(counts|freq|frequency|frequencies|weights?|wt|wgt)\.?|n|cnt|cases|"
-    r"(n|no\.?|num|number|count)( of)? ?(examinees|students|candidates|persons|people|cases|obs)|"
-    r"(examinee|student|candidate|person|case) count"
-)
+_NAMES_A_SCORE = re.compile("score|total|raw|points|marks")
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,6 +142,11 @@ def equate(
     except PlanError as error:
         # The caller wrote no plan, so its keys would only confuse.
         raise PlanError(re.sub(r"(?m)^plan: (links\[1\](: |\.))?", "", str(error))) from None
+    except DoubtfulCountsError as error:
+        raise DataError(
+            f"{error.source}: column '{error.header:.40}' may say how many examinees a row stands for. If so, rename "
+            "it 'count' and keep only it and the scores. If a row is one examinee, drop the column."
+        ) from None
     left_out.check_fit(method, options, results.program.fit(results.plan.links[0].label))
     return Equating(results, left_out)
 
@@ -155,13 +157,6 @@ def _check_columns(groups: Mapping[str, pd.DataFrame], columns: Mapping[str, str
             if _place(group, column) is None:
                 hint = suggest(str(column), map(str, group.columns))
                 raise DataError(f"{name}: has no column '{column}'. {hint} Name it with {argument}=\"…\".")
-        used = {fold(str(column)) for column in columns.values()}
-        for header in map(str, group.columns) if _place(group, "count") is None else ():
-            if _COUNT_LIKE.fullmatch(fold(header)) and fold(header) not in used:
-                raise DataError(
-                    f"{name}: column '{header}' may say how many examinees a row stands for. If so, rename it "
-                    "'count'. If a row is one examinee, drop the column."
-                )
 
 
 def _single_group(plan: dict[str, Any], groups: Mapping[str, pd.DataFrame], total: str) -> dict[str, pd.DataFrame]:
@@ -188,7 +183,7 @@ def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
     if isinstance(group, pd.Series) and fold(str(total)) in [fold(str(name)) for name in group.index.names]:
         # What `value_counts` and `groupby(...).size()` give is a frequency table, not a list of totals.
         return with_named_index(group.to_frame("count"))
-    if isinstance(group, pd.Series) and group.name in ("count", "proportion"):
+    if isinstance(group, pd.Series) and (group.name in ("count", "proportion") or _unnamed_by_score(group)):
         raise DataError(
             f"A Series named '{group.name}' could hold totals or frequencies. For totals, add .rename(\"{total}\"). "
             f'For counts of the scores in its index, add .rename_axis("{total}").'
@@ -198,6 +193,11 @@ def _frame(group: pd.DataFrame | ArrayLike, total: str) -> pd.DataFrame:
     if isinstance(group, pd.Series):
         return pd.DataFrame({total: group.to_numpy()}, index=group.index.to_flat_index().rename(None))
     return pd.DataFrame({total: group if isinstance(group, np.ma.MaskedArray) else np.asarray(group)})
+
+
+def _unnamed_by_score(series: "pd.Series[Any]") -> bool:
+    """Whether a Series is like the result of `groupby("raw score").size()`."""
+    return series.name is None and bool(_NAMES_A_SCORE.search(fold(str(series.index.name))))
 
 
 def _place(frame: pd.DataFrame, name: str) -> int | None:

@@ -204,7 +204,8 @@ class Marking:
         """Whether examinees put the options in order. Then nearly all name equally many, in several orders."""
         members, orders = _members(key), {item.members[text] for text in any_order if text in item.members}
         share = item.share(text for text in any_order if text in item.given)
-        equally_many = item.share(text for text, named in item.members.items() if len(named) == len(members))
+        sizes = {text: len(item.members.get(text) or re.split("[,;]", text)) for text in item.given}
+        equally_many = item.share(text for text in sizes if sizes[text] == len(members))
         if "+" in key or equally_many < 1 - STRAY_MARKS or orders <= set(map(_members, item.key)):
             return False
         if share < 1 - STRAY_MARKS and all(list(named) == sorted(named) for named in item.members.values()):

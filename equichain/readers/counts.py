@@ -24,6 +24,14 @@ _SHARES = re.compile("percent|percentage|pct|proportion|%")
 _WEIGHTS = re.compile(r"(\w+ )?(weights?|wgt|wt)|\w+wgt")
 
 
+class DoubtfulCountsError(DataError):
+    """A column may say how many examinees a row stands for. The message's advice is for a plan."""
+
+    def __init__(self, message: str, source: str = "", header: str = "") -> None:
+        super().__init__(message)
+        self.source, self.header = source, header
+
+
 def check_counts(spec: SourceSpec, records: Records) -> None:
     """Refuse a column of counts that would be ignored, and a column `count` that may count something else."""
     sheet, stated = records.sheet, spec.reading.layout in ("totals", "frequencies")
@@ -36,10 +44,12 @@ def check_counts(spec: SourceSpec, records: Records) -> None:
         one, several = ('layout = "totals"', 'layout = "frequencies"')
         if records.itemized:
             one, several = ("", f'columns = {{ count = "{sheet.wanted["count"]}" }}')
-        raise DataError(
+        raise DoubtfulCountsError(
             f"{sheet.source}: has a column '{sheet.wanted['count']}', but its rows look like single examinees. "
             f"If a row is one examinee, {f'say {one}' if one else 'rename that column'}. "
-            f"If it stands for several, say {several}."
+            f"If it stands for several, say {several}.",
+            sheet.source,
+            sheet.wanted["count"],
         )
 
 
@@ -98,9 +108,11 @@ def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | Non
     if not named and not person and not records.itemized:
         for header, cells in spare:
             if _holds_weights(records, header, numbers(cells)):
-                raise DataError(
+                raise DoubtfulCountsError(
                     f"{sheet.source}: has a column '{header:.40}', but weights and percentages cannot be used. Give "
-                    f"numbers of examinees in a column 'count', or {otherwise} if a row is one examinee, unweighted."
+                    f"numbers of examinees in a column 'count', or {otherwise} if a row is one examinee, unweighted.",
+                    sheet.source,
+                    header,
                 )
         if spare and _lists_each_score_once(records):
             # Cumulative counts and percentages follow the counts.
@@ -109,9 +121,11 @@ def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | Non
         if person and records.layout != "long" and records.itemized and _words(named[-1]) == "count":
             otherwise = f'say layout = "{records.layout}"'
         layout = ' and layout = "frequencies"' if person and not records.itemized else ""
-        raise DataError(
+        raise DoubtfulCountsError(
             f"{sheet.source}: looks like a frequency table, but its counts would not be used. Say columns = "
-            f'{{ count = "{named[-1]:.40}" }}{layout}, or {otherwise} if a row is one examinee.'
+            f'{{ count = "{named[-1]:.40}" }}{layout}, or {otherwise} if a row is one examinee.',
+            sheet.source,
+            named[-1],
         )
 
 
@@ -130,7 +144,7 @@ def _holds_weights(records: Records, header: str, values: Array) -> bool:
 
 def _numbers_the_rows(values: Array, person: str | None) -> bool:
     """Whether a column runs 1, 2, 3, …, or differs for each of many named people, as their numbers do."""
-    if len(values) >= (3 if person else 5) and (np.diff(values[:END_ROWS]) == 1).all():
+    if len(values) >= (3 if person else 5) and np.mean(np.diff(values[:END_ROWS]) == 1) >= 0.8:
         return True
     return bool(person) and len(np.unique(values)) == len(values) >= 30
 
@@ -156,12 +170,15 @@ def _holds_counts(records: Records, header: str, cells: Cells, person: str | Non
 
 
 def _lists_each_score_once(records: Records) -> bool:
-    """Whether the rows cover a run of scores with few gaps and no repeats, as a table's do and examinees' do not."""
-    scale, totals = records.scales["total"], np.nan_to_num(records.scores["total"], posinf=0, neginf=0)
-    ordered = not _rise_and_fall(totals)
-    if len(totals) <= scale.size and len(np.unique(totals)) == len(totals):
-        enough = len(totals) >= (5 if ordered else 10)
-    else:
-        patterns = np.column_stack(list(records.scores.values())) if ordered else ()
-        enough = len(patterns) >= 10 and len(np.unique(patterns, axis=0)) == len(totals)
-    return bool(enough and np.mean(np.diff(np.sort(totals)) < 1.5 * scale.step) >= 0.9)
+    """Whether no two rows have the same scores, in a file where some examinees' surely would."""
+    scores = np.column_stack(list(records.scores.values()))
+    steps = np.array([records.scales[column].step for column in records.scores])
+    if len(scores := scores[np.isfinite(scores).all(axis=1)]) < 5:
+        return False
+    patterns = np.prod(np.round(np.ptp(scores, axis=0) / steps) + 1)
+    if len(scores) > patterns or len(np.unique(scores, axis=0)) < len(scores):
+        return False
+    rises = np.diff(records.scores["total"]) / records.scales["total"].step
+    # Examinees are likeliest to differ if every pattern in their range is equally likely, so this is an upper bound.
+    chance = np.prod(1 - np.arange(len(scores)) / patterns)
+    return bool(chance < 0.001 or np.allclose(rises, 1) or np.allclose(rises, -1))

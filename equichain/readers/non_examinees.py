@@ -46,7 +46,8 @@ def suspect_non_examinees(records: Records) -> None:
     for ends in _ends(records):
         numbered |= any(column.numbered for column in ends.columns if fold(column.header) == _id_header(sheet))
         found |= {int(ends.places[at]): fault for at, fault in ends.non_examinees()}
-    if "id" in sheet.cells and not isinstance(ids := sheet.cells["id"], np.ndarray):
+    ids = sheet.cells.get("id")
+    if ids is not None and not isinstance(ids, np.ndarray) and not pc.all(pc.ascii_is_decimal(ids)).as_py():
         # Sections that were pasted together have their statistics in the middle.
         labels = _USUAL_LABELS if numbered else _STATISTICS
         spellings = [case(label) for label in labels for case in (str, str.capitalize, str.title, str.upper)]

@@ -103,3 +103,27 @@ def test_a_single_groups_totals_are_not_paired_against_their_index():
 def test_a_masked_total_is_blank():
     with pytest.raises(DataError, match=r"row 3.*blank"):
         equichain.equate(np.ma.masked_equal([10, 99, 20], 99), OLD.total, "linear")
+
+
+def test_examinees_may_have_a_column_that_sounds_like_a_count():
+    people = NEW[["total"]].assign(id=range(len(NEW)), n=38)
+    assert equichain.equate(people, OLD.total, "mean", scale=40).convert(NEW.total.mean()) == pytest.approx(
+        OLD.total.mean()
+    )
+
+
+def test_the_sizes_of_groups_by_score_are_not_totals():
+    sizes = NEW.rename(columns={"total": "raw score"}).groupby("raw score").size()
+    with pytest.raises(DataError, match="could hold totals or frequencies"):
+        equichain.equate(sizes, OLD.total, "mean", scale=40)
+    counted = equichain.equate(sizes.rename_axis("total"), OLD.total, "mean", scale=40)
+    assert counted.convert(NEW.total.mean()) == pytest.approx(OLD.total.mean())
+
+
+def test_a_table_of_score_patterns_is_known_in_any_order():
+    table = pd.DataFrame(
+        [(total, anchor) for total in range(20, 26) for anchor in range(4, 8)], columns=["total", "anchor"]
+    )
+    table = table.assign(aantal=1 + table.total % 4).sample(frac=1, random_state=1)
+    with pytest.raises(DataError, match=r"column 'aantal' may say how many.*rename it 'count'"):
+        equichain.equate(table, OLD, "tucker", scale=40, anchor_scale=10)

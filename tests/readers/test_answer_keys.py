@@ -157,7 +157,7 @@ def test_a_select_all_key_is_its_set_however_it_is_typed(key, answers, in_key, i
     ("key", "answers", "in_order", "in_any_order"),
     [
         ("face", ["face", "cafe", "bead"], "F>A>C>E", "F+A+C+E"),
-        ("1;2", ["1;2", "2;1", "3;1"], "1>2", "1;2|2;1"),
+        ("1;2", ["1;2", "2;1", "1;1"], "1>2", "1;2|2;1"),
         ("B,A,D", ["B,A,D", "A,B,D", "C,A,D"], "B>A>D", "B+A+D"),
     ],
 )

@@ -192,3 +192,12 @@ def test_the_same_common_items_are_one_anchor(tmp_path):
     frames = {name: items(numbered(1, 10, "V") + numbered(1, 20, name), n, n) for name, n in sizes.items()}
     plan, _ = draft(tmp_path, **frames)
     assert [(link["reference"], link["anchor"]) for link in plan["links"]] == [("a", "a+b")] * 2
+
+
+def test_a_draft_does_not_declare_a_tables_rows_to_be_examinees(tmp_path):
+    for seed, name in enumerate("ab"):
+        table = totals(40, 3000, seed).value_counts().rename("aantal").reset_index()
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    result = init(tmp_path)
+    assert result.exit_code == 2
+    assert 'count = "aantal"' in " ".join(result.output.split())

@@ -87,7 +87,7 @@ def _administration(sitting: Sitting, place: int, sittings: list[Sitting]) -> En
         entry.guess("columns", columns, "from the headers")
     if one.layout == "responses" and one.items:
         entry.keys["layout"] = "responses"
-    if one.layout == "totals" and "count" not in one.columns:
+    if one.layout == "totals" and "id" in one.columns:  # with no ids, reading must be free to refuse a table
         entry.keys["layout"], entry.notes["layout"] = "totals", "a row is one examinee"
     if one.part:
         rule = {"reason": "other forms", "column": "form", "other_than": one.form}
