@@ -61,7 +61,7 @@ def signs_of_another_form(
     if examinees.ingested.items and not signs:
         known = _largest_with_items(history)
         signs += other_difficulty_findings(form, examinees.ingested, known, plan.checks)
-        signs = signs or list(key_findings(form, examinees.ingested, known.get(form), plan.checks))
+        signs = signs or list(key_findings(form, examinees.ingested, plan.checks))
     return signs
 
 

@@ -1,4 +1,4 @@
-"""Whether a file's easy and hard items are those of its form. That holds for weak and strong groups alike."""
+"""What item statistics say of a file to be scored, whose examinees may be any part of those who took the form."""
 
 from collections.abc import Iterator, Mapping
 from math import sqrt
@@ -40,23 +40,14 @@ def other_difficulty_findings(
             yield Finding("swapped file", "hold", form, message, None, "no other form's items fit better")
 
 
-def key_findings(form: str, file: Described, own: Described | None, limits: Limits) -> Iterator[Finding]:
+def key_findings(form: str, file: Described, limits: Limits) -> Iterator[Finding]:
     """A run's holds for a key that does not fit, less those that the choice of examinees explains."""
     if not file.items or file.summary["examinees"] < FEWEST_FOR_ITEM_STATISTICS:
         return
     chosen_by_score = (file.summary["reliability"] or 0) < LOWEST_ALPHA
     for finding in item_findings(form, file, limits):
-        explained = chosen_by_score if finding.check == "wrong key" else own and _merely_weak(file, own, limits)
-        if finding.level == "hold" and not explained:
+        if finding.level == "hold" and not (chosen_by_score and finding.check == "wrong key"):
             yield finding
-
-
-def _merely_weak(file: Described, own: Described, limits: Limits) -> bool:
-    """A weak group finds the same items hard. Unlike another form's examinees, it agrees on no one wrong answer."""
-    correlation, popular = _correlation(file, own), file.items["rival_share"]
-    outvoting = popular[popular > file.items["mean"]]
-    scattered = not len(outvoting) or outvoting.mean() < 0.5
-    return bool(scattered and correlation and _deviate(correlation, file) > critical(limits.confidence))
 
 
 def _correlation(first: Described, second: Described) -> float | None:

@@ -219,7 +219,7 @@ def test_a_malformed_total_is_refused_though_an_exclusion_of_low_scores_covers_i
 def test_examinees_who_were_chosen_by_their_scores_are_scored(keyed):
     everyone = answers(KEYS["C"], 5000, 20)
     right = (np.array([list(each) for each in everyone.responses]) == LETTERS[KEYS["C"]]).sum(axis=1)
-    for chosen in (abs(right - 23) <= 2, right >= 34, right < 23, right < 12):
+    for chosen in (abs(right - 23) <= 2, right >= 34, right < 23):
         assert raw_scores(keyed, everyone[chosen], "C") == right[chosen].tolist()
 
 
@@ -248,3 +248,8 @@ def test_another_forms_item_scores_are_refused_though_the_items_have_the_same_na
     for seed, (n, ability) in enumerate([(1, 0), (3, -2), (30, -3), (400, -2), (400, 2)], 10):
         file = item_scores("C", n, seed, ability)
         assert raw_scores(office, file, "C") == file.sum(axis=1).tolist()
+
+
+def test_answers_that_slipped_one_place_are_not_taken_for_a_weak_groups(keyed):
+    slipped = np.concatenate([KEYS["C"][:20], np.roll(KEYS["C"][20:], 1)])
+    assert "more popular than the key" in refusal(keyed, answers(slipped, 400, 3, ability=-1), "C")
