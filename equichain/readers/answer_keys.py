@@ -47,7 +47,7 @@ def _visible(text: str) -> str:
 
 def _members(text: str) -> tuple[str, ...]:
     """The options in an answer that could name several, such as `A,C`, `AC` or `red; blue`, in the order typed."""
-    text = _visible(text)
+    text = _visible(text).removesuffix(".")
     parts = re.split(r"[,;>|]", text.replace(" and ", ","))
     if re.fullmatch(r"[a-h]+", text):
         parts = list(text)

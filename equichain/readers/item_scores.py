@@ -107,7 +107,9 @@ def _check_not_answers(sheet: Sheet, plan: Blueprint) -> None:
 
 def _steps(records: Records, spec: SourceSpec, item: Item, values: Array, owners: Array, rows: Array) -> Array:
     scale = ScoreScale(item.min, item.max, spec.scores[0].scale.step)
-    points, blank = nearest(values, scale), np.isnan(values)
+    if ((points := nearest(values, scale)) == values).all():
+        return scale.index(points).astype(np.int16)
+    blank = np.isnan(values)
     if (wrong := ~blank & (np.abs(points - values) > 1e-5 * scale.step)).any():
         problem = (
             f"is not a score from {item.min:g} to {item.max:g} in steps of {scale.step:g}. Correct it, give the "

@@ -184,3 +184,7 @@ def test_a_letter_is_not_the_key_to_answers_that_spell_out_their_options():
 
 def test_a_space_before_a_percent_sign_does_not_count():
     assert marks("50%", ["50 %", "50%", "5%"]) == [1, 1, 0]
+
+
+def test_a_set_may_end_in_a_period_as_one_option_may():
+    assert marks("A+C", ["AC.", "A, C.", "A."]) == [1, 1, 0]
