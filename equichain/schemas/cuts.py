@@ -45,6 +45,11 @@ def check_scale(plan: Plan, file_points: Sequence[Sequence[float]] | None) -> No
             reported[row] = score
     for name in scale.cuts:
         for cut in scale.history(name):
+            if 0 < cut.score < 1 <= scale.round and reported.max() >= 10:
+                raise PlanError(
+                    f"scale.cuts.{name}: {cut.score:g} looks like a proportion, but reported scores go in steps of "
+                    f"{scale.round:g} up to {reported.max():g}. Give the cut as a reported score."
+                )
             if who := _undivided(cut.score, reported):
                 raise PlanError(
                     f"scale.cuts.{name}: {who} of base form {plan.base} reaches {cut.score:g}, since it reports "

@@ -142,3 +142,11 @@ def test_a_run_refuses_a_cut_that_a_linked_form_cannot_reach(tmp_path):
     office.plan["scale"]["cuts"]["pass"] = 300 if table.reported.max() < 300 else 101
     with pytest.raises(PlanError, match="score of form F2 reaches"):
         office.run()
+
+
+def test_a_cut_typed_as_a_proportion():
+    plan = {"base": "A", "forms": {"A": {"max": 40}}, "scale": {"points": [[0, 0], [40, 100]], "cuts": {"pass": 0.7}}}
+    with pytest.raises(PlanError, match="looks like a proportion"):
+        equichain.evaluate(plan)
+    plan["scale"] |= {"points": [[0, 0], [40, 1]], "round": 0.01}
+    assert equichain.evaluate(plan).table("A").reported[28] == 0.7
