@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
-from equichain.equating.samples import Sample
+from equichain.equating.samples.patterns import Sample
 from equichain.program.program import Program
-from equichain.readers.plan import parse_plan
+from equichain.readers.plan_file import parse_plan
 from equichain.simulation.populations import Items, Population
 from equichain.simulation.programs import simulated_program
 

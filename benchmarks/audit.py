@@ -15,12 +15,12 @@ import tomli_w
 
 from equichain.audit.export import export
 from equichain.audit.package import open_package
-from equichain.audit.publishing import publish
 from equichain.audit.reproduce import reproduce
 from equichain.audit.verify import verify
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project, open_store
+from equichain.publishing.signing import publish
 from equichain.simulation.programs import SimulatedProgram, simulated_program
-from equichain.steps.project import open_project, open_store
-from equichain.steps.run import run_steps
 
 
 def seconds(work: Callable[[], object]) -> float:

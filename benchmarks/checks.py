@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from equichain.checks.forms import form_checks
+from equichain.program.checks.form_checks import form_checks
 from equichain.program.program import Program
 from equichain.readers.administration import read_sample
-from equichain.readers.plan import parse_plan
-from equichain.readers.spec import source_spec
+from equichain.readers.plan_file import parse_plan
+from equichain.readers.source_files import source_spec
 from equichain.simulation.populations import Items
 
 SIZES = (25, 100, 500, 5_000)

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import tomli_w
 
-from equichain.flows.home import new_password
-from equichain.flows.launch import NO_USAGE_DATA, own_server
-from equichain.report.files import refresh
+from equichain.flows.order import run_steps
+from equichain.home import new_password
+from equichain.pipeline.project import open_project
+from equichain.report.report_file import refresh
+from equichain.service.launch import NO_USAGE_DATA, own_server
 from equichain.simulation.programs import simulated_program
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
 
 EMPTY_FLOW = "from prefect import flow\nflow(lambda: None)()"
 

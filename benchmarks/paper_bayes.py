@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
-from equichain.equating.estimators import estimator
-from equichain.equating.groups import Group
 from equichain.equating.methods import ANCHOR_METHODS
-from equichain.equating.priors import Prior
-from equichain.equating.resampling import generator
-from equichain.equating.samples import Array, Sample, ScoreScale
-from equichain.simulation.conditions import Condition, Subject, run_condition
+from equichain.equating.methods.estimators import estimator
+from equichain.equating.samples.groups import Group
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.resampling import generator
+from equichain.planning.conditions import Condition, Subject, run_condition
 from equichain.simulation.populations import EXACT
 
 # Items, anchor items, and each group's total mean and SD, anchor mean and SD, and correlation.

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from equichain.equating.chain import Function
 from equichain.equating.curves import Curve
-from equichain.equating.estimators import Estimator, estimator
-from equichain.equating.groups import Group, match_cells
-from equichain.equating.links import fit_link
+from equichain.equating.estimates import Function
 from equichain.equating.methods import ANCHOR_METHODS
-from equichain.equating.resampling import batches, follow, generator
-from equichain.equating.samples import Array, Sample
-from equichain.equating.uncertainty import Ledger, variance
+from equichain.equating.methods.estimators import Estimator, estimator
+from equichain.equating.samples.groups import Group, match_cells
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.influences import fit_link
+from equichain.equating.uncertainty.ledger import Ledger, variance
+from equichain.equating.uncertainty.resampling import batches, follow, generator
 from equichain.simulation.populations import Population
 
 SCORES = np.arange(70, 121, 10)

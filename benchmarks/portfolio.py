@@ -15,11 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from equichain.flows.home import new_password
-from equichain.flows.launch import own_server
+from equichain.flows.order import run_steps
+from equichain.home import new_password
+from equichain.pipeline.project import open_project
+from equichain.service.launch import own_server
 from equichain.simulation.programs import simulated_program
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
 
 
 def write_models(folder: Path) -> tuple[Path, Path]:

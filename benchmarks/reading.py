@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 
 from equichain.readers.administration import read_sample
-from equichain.readers.plan import parse_plan
-from equichain.readers.spec import file_bytes, source_spec
+from equichain.readers.plan_file import parse_plan
+from equichain.readers.source_files import file_bytes, source_spec
 
 ROWS = 1_000_000
 PLAN = {

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import tomli_w
 
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project
 from equichain.simulation.programs import simulated_program
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
 from tests.support.browser import browser
 
 SCALE = {"points": [[0, 200], [125, 800]], "cuts": {"pass": 550}}
 LOADED = """
-import pathlib, sys, pyarrow.parquet, equichain.checks.forms, equichain.program.comparison
+import pathlib, sys, pyarrow.parquet, equichain.program.checks.form_checks, equichain.program.comparison
 from equichain.report.files import Store, refresh
 folder = pathlib.Path(sys.argv[1])
 (folder / "report.html").unlink(missing_ok=True)

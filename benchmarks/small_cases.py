@@ -7,14 +7,15 @@ from functools import cache
 
 import numpy as np
 
-from equichain.equating.estimators import Smoothing, estimator
-from equichain.equating.groups import Group
-from equichain.equating.links import fit_link
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
-from equichain.equating.priors import Prior
-from equichain.equating.resampling import generator
-from equichain.equating.samples import Array, Sample, ScoreScale
-from equichain.equating.uncertainty import Ledger
+from equichain.equating.methods.estimators import Smoothing, estimator
+from equichain.equating.samples.groups import Group
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.influences import fit_link
+from equichain.equating.uncertainty.ledger import Ledger
+from equichain.equating.uncertainty.resampling import generator
 from equichain.simulation.populations import Items, Population
 from examples.pisa.prepare import dataset
 

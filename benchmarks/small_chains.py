@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.resampling import generator
+from equichain.equating.uncertainty.resampling import generator
 from equichain.errors import EquatingError
 from equichain.program.program import Program
-from equichain.readers.plan import parse_plan
+from equichain.readers.plan_file import parse_plan
 from equichain.schemas.plan import Plan
 from equichain.simulation.populations import Population
 from equichain.simulation.programs import simulated_program

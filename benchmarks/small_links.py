@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.small_cases import PRIORS, Case, sampled
-from equichain.equating.estimators import estimator
-from equichain.equating.groups import Group
 from equichain.equating.methods import ANCHOR_METHODS
-from equichain.equating.resampling import generator
+from equichain.equating.methods.estimators import estimator
+from equichain.equating.samples.groups import Group
+from equichain.equating.uncertainty.resampling import generator
 from equichain.errors import EquatingError
+from equichain.planning.conditions import Condition, Subject, run_condition
+from equichain.program.plan_tables import Tables
 from equichain.program.program import Program
-from equichain.program.tables import Tables
-from equichain.readers.plan import parse_plan
-from equichain.simulation.conditions import Condition, Subject, run_condition
+from equichain.readers.plan_file import parse_plan
 
 REFERENCE_N = 200
 OURS, PLAIN, PAPER = "chained-linear+hierarchical", "chained-linear", "chained-linear+pointwise"

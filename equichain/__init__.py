@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from equichain.api.evaluation import evaluate
     from equichain.api.one_link import Equating, equate
     from equichain.api.results import Results
-    from equichain.simulation.forecast import forecast
-    from equichain.simulation.study import study
+    from equichain.planning.forecast import forecast
+    from equichain.planning.study import study
 
 __all__ = [
     "DataError",

@@ -13,7 +13,7 @@ from equichain.api.results import Results
 from equichain.errors import DataError, PlanError
 from equichain.program.loading import load_samples, load_tables
 from equichain.program.program import Program
-from equichain.readers.plan import load_plan, parse_plan
+from equichain.readers.plan_file import load_plan, parse_plan
 
 
 def evaluate(

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from equichain.equating.conversions import CAVEAT
-from equichain.equating.samples import Array
+from equichain.equating.chain.conversions import CAVEAT
+from equichain.equating.scales import Array
 
 
 def frame(columns: Mapping[str, Array], **attrs: Any) -> pd.DataFrame:

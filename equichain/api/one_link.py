@@ -17,7 +17,7 @@ from equichain.api.results import Results
 from equichain.api.scales import LeftOut, Scale, plan_scale
 from equichain.equating.curves import Curve
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.counts import DoubtfulCountsError
 from equichain.readers.formats import with_named_index

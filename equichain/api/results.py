@@ -7,12 +7,12 @@ from numbers import Integral
 import pandas as pd
 
 from equichain.api.frames import frame, records_frame, shown_as_html, shown_as_text
-from equichain.checks.findings import Finding
-from equichain.checks.forms import form_checks
-from equichain.equating.conversions import Conversion, Share
-from equichain.equating.reported import Decision
+from equichain.equating.chain.conversions import Conversion, Share
+from equichain.equating.chain.reporting import Decision
 from equichain.errors import PlanError
 from equichain.program.bootstrap import bootstrap
+from equichain.program.checks.findings import Finding
+from equichain.program.checks.form_checks import form_checks
 from equichain.program.comparison import compare, route_difference
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program

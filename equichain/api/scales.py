@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.links import LinkFit, Side
+from equichain.equating.uncertainty.influences import LinkFit, Side
 from equichain.errors import PlanError
 
 Scale = float | tuple[float, ...] | range

@@ -1,1 +1,1 @@
-"""Sign-off, verification, export and reproduction."""
+"""Verification, export, reproduction and lineage."""

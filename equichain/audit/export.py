@@ -10,7 +10,7 @@ from equichain.audit.bag import bagged
 from equichain.audit.readable import Readable
 from equichain.audit.reproduce import TOLERANCE
 from equichain.errors import PlanError
-from equichain.steps.keys import installed
+from equichain.pipeline.digests import installed
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.references import Ref, dumps, loads, refs_in

@@ -1,7 +1,7 @@
 """Lineage for the place that a plan names, after a run or a publication. By default there is none."""
 
 from equichain.errors import EquichainError
-from equichain.steps.project import Project
+from equichain.pipeline.project import Project
 from equichain.storage.history import History
 from equichain.storage.records import Entry
 

@@ -20,12 +20,12 @@ from openlineage.client.facet_v2 import (
     processing_engine_run,
 )
 
-from equichain.steps.keys import installed
+from equichain.pipeline.digests import installed
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Entry, Publication, Register, Snapshot, StepRecord
 from equichain.storage.references import Ref
-from equichain.storage.results import Data, Version
+from equichain.storage.versions import Data, Version
 
 NAMESPACE = "equichain"
 PRODUCER = f"urn:equichain:{installed('equichain')}"

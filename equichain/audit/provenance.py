@@ -3,11 +3,11 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from equichain.equating.chain import Route
-from equichain.steps.cache import CODE
+from equichain.equating.estimates import Route
+from equichain.pipeline.steps import CODE
 from equichain.storage.history import REMOVED, History
 from equichain.storage.records import StepRecord
-from equichain.storage.results import Data, Version
+from equichain.storage.versions import Data, Version
 
 
 def provenance(history: History, version: Version) -> dict[str, Any]:

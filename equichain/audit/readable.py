@@ -16,8 +16,8 @@ from equichain.storage.history import History
 from equichain.storage.parquet import get_table
 from equichain.storage.records import StepRecord
 from equichain.storage.references import Ref, sha256
-from equichain.storage.results import Data, Version, output
 from equichain.storage.store import Store
+from equichain.storage.versions import Data, Version, output
 
 Row = dict[str, Any]
 

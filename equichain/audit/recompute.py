@@ -8,19 +8,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from equichain.equating.carrying import carried_over
-from equichain.equating.chain import Estimate
-from equichain.equating.links import LinkFit
-from equichain.equating.samples import Sample
+from equichain.equating.estimates import Estimate
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.uncertainty.carrying import carried_over
+from equichain.equating.uncertainty.influences import LinkFit
 from equichain.errors import StoreError
-from equichain.program import links
+from equichain.pipeline.stored_program import Lazy
+from equichain.program import fitting
 from equichain.program.program import Program
-from equichain.schemas.sources import MAX_SCORE_POINTS
-from equichain.steps.workbench import Lazy
+from equichain.schemas.forms import MAX_SCORE_POINTS
 from equichain.storage.codec import value_digest
 from equichain.storage.records import FormRecord
 from equichain.storage.references import Ref
-from equichain.storage.results import Data, Inputs, Version
+from equichain.storage.versions import Data, Inputs, Version
 
 
 class Recomputer:
@@ -71,7 +71,7 @@ class Recomputer:
         data = {name: known[name] for name in plan.link[label].administrations}
         if step not in self._fits:
             samples = {name: self.sample(each) for name, each in data.items()}
-            self._fits[step] = links.fit(plan, plan.link[label], samples)
+            self._fits[step] = fitting.fit(plan, plan.link[label], samples)
         return self._fits[step], data, plan.link[label].columns()
 
     def _bench_for(self, version: Version) -> "_Bench":

@@ -7,13 +7,14 @@ import numpy as np
 
 from equichain.audit.readable import cut_steps, every_version, read_by
 from equichain.audit.recompute import Recomputer
-from equichain.equating.conversions import Conversion, decide
-from equichain.equating.reported import Decision, Reporting
-from equichain.equating.samples import Array, Sample
+from equichain.equating.chain.conversions import Conversion, decide
+from equichain.equating.chain.reporting import Decision, Reporting
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError
 from equichain.storage.history import History
-from equichain.storage.results import Version, output
 from equichain.storage.store import Store
+from equichain.storage.versions import Version, output
 
 TOLERANCE = 1e-6
 EXACT = ("raw", "reported")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from equichain.audit.graph import Follow, Graph
+from equichain.audit.object_graph import Follow, Graph
 from equichain.errors import PlanError
 from equichain.storage.backend import Backend, open_backend
 from equichain.storage.log import HEAD, slot

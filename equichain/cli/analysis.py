@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from equichain.cli.output import note, print_table
-from equichain.equating.conversions import CAVEAT
+from equichain.equating.chain.conversions import CAVEAT
+from equichain.pipeline.project import open_project
 from equichain.program.needs import require_arrived
 from equichain.program.program import Program
-from equichain.steps.project import open_project
-from equichain.steps.survey import survey
+from equichain.publishing.program_state import survey
 from equichain.storage.csv_text import Columns
 
 

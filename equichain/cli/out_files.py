@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from equichain.errors import EquichainError, PlanError
-from equichain.readers.plan import load_plan
-from equichain.readers.spec import named_files
-from equichain.steps.project import open_store
+from equichain.pipeline.project import open_store
+from equichain.readers.plan_file import load_plan
+from equichain.readers.source_files import named_files
 
 TABLE_SUFFIXES = ("csv", "tsv", "json", "xlsx")
 _FORMAT_SUFFIXES = (

@@ -6,9 +6,9 @@ import click
 
 from equichain.cli.output import note
 from equichain.errors import EquichainError
-from equichain.report.files import NAME, refresh
-from equichain.steps.project import Project
-from equichain.steps.survey import survey
+from equichain.pipeline.project import Project
+from equichain.publishing.program_state import survey
+from equichain.report.report_file import NAME, refresh
 
 
 def refresh_report(project: Project, just_run: bool = False) -> None:

@@ -14,8 +14,8 @@ from equichain.cli.output import note
 from equichain.cli.reporting import refresh_report
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import HeldError
-from equichain.steps.project import open_project
-from equichain.steps.survey import Survey, survey
+from equichain.pipeline.project import open_project
+from equichain.publishing.program_state import Survey, survey
 
 
 def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
@@ -32,7 +32,7 @@ def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
 
 
 def _run_flow(found: Survey, plan_path: Path, store_url: str | None) -> Survey:
-    from equichain.flows.server import prefect_server
+    from equichain.service.server import prefect_server
 
     # The terminal gets progress and errors from here. Prefect's own account goes to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")

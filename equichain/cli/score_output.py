@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equichain.audit.scoring import Scores
 from equichain.cli.output import DELIMITERS, printable, table_bytes, text_table
 from equichain.cli.spreadsheets import require_fits_sheet
+from equichain.publishing.scoring import Scores
 from equichain.storage.csv_text import csv_text
 
 BATCH_ROWS = 200_000

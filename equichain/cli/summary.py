@@ -11,11 +11,11 @@ import click
 import numpy as np
 
 from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
-from equichain.steps.deleted import missing_files
-from equichain.steps.project import Project
-from equichain.steps.survey import Survey
+from equichain.pipeline.project import Project
+from equichain.publishing.deleted_files import missing_files
+from equichain.publishing.program_state import Survey
 from equichain.storage.history import History
-from equichain.storage.results import Version, output
+from equichain.storage.versions import Version, output
 
 FORMS_SHOWN = 15
 FINDINGS_SHOWN = 8
@@ -36,7 +36,7 @@ def print_summary(done: Survey) -> None:
 
 def print_conversions(versions: list[Version], done: Survey | None = None) -> None:
     """Each conversion at its cuts or, without any, at its examinees' mean."""
-    from equichain.equating.conversions import CAVEAT
+    from equichain.equating.chain.conversions import CAVEAT
 
     with_cuts = any(version.decisions for version in versions)
     rows = [

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 
 STEP = 1e-30
 

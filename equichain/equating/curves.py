@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.scales import Array, ScoreScale
 
 
 def knots(scale: ScoreScale, straight: bool) -> Array:

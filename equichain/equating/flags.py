@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.scales import Array, ScoreScale
 
 
 class Flag(IntFlag):

@@ -1,1 +1,1 @@
-"""Prefect flows and deployments: the order of work only."""
+"""The order of work, and the Prefect flows that follow it."""

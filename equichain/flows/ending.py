@@ -7,18 +7,18 @@ from typing import Any
 from prefect import State
 from prefect.states import Cancelled, Completed, Failed
 
-from equichain.audit.publishing import publish_from
 from equichain.errors import DataError
-from equichain.flows.arrivals import still_arriving
-from equichain.readers.plan import load_plan
-from equichain.steps.project import Project
-from equichain.steps.survey import Survey, survey
+from equichain.pipeline.project import Project
+from equichain.publishing.attention import Attention, clean_drafts
+from equichain.publishing.file_settling import still_arriving
+from equichain.publishing.program_state import Survey, survey
+from equichain.publishing.signing import publish_from
+from equichain.readers.plan_file import load_plan
 from equichain.storage.backend import StorageFault
 from equichain.tasks import events
 from equichain.tasks.actions import as_task
 from equichain.tasks.artifacts import show_run
-from equichain.tasks.standing import Standing, clean_drafts
-from equichain.tasks.steps import safe_message
+from equichain.tasks.stages import safe_message
 
 SIGNER = "equichain (automatic)"
 REASON = 'The plan says publish = "clean", and no check warned or held.'
@@ -41,7 +41,7 @@ def publish_clean(project: Project, plan_path: Path) -> list[str]:
 def conclude(done: Survey, published: list[str]) -> State[Any]:
     """Prefect colours a run by its state's type, so one that needs a person takes the grey of Cancelled."""
     found = survey(done.project)
-    drafted, standing = [step.subject for step in done.steps if step.stage == "errors"], Standing.of(found)
+    drafted, standing = [step.subject for step in done.steps if step.stage == "errors"], Attention.of(found)
     show_run(found, standing, [*drafted, *published])
     events.announce(done.project.plan.name, standing, drafted, published)
     return (Completed if standing.well else Cancelled)(name=standing.name, message=standing.message)

@@ -9,14 +9,14 @@ from prefect.runtime import flow_run
 
 from equichain.errors import PlanError
 from equichain.flows.ending import conclude, fail, publish_clean
-from equichain.flows.programs import one_at_a_time
-from equichain.readers.plan import load_plan
-from equichain.steps.project import Project, open_project
-from equichain.steps.run import run_steps
-from equichain.steps.survey import Survey
-from equichain.tasks.lineage import send_run_lineage
-from equichain.tasks.report import leave_report
-from equichain.tasks.steps import Progress, Tasks
+from equichain.flows.order import run_steps
+from equichain.pipeline.program_folders import one_at_a_time
+from equichain.pipeline.project import Project, open_project
+from equichain.publishing.program_state import Survey
+from equichain.readers.plan_file import load_plan
+from equichain.tasks.run_lineage import send_run_lineage
+from equichain.tasks.run_report import leave_report
+from equichain.tasks.stages import Progress, Tasks
 
 
 def _equate(project: Project, progress: Progress, plan_path: Path, publish: bool) -> tuple[Survey, State[Any]]:

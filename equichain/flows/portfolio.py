@@ -15,11 +15,11 @@ from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
-from equichain.flows.cluster import flush_workers
 from equichain.flows.equate import Caller, call_flow
-from equichain.flows.programs import ProgramFolder
-from equichain.flows.sweep import Outcome
-from equichain.flows.watch import look
+from equichain.pipeline.program_folders import ProgramFolder
+from equichain.service.cluster import flush_workers
+from equichain.service.sweep import Outcome
+from equichain.service.watch import look
 from equichain.tasks import events
 from equichain.tasks.markdown import table
 

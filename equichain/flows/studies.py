@@ -8,8 +8,8 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner
 
-from equichain.flows.cluster import flush_workers
-from equichain.simulation.conditions import Condition
+from equichain.planning.conditions import Condition
+from equichain.service.cluster import flush_workers
 
 T = TypeVar("T")
 

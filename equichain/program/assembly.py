@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from equichain.equating.chain import Estimate, Function, Jacobians, Route, Shrinkage, combine, weighted_sum
+from equichain.equating.chain.routes import least_variance_weights
+from equichain.equating.estimates import Estimate, Function, Jacobians, Route, Shrinkage, combine, weighted_sum
 from equichain.equating.flags import Flag, flags_at
-from equichain.equating.routes import least_variance_weights
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.equating.shrinkage.hierarchical import MAX_RUN, RunLink, shrink_run
 from equichain.equating.shrinkage.pointwise import pointwise, synthetic
 from equichain.schemas.links import Link

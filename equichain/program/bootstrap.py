@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.chain import Estimate
 from equichain.equating.curves import Curve
+from equichain.equating.estimates import Estimate
 from equichain.equating.flags import Flag
-from equichain.equating.resampling import batches, draw, follow, generator, replicate_link
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.resampling import batches, draw, follow, generator, replicate_link
 from equichain.errors import EquatingError, PlanError
-from equichain.program.links import legs
+from equichain.program.fitting import legs
 from equichain.program.program import Program
 
 MAX_REPS = 100_000

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.chain import Function, weighted_sum
+from equichain.equating.chain.routes import Difference, Drift, difference
+from equichain.equating.estimates import Function, weighted_sum
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
-from equichain.equating.routes import Difference, Drift, difference
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError, suggest
-from equichain.program import links
+from equichain.program import fitting
 from equichain.program.program import Program
 from equichain.schemas.links import Link, Presmooth
 
@@ -96,6 +96,6 @@ def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
     options = other.definition.options
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)
     other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None})
-    fit = links.fit(program.plan, other, program.samples, name=f"{link.label} by {method}")
+    fit = fitting.fit(program.plan, other, program.samples, name=f"{link.label} by {method}")
     program.ledger.add(fit)
     return program.route(fit, link)

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from equichain.equating.priors import Prior
-from equichain.equating.samples import Sample
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.shrinkage.priors import Prior
 from equichain.errors import PlanError, suggest
+from equichain.program.plan_tables import Tables
 from equichain.program.program import Program
-from equichain.program.tables import Tables
 from equichain.readers.administration import read_sample
-from equichain.readers.plan import load_plan
-from equichain.readers.spec import file_bytes, source_files, source_spec
-from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
+from equichain.readers.plan_file import load_plan
+from equichain.readers.small_tables import read_collateral, read_conversion, read_scale_points
+from equichain.readers.source_files import file_bytes, source_files, source_spec
 from equichain.schemas.cuts import check_scale
 from equichain.schemas.links import Collateral
 from equichain.schemas.plan import Plan

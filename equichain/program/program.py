@@ -7,20 +7,21 @@ from typing import Any, cast
 
 import numpy as np
 
-from equichain.equating.chain import Estimate, Function
-from equichain.equating.conversions import Conversion, convert, decide
+from equichain.equating.chain.conversions import Conversion, convert, decide
+from equichain.equating.chain.reporting import Decision, Reporting
+from equichain.equating.chain.routes import Drift, drift
+from equichain.equating.estimates import Estimate, Function
 from equichain.equating.flags import flags_at
-from equichain.equating.links import LinkFit
-from equichain.equating.priors import Prior
-from equichain.equating.reported import Decision, Reporting
-from equichain.equating.routes import Drift, drift
-from equichain.equating.samples import Array, Sample
-from equichain.equating.secants import REACH
-from equichain.equating.uncertainty import Ledger, variance
+from equichain.equating.methods.secants import REACH
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
+from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.ledger import Ledger, variance
 from equichain.errors import PlanError, suggest
-from equichain.program import links
+from equichain.program import fitting
 from equichain.program.assembly import assemble
-from equichain.program.tables import Tables
+from equichain.program.plan_tables import Tables
 from equichain.schemas.cuts import base_reporting, check_cuts
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
@@ -58,7 +59,7 @@ class Program:
     def fit(self, label: str) -> LinkFit:
         """A link, unshrunk."""
         if label not in self._fits:
-            self._fits[label] = links.fit(self.plan, self.plan.link[label], self.samples)
+            self._fits[label] = fitting.fit(self.plan, self.plan.link[label], self.samples)
         return self._fits[label]
 
     def estimate(self, form: str) -> Estimate:

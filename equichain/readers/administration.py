@@ -5,32 +5,33 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from equichain.equating.samples import YES_OR_NO, Array, Sample, ScoreScale
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import YES_OR_NO, Array, ScoreScale
 from equichain.readers.cells import numbers
 from equichain.readers.counts import table_end
+from equichain.readers.examinee_records import Records
 from equichain.readers.exclusions import column_cells, first_reason, subgroup_codes
 from equichain.readers.identity import form_mismatch, repeated_rows
-from equichain.readers.item_lists import Sources, listed
+from equichain.readers.item_lists import FileContents, listed
 from equichain.readers.item_scores import item_column
 from equichain.readers.item_statistics import item_statistics
-from equichain.readers.layouts import Scored, score_records
-from equichain.readers.records import Records
+from equichain.readers.layouts import ScoredRecords, score_records
 from equichain.schemas.faults import refuse
 from equichain.schemas.rules import MAX_COUNT, Ingested, nearest, row_rules, whole_file_faults
-from equichain.schemas.spec import SourceSpec, expected_column, subgroup_column
+from equichain.schemas.source_spec import SourceSpec, expected_column, subgroup_column
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def read_sample(spec: SourceSpec, sources: Sources, frame: "DataFrame | None" = None) -> tuple[Sample, Ingested]:
+def read_sample(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None" = None) -> tuple[Sample, Ingested]:
     """Ingest, check and tally an administration."""
     ingested = ingest(spec, sources, frame)
     check_rows(spec, ingested)
     return to_sample(spec, ingested), ingested
 
 
-def ingest(spec: SourceSpec, sources: Sources, frame: "DataFrame | None" = None) -> Ingested:
+def ingest(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None" = None) -> Ingested:
     """Read an administration's files, given by the names in `spec.files`. `frame` replaces the data file.
 
     A file that cannot be read at all is refused here. Faults in rows are left for validation to report.
@@ -57,7 +58,7 @@ def to_sample(spec: SourceSpec, ingested: Ingested) -> Sample:
     return Sample.tally(spec.administration, ingested.scales, rows, rows.get("count"), ingested.summary["anchors"])
 
 
-def ingest_scored(spec: SourceSpec, scored: Scored, sources: Sources) -> Ingested:
+def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents) -> Ingested:
     records, kept = scored.records, scored.reason == 0
     rows, scales = {"row": records.sheet.rows, **records.scores}, dict(records.scales)
     weights = _add_count_or_repeats(spec, records, rows, kept)
@@ -116,7 +117,7 @@ def _by_reason(reasons: list[str], reason: Array, weights: Array) -> dict[str, i
 def _add_link_columns(
     spec: SourceSpec,
     records: Records,
-    sources: Sources,
+    sources: FileContents,
     rows: dict[str, Array],
     scales: dict[str, ScoreScale],
     weights: Array,
@@ -145,7 +146,7 @@ def _add_declared_columns(
                 records.suspect(np.isinf(values), name, problem)
 
 
-def _anchors_held(spec: SourceSpec, scored: Scored, sources: Sources) -> list[str]:
+def _anchors_held(spec: SourceSpec, scored: ScoredRecords, sources: FileContents) -> list[str]:
     held = {score.source for score in spec.scores if score.anchor}
     for name, items in spec.watched_anchors.items():
         form = scored.blueprint.form if scored.blueprint else {}

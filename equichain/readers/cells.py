@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.schemas.reading import fold
 from equichain.schemas.rules import AMBIGUOUS, TEXT
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError
 from equichain.readers.cells import Cells, numbers
-from equichain.readers.records import Records
+from equichain.readers.examinee_records import Records
 from equichain.readers.sheet import END_ROWS, Sheet, names_a_person, texts_of
 from equichain.schemas.reading import fold
-from equichain.schemas.spec import SourceSpec
+from equichain.schemas.source_spec import SourceSpec
 
 _PEOPLE = "(examinees|candidates|students|persons|people|cases|obs|observations|respondents|test ?takers)"
 _SURELY_COUNTS = re.compile(

@@ -6,7 +6,7 @@ import re
 import numpy as np
 from dateutil import parser
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.readers.cells import distinct
 from equichain.readers.sheet import Sheet
 from equichain.schemas.faults import faults_at, refuse

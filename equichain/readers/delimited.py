@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError
 from equichain.readers.cells import is_empty
 from equichain.readers.sheet import END_ROWS, HEADER_ROWS, Sheet, Wanted, check_size, header_rank, locate

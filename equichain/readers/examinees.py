@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.administration import check_rows, ingest_scored
 from equichain.readers.cells import id_texts, is_empty
+from equichain.readers.examinee_records import Records, score_column
 from equichain.readers.exclusions import first_reason
 from equichain.readers.form_columns import other_form_rules, reading_of_new_file
 from equichain.readers.identity import naming, repeated_rows
-from equichain.readers.item_lists import Sources
+from equichain.readers.item_lists import FileContents
 from equichain.readers.item_scores import Matrix
-from equichain.readers.layouts import Scored, score_records
-from equichain.readers.records import Records, score_column
-from equichain.readers.spec import form_items, merged_reading, source_files, unknown_names
+from equichain.readers.layouts import ScoredRecords, score_records
+from equichain.readers.source_files import form_items, merged_reading, source_files, unknown_names
 from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import Exclusion, Expectation, fold
 from equichain.schemas.rules import Ingested
-from equichain.schemas.spec import Score, SourceSpec
+from equichain.schemas.source_spec import Score, SourceSpec
 
 _OF_SINGLE_ROWS = ("expect_column_values_", "expect_column_value_lengths_", "expect_column_pair_", "expect_multi")
 
@@ -113,7 +113,7 @@ def _can_be_judged(rule: Exclusion, records: Records) -> bool:
     return (rule.column or "id") in records.sheet.cells or fold(rule.column or "") == "total"
 
 
-def _first_reason(records: Records, rules: tuple[Exclusion, ...], spec: SourceSpec, sources: Sources) -> Array:
+def _first_reason(records: Records, rules: tuple[Exclusion, ...], spec: SourceSpec, sources: FileContents) -> Array:
     """A cell on which an exclusion cannot be judged is no fault here, so the faults that it notes are dropped."""
     return first_reason(
         replace(records, suspects=[], sheet=replace(records.sheet, faults=[])), rules, spec.reading, sources
@@ -121,7 +121,7 @@ def _first_reason(records: Records, rules: tuple[Exclusion, ...], spec: SourceSp
 
 
 def _without_a_score(
-    plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...], excluded: Array, sources: Sources
+    plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...], excluded: Array, sources: FileContents
 ) -> Array:
     """Excluded rows that have no total on this form, by the plan's own account. Any other row must be sound."""
 
@@ -152,7 +152,7 @@ def _without_a_score(
 
 
 def _of_another_booklet(
-    spec: SourceSpec, records: Records, apart: dict[str, tuple[Exclusion, ...]], named: bool, sources: Sources
+    spec: SourceSpec, records: Records, apart: dict[str, tuple[Exclusion, ...]], named: bool, sources: FileContents
 ) -> Array:
     """The rows that each administration in `apart` leaves to another form. They are faults unless one was `named`."""
     apart = {name: rules for name, rules in apart.items() if all(_can_be_judged(rule, records) for rule in rules)}
@@ -194,7 +194,7 @@ def _add_anchors(plan: Plan, spec: SourceSpec, records: Records) -> dict[str, Sc
     return found
 
 
-def _checked(spec: SourceSpec, scored: Scored, excluded: Array, sources: Sources) -> Ingested:
+def _checked(spec: SourceSpec, scored: ScoredRecords, excluded: Array, sources: FileContents) -> Ingested:
     """Apply the row rules of a run to everyone who gets a score. Only an excluded repeater may share an id."""
     spec = _expecting(spec, ())
     ingested = ingest_scored(spec, scored, sources)
@@ -206,7 +206,7 @@ def _checked(spec: SourceSpec, scored: Scored, excluded: Array, sources: Sources
     return replace(ingested, rows={})
 
 
-def _check_expectations(spec: SourceSpec, scored: Scored, sources: Sources) -> Ingested | None:
+def _check_expectations(spec: SourceSpec, scored: ScoredRecords, sources: FileContents) -> Ingested | None:
     """Apply the user's expectations of single rows to those who are not excluded. Returns those, unless that is all.
 
     Expectations of a whole administration, such as of its mean or its size, do not apply to a file that is scored.

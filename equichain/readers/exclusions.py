@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError
 from equichain.readers.cells import MISSING, Cells, among, distinct, id_texts, label, numbers
+from equichain.readers.examinee_records import Records, missing_codes
 from equichain.readers.formats import read_sheet
 from equichain.readers.identity import ROUNDED_ID, rounded_ids
-from equichain.readers.item_lists import Sources
+from equichain.readers.item_lists import FileContents
 from equichain.readers.item_scores import item_column
 from equichain.readers.near_misses import near_misses, nearly_listed
-from equichain.readers.records import Records, missing_codes
 from equichain.readers.workbooks import HIDDEN
 from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.reading import Exclusion, Reading, fold
 
 
-def first_reason(records: Records, rules: Sequence[Exclusion], reading: Reading, sources: Sources) -> Array:
+def first_reason(records: Records, rules: Sequence[Exclusion], reading: Reading, sources: FileContents) -> Array:
     """For each record, the number of the first rule that leaves it out, or 0."""
     reasons = np.zeros(len(records.sheet.rows), np.int32)
     for number, rule in reversed(list(enumerate(rules, 1))):
@@ -93,7 +93,7 @@ def _meets(records: Records, rule: Exclusion, column: str, reading: Reading) -> 
     return met
 
 
-def _listed(records: Records, file: str, reading: Reading, sources: Sources) -> Array:
+def _listed(records: Records, file: str, reading: Reading, sources: FileContents) -> Array:
     """The records whose ids a file lists. Leading zeros, which spreadsheets drop, do not count."""
     records.sheet.require(["id"])
     listing = read_sheet(file, sources[file], {"id": "id", "mapped": reading.columns.get("id", "id")})

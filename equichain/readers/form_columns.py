@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from equichain.errors import DataError
 from equichain.readers.formats import read_sheet
-from equichain.readers.spec import merged_reading
+from equichain.readers.source_files import merged_reading
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import Exclusion, Reading, fold
 

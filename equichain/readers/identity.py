@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.readers.cells import Cells, all_differ, among, first_occurrence, id_texts, integers, is_empty, take
-from equichain.readers.records import Records
-from equichain.schemas.spec import SourceSpec
+from equichain.readers.examinee_records import Records
+from equichain.schemas.source_spec import SourceSpec
 
 ROUNDED_ID = (
     "is a long id that has lost digits by being stored as a number, as in 1.23457E+15. Export the ids again, as text."

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from equichain.equating.samples import ScoreScale
+from equichain.equating.scales import ScoreScale
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.answer_keys import same_key, split_key
 from equichain.readers.cells import MISSING, among, distinct, is_number, label, numbers
 from equichain.readers.sheet import Sheet
-from equichain.readers.tables import read_table, table_numbers
+from equichain.readers.small_tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
+from equichain.schemas.forms import ItemFile, Items
 from equichain.schemas.reading import fold
-from equichain.schemas.sources import ItemFile, Items
-from equichain.schemas.spec import FormItems, Score, SourceSpec
+from equichain.schemas.source_spec import FormItems, Score, SourceSpec
 
-Sources = Mapping[str, bytes]
+FileContents = Mapping[str, bytes]
 ITEM_HEADERS = {
     "item": ("item id", "itemid", "item name", "question"),
     "key": ("answer key", "correct answer", "correct", "answer"),
@@ -67,7 +67,7 @@ class Blueprint:
         return {key: item for part in self.parts.values() for key, item in part.items()}
 
 
-def blueprint(spec: SourceSpec, given: FormItems, sources: Sources) -> Blueprint:
+def blueprint(spec: SourceSpec, given: FormItems, sources: FileContents) -> Blueprint:
     form = form_item_set(given, sources)
     _check_notes(given, form)
     parts, scales = {}, {}
@@ -88,7 +88,7 @@ def blueprint(spec: SourceSpec, given: FormItems, sources: Sources) -> Blueprint
     return Blueprint(form, parts, scales)
 
 
-def form_item_set(given: FormItems, sources: Sources) -> ItemSet:
+def form_item_set(given: FormItems, sources: FileContents) -> ItemSet:
     """A form's items, with the plan's corrections."""
     items = listed(given.items, sources)
     for key in ("item_max", "unscored", "rekey"):
@@ -132,7 +132,7 @@ def _check_notes(given: FormItems, items: ItemSet) -> None:
                     raise refusal(item, header, problem)
 
 
-def listed(items: Items, sources: Sources) -> ItemSet:
+def listed(items: Items, sources: FileContents) -> ItemSet:
     """The items that the plan lists, or that a file does."""
     if isinstance(items, tuple):
         if repeated := _repeated(items):
@@ -182,7 +182,7 @@ def _texts(sheet: Sheet, column: str) -> list[str]:
     return [texts[code].strip() for code in codes]
 
 
-def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: Sources) -> ItemSet | None:
+def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: FileContents) -> ItemSet | None:
     scored = {key: item for key, item in form.items() if item.scored}
     if score.source == "total":
         return scored

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import DataError, PlanError
 from equichain.readers.answer_keys import Answered, Marking, answer_label
 from equichain.readers.cells import MISSING, distinct, first_occurrence, id_texts, label, numbers
+from equichain.readers.examinee_records import Records, Suspect, missing_codes
 from equichain.readers.item_lists import Blueprint, Item
-from equichain.readers.records import Records, Suspect, missing_codes
 from equichain.readers.response_strings import string_answers
 from equichain.readers.sheet import Sheet, check_size
 from equichain.schemas.reading import Reading, fold
 from equichain.schemas.rules import nearest
-from equichain.schemas.spec import SourceSpec
+from equichain.schemas.source_spec import SourceSpec
 
 BLANK = -1
 FEW_EXAMINEES = 10  # fewer than this can all omit one item

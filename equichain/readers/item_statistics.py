@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.readers.item_lists import Blueprint
 from equichain.readers.item_scores import Matrix
 

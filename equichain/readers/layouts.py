@@ -5,28 +5,28 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
 from equichain.readers.counts import check_counts
+from equichain.readers.examinee_records import Records, score_column
 from equichain.readers.exclusions import first_reason
 from equichain.readers.formats import WORKBOOK, frame_sheet, read_sheet
-from equichain.readers.item_lists import Blueprint, Sources, blueprint
+from equichain.readers.item_lists import Blueprint, FileContents, blueprint
 from equichain.readers.item_scores import Matrix, add_scores, item_column, read_matrix
 from equichain.readers.non_examinees import suspect_non_examinees
-from equichain.readers.records import Records, score_column
 from equichain.readers.sheet import Sheet
 from equichain.readers.unused_names import refuse_unused_names
 from equichain.readers.workbooks import HIDDEN, UNCALCULATED
 from equichain.schemas.faults import refuse
 from equichain.schemas.reading import fold
-from equichain.schemas.spec import SourceSpec
+from equichain.schemas.source_spec import SourceSpec
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredRecords:
     records: Records
     reasons: list[str]
     reason: Array
@@ -35,7 +35,7 @@ class Scored:
     blueprint: Blueprint | None
 
 
-def score_records(spec: SourceSpec, sources: Sources, frame: "DataFrame | None") -> Scored:
+def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None") -> ScoredRecords:
     refuse_unused_names(spec, sources)
     plan = blueprint(spec, spec.items, sources) if spec.items else None
     sheet = _sheet(spec, sources, frame, plan)
@@ -58,10 +58,10 @@ def score_records(spec: SourceSpec, sources: Sources, frame: "DataFrame | None")
     if spec.reading.blank == "exclude":
         reasons.append("blank items" if matrix else "blank total")
         reason[(reason == 0) & np.isnan(records.scores["total"])] = len(reasons)
-    return Scored(records, reasons, reason, matrix, plan if matrix else None)
+    return ScoredRecords(records, reasons, reason, matrix, plan if matrix else None)
 
 
-def _sheet(spec: SourceSpec, sources: Sources, frame: "DataFrame | None", plan: Blueprint | None) -> Sheet:
+def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", plan: Blueprint | None) -> Sheet:
     reading = spec.reading
     names = [score.source for score in spec.scores] + ["id", "count", "form", *spec.watched_anchors]
     names += [rule.column for rule in spec.exclusions if rule.column] + list(reading.subgroups)

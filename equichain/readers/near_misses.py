@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.readers.cells import MISSING, Cells, distinct, label
 
 _SYNONYMS = ({"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"})

@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.readers.cells import MISSING, take
+from equichain.readers.examinee_records import Records
 from equichain.readers.item_scores import item_column
-from equichain.readers.records import Records
 from equichain.readers.sheet import Sheet, end_positions, names_a_person, texts_of
 from equichain.schemas.reading import fold
 from equichain.schemas.row_labels import RowLabel, mentions_a_label, row_label

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
 from equichain.readers.cells import MISSING, id_texts
+from equichain.readers.examinee_records import Records
 from equichain.readers.item_lists import Blueprint
-from equichain.readers.records import Records
 
 DIGITS_KEPT = 15  # by a spreadsheet, of a number
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError, suggest
 from equichain.readers.cells import Cells, distinct, take
 from equichain.schemas.faults import Fault

@@ -4,12 +4,12 @@ They are refused when a file is read, and not when the plan is parsed, since a s
 """
 
 from equichain.errors import PlanError, suggest
-from equichain.readers.item_lists import Sources, listed
+from equichain.readers.item_lists import FileContents, listed
 from equichain.schemas.reading import fold
-from equichain.schemas.spec import SourceSpec, item_file
+from equichain.schemas.source_spec import SourceSpec, item_file
 
 
-def refuse_unused_names(spec: SourceSpec, sources: Sources) -> None:
+def refuse_unused_names(spec: SourceSpec, sources: FileContents) -> None:
     """Refuse a name that is not an item's either. While an item list is not at hand, any name may be in it."""
     if not spec.unknown_names or any(item_file(items) not in sources for items in spec.item_lists):
         return

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.report.style import BLUE, HEIGHT, INK, SOLID
 
 Values = Array | Sequence[float]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 
 FEWEST = 4
 MEDIAN_RANGE = 0.9539

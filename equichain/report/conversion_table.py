@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from string import ascii_lowercase
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.report.subjects import FormView
 from equichain.report.words import MISSING, fixed, score
 

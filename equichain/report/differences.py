@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from equichain.equating.flags import WORDS, Flag
-from equichain.equating.links import SPARSE_TAIL
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.influences import SPARSE_TAIL
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Range, broken, cells, covering, shortened
 from equichain.report.style import AMBER, DASHED, FAINT, INK, MUTED
 from equichain.report.subjects import FormView

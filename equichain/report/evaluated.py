@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from equichain.api.results import Results
-from equichain.checks.forms import FormChecks, form_checks
-from equichain.equating.reported import Decision
-from equichain.equating.routes import Drift
-from equichain.equating.samples import Sample
+from equichain.equating.chain.reporting import Decision
+from equichain.equating.chain.routes import Drift
+from equichain.equating.samples.patterns import Sample
+from equichain.program.checks.form_checks import FormChecks, form_checks
 from equichain.program.comparison import Comparison, compare
 from equichain.report.subjects import FormView, ProgramView
 

@@ -4,11 +4,11 @@ from itertools import cycle
 
 import numpy as np
 
-from equichain.checks.forms import LinkChecks
-from equichain.equating.chain import Shrinkage
-from equichain.equating.groups import Group
-from equichain.equating.links import LinkFit
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.estimates import Shrinkage
+from equichain.equating.samples.groups import Group
+from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.uncertainty.influences import LinkFit
+from equichain.program.checks.form_checks import LinkChecks
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, broken, covering, from_zero, shortened
 from equichain.report.differences import among_examinees, difference_chart
 from equichain.report.style import BLUE, DASHED, DASHES, DOTTED, FAINT, INK, MUTED, ORANGE, SERIES

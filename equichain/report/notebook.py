@@ -13,8 +13,8 @@ from equichain.report.link_charts import link_charts
 from equichain.report.program_charts import plan_chart, program_charts
 from equichain.report.subjects import FormView, ProgramView, own_data, stored_form, stored_program
 from equichain.storage.history import History
-from equichain.storage.results import Version
 from equichain.storage.store import Store
+from equichain.storage.versions import Version
 
 if TYPE_CHECKING:
     from equichain.api.results import Results

@@ -9,23 +9,23 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from equichain.equating.conversions import CAVEAT
+from equichain.equating.chain.conversions import CAVEAT
 from equichain.errors import PlanError
+from equichain.pipeline.digests import installed
+from equichain.publishing.program_state import Survey
 from equichain.report import words
-from equichain.report.attention import matters
-from equichain.report.cache import drawn_from, kept
 from equichain.report.charts import Chart
 from equichain.report.conversion_table import csv_address, shown_table
-from equichain.report.files import stamp
+from equichain.report.figure_cache import drawn_from, kept
+from equichain.report.first_screen import matters
 from equichain.report.form_charts import form_charts, headline_chart
-from equichain.report.graph import lane_count
 from equichain.report.link_charts import link_charts
+from equichain.report.plan_graph import lane_count
 from equichain.report.program_charts import graph_rows, program_charts
+from equichain.report.report_file import stamp
 from equichain.report.sections import Section, sections
 from equichain.report.subjects import stored_program
 from equichain.report.trends import trends
-from equichain.steps.keys import installed
-from equichain.steps.survey import Survey
 from equichain.storage.history import History
 from equichain.storage.references import sha256
 from equichain.storage.store import Store, ref_of

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from equichain.equating.samples import Array
-from equichain.report import graph
+from equichain.equating.scales import Array
+from equichain.report import plan_graph
 from equichain.report.charts import (
     Axis,
     Band,
@@ -37,8 +37,8 @@ def program_charts(program: ProgramView) -> dict[str, Chart]:
     return {f"pass rates: {one.cut}" if one.cut else "means": _trend(one) for one in trends(program)} | charts
 
 
-def graph_rows(program: ProgramView) -> list[graph.Row]:
-    return graph.lay_out(dict(reversed(program.references.items())))
+def graph_rows(program: ProgramView) -> list[plan_graph.Row]:
+    return plan_graph.lay_out(dict(reversed(program.references.items())))
 
 
 def plan_chart(program: ProgramView) -> Chart:
@@ -49,7 +49,7 @@ def plan_chart(program: ProgramView) -> Chart:
         pieces += [((row.lane, lane), (-place, -0.5 - place)) for lane in row.leaving]
         pieces += [((lane, lane), (0.5 - place, -0.5 - place)) for lane in row.passing]
     marks: list[Mark] = [Line(broken(x for x, _ in pieces), broken(y for _, y in pieces), color=FAINT)]
-    lanes = graph.lane_count(rows)
+    lanes = plan_graph.lane_count(rows)
     for place, row in enumerate(rows):
         state = program.states[row.form]
         color, marker, hollow = _STATES.get(state, (MUTED, "s", True))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from equichain.report.subjects import FormView, ProgramView, own_data, stored_form
 from equichain.storage.history import REMOVED, History
 from equichain.storage.records import Publication
-from equichain.storage.results import Data, Version
+from equichain.storage.versions import Data, Version
 
 
 @dataclass(frozen=True, eq=False)

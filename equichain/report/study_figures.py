@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from equichain.errors import PlanError
+from equichain.planning.study import Study
 from equichain.report.style import SERIES
-from equichain.simulation.study import Study
 
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vPX<>h*"

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from equichain.equating.samples import Array, Sample
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 from equichain.storage.history import History
-from equichain.storage.results import Data, Version
+from equichain.storage.versions import Data, Version
 
 if TYPE_CHECKING:
-    from equichain.checks.forms import FormChecks
-    from equichain.equating.chain import Estimate
-    from equichain.equating.conversions import Conversion
-    from equichain.equating.links import LinkFit
-    from equichain.equating.reported import Decision, Reporting
-    from equichain.equating.routes import Drift
+    from equichain.equating.chain.conversions import Conversion
+    from equichain.equating.chain.reporting import Decision, Reporting
+    from equichain.equating.chain.routes import Drift
+    from equichain.equating.estimates import Estimate
+    from equichain.equating.uncertainty.influences import LinkFit
+    from equichain.program.checks.form_checks import FormChecks
     from equichain.program.comparison import Comparison
 
 

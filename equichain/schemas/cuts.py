@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from equichain.equating.reported import FAR, Reporting
-from equichain.equating.samples import Array
+from equichain.equating.chain.reporting import FAR, Reporting
+from equichain.equating.scales import Array
 from equichain.errors import PlanError
 from equichain.schemas.plan import Plan
-from equichain.schemas.reported import ReportedScale
+from equichain.schemas.reported_scale import ReportedScale
 
 MOST_CLAMPED = 0.75
 """The largest share of the base form's raw scores that the scale's limits may move."""

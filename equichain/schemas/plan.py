@@ -10,13 +10,13 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from equichain.errors import PlanError, suggest
+from equichain.schemas.forms import Administration, Anchor, Form
 from equichain.schemas.limits import Limits
 from equichain.schemas.links import Collateral, Link
 from equichain.schemas.model import Model, Name
 from equichain.schemas.operations import Operations
 from equichain.schemas.reading import Reading
-from equichain.schemas.reported import ReportedScale
-from equichain.schemas.sources import Administration, Anchor, Form
+from equichain.schemas.reported_scale import ReportedScale
 
 MAX_FORMS = 2_000
 RESERVED_COLUMNS = ("total", "id", "count")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.scales import Array, ScoreScale
 from equichain.schemas.faults import ROWS_SHOWN, Fault, faults_at
-from equichain.schemas.spec import Score, SourceSpec
+from equichain.schemas.source_spec import Score, SourceSpec
 
 # What stands in a numeric column for a cell that is no usable number. A blank is NaN.
 TEXT = np.inf

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
 from equichain.schemas.faults import Fault, refuse
 from equichain.schemas.reading import Expectation
 from equichain.schemas.rules import Ingested, Rule, end_shares, row_rules, whole_file_faults
-from equichain.schemas.spec import SourceSpec, expected_column
+from equichain.schemas.source_spec import SourceSpec, expected_column
 
 MAX_EXPANDED_ROWS = 20_000_000
 # Great Expectations keeps the current context in a global, and threads would validate each other's data.

@@ -1,1 +1,1 @@
-"""Simulated populations and resampling studies."""
+"""Simulated populations and programs, and the demo."""

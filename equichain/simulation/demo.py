@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from equichain.errors import PlanError
-from equichain.readers.plan import parse_plan
+from equichain.readers.plan_file import parse_plan
 from equichain.simulation.programs import examinees, populations
 
 SEED = 6

@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from equichain.equating.samples import Array, Sample, ScoreScale
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array, ScoreScale
 
 ABILITIES = np.linspace(-4.5, 4.5, 61)
 EXACT = 10**12  # the examinees in a sample that stands for its whole population

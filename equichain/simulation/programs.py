@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from equichain.equating.resampling import generator
-from equichain.readers.plan import parse_plan
+from equichain.equating.uncertainty.resampling import generator
+from equichain.readers.plan_file import parse_plan
 from equichain.schemas.plan import Plan
 from equichain.simulation.populations import Items, Population
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.errors import StoreError
 from equichain.storage.parquet import get_table, put_table
 from equichain.storage.records import Record
@@ -23,21 +23,21 @@ from equichain.storage.store import Store
 
 # The only types that can be stored, by where they live. Their names and fields are part of the store's format.
 TYPES = {
-    "equating.samples": ("ScoreScale",),
+    "equating.scales": ("ScoreScale",),
     "equating.curves": ("Curve",),
-    "equating.links": ("LinkFit", "Influence", "Effects", "Side"),
-    "equating.chain": ("Estimate", "Route", "Shrinkage", "Jacobians"),
-    "equating.conversions": ("Share",),
-    "equating.priors": ("Prior",),
-    "equating.reported": ("Reporting", "Decision"),
-    "equating.routes": ("Drift", "Difference"),
+    "equating.uncertainty.influences": ("LinkFit", "Influence", "Effects", "Side"),
+    "equating.estimates": ("Estimate", "Route", "Shrinkage", "Jacobians"),
+    "equating.chain.conversions": ("Share",),
+    "equating.shrinkage.priors": ("Prior",),
+    "equating.chain.reporting": ("Reporting", "Decision"),
+    "equating.chain.routes": ("Drift", "Difference"),
     "program.comparison": ("Comparison", "Alternative"),
-    "program.tables": ("Tables",),
-    "checks.findings": ("Finding",),
-    "checks.forms": ("FormChecks", "LinkChecks"),
-    "checks.anchors": ("AnchorStatistics", "AnchorGroup"),
-    "checks.item_drift": ("DeltaPlot",),
-    "checks.subgroups": ("SubgroupDifference",),
+    "program.plan_tables": ("Tables",),
+    "program.checks.findings": ("Finding",),
+    "program.checks.form_checks": ("FormChecks", "LinkChecks"),
+    "program.checks.anchors": ("AnchorStatistics", "AnchorGroup"),
+    "program.checks.item_drift": ("DeltaPlot",),
+    "program.checks.subgroups": ("SubgroupDifference",),
 }
 _HOMES = {name: f"equichain.{module}" for module, names in TYPES.items() for name in names}
 

@@ -9,8 +9,8 @@ from equichain.errors import PlanError, suggest
 from equichain.storage import log
 from equichain.storage.records import FormRecord, Publication, Register, Snapshot
 from equichain.storage.references import Ref
-from equichain.storage.results import Inputs, Version
 from equichain.storage.store import Store
+from equichain.storage.versions import Inputs, Version
 
 REMOVED = "removed"
 """The state of a published form that is no longer in the plan, so that nothing checks whether its past changes."""

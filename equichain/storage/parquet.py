@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.storage.references import Ref
 from equichain.storage.store import Store
 

@@ -1,1 +1,1 @@
-"""Thin Prefect tasks around the steps."""
+"""A named, typed Prefect task for each stage, and what a run shows in Prefect."""

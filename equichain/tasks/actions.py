@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from equichain.tasks.steps import Job, perform
+from equichain.tasks.stages import Job, perform
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from prefect.artifacts import create_markdown_artifact
 
 from equichain import report
-from equichain.steps.survey import Survey
-from equichain.storage.results import Version, output
+from equichain.publishing.attention import Attention
+from equichain.publishing.program_state import Survey
+from equichain.storage.versions import Version, output
 from equichain.tasks.markdown import escaped, mermaid_label, table
-from equichain.tasks.standing import Standing
 
 TABLES_SHOWN = 3
 FORMS_SHOWN = 40
@@ -21,7 +21,7 @@ COLUMNS = ("raw", "equated", "se", "lower", "upper", "scaled", "reported", "flag
 COLOURS = {"published": "#bbf7d0", "draft": "#dbeafe", "held": "#fde68a", "waiting": "#e5e7eb"}
 
 
-def show_run(found: Survey, standing: Standing, changed: Sequence[str]) -> None:
+def show_run(found: Survey, standing: Attention, changed: Sequence[str]) -> None:
     """The summary, findings and chain, and the tables of the latest forms that changed, or else of the very latest."""
     plan = found.project.plan
     by_date = sorted(plan.order, key=lambda form: max(map(plan.date, plan.links_of[form]), default=datetime.date.min))
@@ -36,7 +36,7 @@ def show_run(found: Survey, standing: Standing, changed: Sequence[str]) -> None:
     _show(found, "summary", "summary", summary(found, standing, recent))
 
 
-def summary(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
+def summary(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
     plan, rows = found.project.plan, []
     for form in reversed(forms):
         version = found.history.current(form) if form in found.forms.records else None
@@ -51,7 +51,7 @@ def summary(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
     return f"**{standing.name}.** {escaped(standing.message)}\n\n{forms_table}"
 
 
-def findings(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
+def findings(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
     """Every hold and overdue file, and the drafts' warnings. Those of a published form were seen when it was signed."""
     rows = [[form, "hold", reason] for form, reasons in standing.holds.items() for reason in reasons]
     rows += [
@@ -64,7 +64,7 @@ def findings(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
     return table(["Form", "Level", "Finding"], rows) if rows else "No hold, warning or overdue file."
 
 
-def chain(found: Survey, standing: Standing, forms: Sequence[str]) -> str:
+def chain(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
     plan = found.project.plan
     links = [link for form in forms for link in plan.links_of[form]]
     nodes = {

@@ -8,13 +8,13 @@ from prefect import get_run_logger
 from prefect.events import emit_event
 from prefect.runtime import flow_run
 
-from equichain.tasks.standing import Standing
+from equichain.publishing.attention import Attention
 
 ALERTS = ("equichain.held", "equichain.failed", "equichain.overdue")
 LONGEST_TEXT = 2_000
 
 
-def announce(program: str, standing: Standing, drafted: Sequence[str], published: Sequence[str]) -> None:
+def announce(program: str, standing: Attention, drafted: Sequence[str], published: Sequence[str]) -> None:
     """At most one event of each kind for a run, however many forms it concerns."""
     for kind, forms in (("drafted", drafted), ("published", published)):
         if forms:

@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
-from equichain.audit.keeping import keep, withdraw
-from equichain.audit.pairs import held_changes, latest_change
 from equichain.errors import DataError, HeldError, PlanError
+from equichain.publishing.compared_versions import held_changes, latest_change
+from equichain.publishing.keeping import keep, withdraw
 from tests.support.projects import assert_same_table, drafted, simulated
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from equichain.audit.pairs import latest_change
-from equichain.audit.scoring import score
 from equichain.errors import HeldError, PlanError
-from equichain.steps import keys
+from equichain.pipeline import digests
+from equichain.publishing.compared_versions import latest_change
+from equichain.publishing.scoring import score
 from tests.support.projects import drafted
 
 
@@ -38,7 +38,7 @@ def test_a_new_scale_in_a_file(office):
 def test_a_changed_file_must_be_read_first_but_new_software_need_not(office, monkeypatch):
     before = decisions(office)
     with monkeypatch.context() as patch:
-        patch.setattr(keys, "source_digest", lambda: "a later version")
+        patch.setattr(digests, "source_digest", lambda: "a later version")
         assert decisions(office) == before
     office.add_late_records("A2")
     with pytest.raises(HeldError, match="equichain run"):

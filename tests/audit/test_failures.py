@@ -23,7 +23,13 @@ from tests.support.faults import Disk, run_and_publish
 from tests.support.story import Folder, plan_with_files
 
 LINKS = [link(new, old, "linear", design="random-groups") for new, old in ("BA", "CB", "DC")]
-PRELOAD = ["great_expectations", "scipy.special", "pyarrow.parquet", "equichain.checks.forms", "tests.support.faults"]
+PRELOAD = [
+    "great_expectations",
+    "scipy.special",
+    "pyarrow.parquet",
+    "equichain.program.checks.form_checks",
+    "tests.support.faults",
+]
 
 
 class Stage:

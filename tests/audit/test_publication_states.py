@@ -8,8 +8,8 @@ import pytest
 from equichain.audit.verify import verify
 from equichain.errors import PlanError
 from equichain.flows.ending import publish_clean
+from equichain.publishing.attention import clean_drafts
 from equichain.report.page import report_html
-from equichain.tasks.standing import clean_drafts
 from tests.support.projects import drafted
 
 

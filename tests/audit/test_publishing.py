@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from equichain.audit.publishing import publish_from
 from equichain.errors import HeldError, PlanError
-from equichain.steps import keys
-from equichain.steps.run import run_steps
-from equichain.steps.survey import survey
+from equichain.flows.order import run_steps
+from equichain.pipeline import digests
+from equichain.publishing.program_state import survey
+from equichain.publishing.signing import publish_from
 from equichain.storage import log
 from tests.support.projects import assert_same_table, drafted, redone
 
@@ -66,7 +66,7 @@ def test_later_forms_chain_through_the_publication_whatever_code_runs(office, mo
     office.publish("F3")
     office.add_form()
     expected = office.evaluated("F4")
-    monkeypatch.setattr(keys, "source_digest", lambda: "a later version")
+    monkeypatch.setattr(digests, "source_digest", lambda: "a later version")
     done = office.run()
     assert {step for step in redone(done) if step.split()[0] in ("link", "chain")} == {"link A4 -> A3", "chain F4"}
     assert done.holds == {}

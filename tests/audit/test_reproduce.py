@@ -11,8 +11,8 @@ import pytest
 from equichain.audit.export import export
 from equichain.audit.package import open_package
 from equichain.audit.reproduce import reproduce
-from equichain.program import links
-from equichain.steps import work
+from equichain.pipeline import work
+from equichain.program import fitting
 from equichain.storage.history import History
 from tests.support.chains import group, groups, link
 from tests.support.damage import command, contents
@@ -69,14 +69,14 @@ def test_one_form_can_be_reproduced_from_the_store_which_is_not_written_to(tmp_p
 
 
 def test_a_wrong_link_shows_in_every_form_after_it(tmp_path, monkeypatch):
-    real, plan = links.fit, plan_with_files("ABC", [link("B", "A"), link("C", "B")])
+    real, plan = fitting.fit, plan_with_files("ABC", [link("B", "A"), link("C", "B")])
 
     def mistaken(plan, given, *rest, **named):
         return real(plan, given.model_copy(update={"weight": 0.9}) if given.new == "B" else given, *rest, **named)
 
     folder = Folder(tmp_path).write(plan, **groups("ABC"))
     with monkeypatch.context() as patched:
-        patched.setattr(links, "fit", mistaken)
+        patched.setattr(fitting, "fit", mistaken)
         folder.run()
     result = command("reproduce", "--store", tmp_path / "store")
     assert result.exit_code == 4

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from equichain.audit.graph import Graph
+from equichain.audit.object_graph import Graph
 from equichain.audit.verify import verify, verify_at
 from equichain.errors import StoreError
 from equichain.storage import log

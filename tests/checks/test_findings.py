@@ -6,9 +6,9 @@ import pytest
 from scipy.special import ndtr
 
 import equichain
-from equichain.checks.forms import form_checks
-from equichain.checks.scope import HISTORY, checked_administrations
-from equichain.readers.plan import parse_plan
+from equichain.program.checks.form_checks import form_checks
+from equichain.program.checks.scope import HISTORY, checked_administrations
+from equichain.readers.plan_file import parse_plan
 from equichain.simulation.programs import simulated_program
 from examples.pisa.prepare import responses
 from tests.support.data_files import plan_for

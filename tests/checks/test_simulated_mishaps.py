@@ -5,7 +5,7 @@ import pytest
 
 import equichain
 from benchmarks import checks
-from equichain.checks.forms import form_checks
+from equichain.program.checks.form_checks import form_checks
 from equichain.simulation.programs import simulated_program
 
 

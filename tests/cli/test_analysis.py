@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import equichain
 from equichain.cli.main import main
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project
 from tests.support.public_data import expected, write_case
 
 

@@ -13,9 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equichain.audit.scoring import Scores
 from equichain.cli import score_output
 from equichain.cli.output import table_bytes
+from equichain.publishing.scoring import Scores
 from equichain.storage.backend import LocalFiles, StorageFault
 from tests.support.projects import drafted
 

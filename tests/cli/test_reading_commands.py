@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from equichain.cli.main import main
-from equichain.steps.keys import source_digest
+from equichain.pipeline.digests import source_digest
 from tests.support.projects import drafted
 
 

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 from equichain.cli.main import main
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project
 from equichain.simulation.demo import write_demo
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

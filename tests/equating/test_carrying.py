@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import equichain
-from equichain.equating.carrying import carried_over
+from equichain.equating.uncertainty.carrying import carried_over
 from equichain.program.program import Program
 from equichain.simulation.programs import simulated_program
 

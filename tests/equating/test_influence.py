@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from equichain.program.links import legs
+from equichain.program.fitting import legs
 from tests.support.chains import SETTINGS, groups, one_link, setting_name
 
 

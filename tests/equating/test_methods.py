@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 import equichain
-from equichain.equating.moments import sample_moments
+from equichain.equating.samples.moments import sample_moments
 from tests.support.chains import groups, one_link
 from tests.support.public_data import case_data, dataset
 

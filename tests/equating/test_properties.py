@@ -9,7 +9,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import equichain
-from equichain.program.links import legs
+from equichain.program.fitting import legs
 from tests.support.chains import SETTINGS, group, one_link, setting_name
 
 seeds = st.integers(0, 10**6)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import equichain
-from equichain.equating import kernel
-from equichain.equating.samples import Sample, ScoreScale
+from equichain.equating.methods import kernel
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import ScoreScale
 from equichain.program.program import Program
-from equichain.readers.plan import parse_plan
+from equichain.readers.plan_file import parse_plan
 from tests.support.chains import groups, link, one_link, plan_of
 
 SCALES = {"total": ScoreScale(0, 100), "V": ScoreScale(0, 10)}

@@ -66,8 +66,8 @@ def table(folder, form, *options, env=None):
 
 
 def run_locally(folder):
-    from equichain.steps.project import open_project
-    from equichain.steps.run import run_steps
+    from equichain.flows.order import run_steps
+    from equichain.pipeline.project import open_project
 
     run_steps(open_project(folder / "equating.toml"))
 

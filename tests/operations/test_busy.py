@@ -7,7 +7,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 
-from equichain.flows import busy
+from equichain.service import busy
 
 
 @pytest.mark.parametrize(("faults", "status", "attempts"), [(0, 200, 1), (2, 200, 3), (9, 503, 5)])

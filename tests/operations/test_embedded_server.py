@@ -11,15 +11,14 @@ import httpx
 import psutil
 import pytest
 
-from equichain import EquichainError
-from equichain.flows import home
-from equichain.flows.server import prefect_server
+from equichain import EquichainError, home
+from equichain.service.server import prefect_server
 from tests.support.operating import gone
 from tests.support.prefect_server import environment_without_server, wait_for
 
 FLOW = """
 import json, os, sys
-from equichain.flows.server import prefect_server
+from equichain.service.server import prefect_server
 
 with prefect_server() as server:
     assert "prefect" not in sys.modules
@@ -32,7 +31,7 @@ with prefect_server() as server:
 """
 GREET = """
 from equichain import EquichainError
-from equichain.flows.server import prefect_server
+from equichain.service.server import prefect_server
 try:
     with prefect_server() as server:
         server.wait()

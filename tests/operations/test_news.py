@@ -8,15 +8,15 @@ import time
 import psutil
 import pytest
 
-from equichain.audit.publishing import publish
-from equichain.flows import arrivals
-from equichain.flows import watch as watching
-from equichain.flows.programs import find_programs
-from equichain.flows.watch import Watch, look
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
-from equichain.steps.survey import survey
-from equichain.tasks.standing import clean_drafts
+from equichain.flows.order import run_steps
+from equichain.pipeline.program_folders import find_programs
+from equichain.pipeline.project import open_project
+from equichain.publishing import file_settling
+from equichain.publishing.attention import clean_drafts
+from equichain.publishing.program_state import survey
+from equichain.publishing.signing import publish
+from equichain.service import watch as watching
+from equichain.service.watch import Watch, look
 from tests.support.operating import data_file, deliver, save_plan, spoil_anchor, write_program
 from tests.support.prefect_server import wait_for
 
@@ -65,7 +65,7 @@ def test_a_fresh_file_is_left_alone_even_if_the_copy_kept_an_old_time(tmp_path, 
     assert "A2.csv changed in the last 600 seconds" in look(found(tmp_path)).arriving.reason
 
     later = time.time() + 601
-    monkeypatch.setattr(arrivals.time, "time", lambda: later)
+    monkeypatch.setattr(file_settling.time, "time", lambda: later)
     assert look(found(tmp_path)).arriving is None
 
 

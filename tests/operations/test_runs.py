@@ -7,12 +7,12 @@ import threading
 import pytest
 from prefect.client.orchestration import get_client
 
-from equichain.flows.alerts import install_alerts
 from equichain.flows.equate import equate
-from equichain.flows.programs import one_at_a_time
-from equichain.flows.verify import verify_stores
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
+from equichain.flows.order import run_steps
+from equichain.flows.verification import verify_stores
+from equichain.pipeline.program_folders import one_at_a_time
+from equichain.pipeline.project import open_project
+from equichain.service.alerts import install_alerts
 from equichain.storage import backend
 from equichain.storage.history import History
 from equichain.storage.store import Store

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import equichain
 from equichain.audit.reproduce import reproduce
 from equichain.errors import PlanError
-from equichain.readers.plan import parse_plan
+from equichain.readers.plan_file import parse_plan
 from equichain.schemas.cuts import deciding_cuts
 from tests.support.chains import groups, link, plan_of
 from tests.support.projects import drafted

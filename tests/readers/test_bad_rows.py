@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from equichain import DataError, PlanError
-from equichain.readers import sheet, spec, workbooks
+from equichain.readers import sheet, source_files, workbooks
 from equichain.readers.administration import check_rows, ingest
 from equichain.schemas.suites import raise_for, validate
 from tests.support.data_files import read, sources_for, spec_for, workbook
@@ -100,9 +100,9 @@ def test_input_past_a_limit_is_refused_before_it_is_parsed(tmp_path):
     with pytest.raises(DataError, match="past the limit of 20,000,000 rows"):
         read(b"total,AB\n" + b"\n" * (sheet.MAX_ROWS + 1))
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(spec.MAX_FILE_BYTES + 1)
+        file.truncate(source_files.MAX_FILE_BYTES + 1)
     with pytest.raises(DataError, match="past the limit of 2 GB"):
-        spec.file_bytes(tmp_path, "huge.csv")
+        source_files.file_bytes(tmp_path, "huge.csv")
     with pytest.raises(PlanError, match="score points"):
         spec_for(form={"max": 5000})
 

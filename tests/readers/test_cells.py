@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import equichain
 from equichain import DataError
 from equichain.readers.cells import label
-from equichain.readers.tables import read_collateral
+from equichain.readers.small_tables import read_collateral
 from tests.support.data_files import patterns, read, read_items
 
 

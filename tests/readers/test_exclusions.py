@@ -8,8 +8,8 @@ import pytest
 
 from equichain import DataError, PlanError
 from equichain.readers.examinees import read_examinees
-from equichain.readers.plan import parse_plan
-from equichain.readers.spec import source_spec
+from equichain.readers.plan_file import parse_plan
+from equichain.readers.source_files import source_spec
 from tests.support.data_files import ITEM_ANCHOR, ITEM_FORM, KEY, patterns, plan_for, read, spec_for
 
 FILE = "id,total,AB,attempt,sex\n007,5,2,1,F\n007,9,2,2,F\n008,ABS,,1,M\n009,VOID,3,1,M\n010,7,3,1,m\n011,8,3,1,\n"
@@ -86,7 +86,7 @@ def test_unrelated_edits_leave_a_spec_alone():
 
 
 def test_what_keys_a_step_loads_no_table_library():
-    modules = "equichain.readers.spec, equichain.checks.scope, equichain.checks.findings, equichain.cli.spreadsheets"
+    modules = "equichain.readers.source_files, equichain.program.checks.scope, equichain.cli.spreadsheets"
     code = f"import sys, {modules}; assert not {{'pandas', 'pyarrow'}} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import equichain
 from benchmarks.checks import exports
 from equichain.cli.main import main
-from equichain.readers.drafting.names import named_date
+from equichain.scaffold.file_names import named_date
 from examples.pisa.prepare import responses
 from tests.support.public_data import case_data, case_plan, expected
 

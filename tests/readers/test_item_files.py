@@ -4,8 +4,8 @@ import pytest
 
 from equichain import DataError, PlanError
 from equichain.readers.administration import read_sample
-from equichain.readers.plan import parse_plan
-from equichain.readers.spec import source_spec
+from equichain.readers.plan_file import parse_plan
+from equichain.readers.source_files import source_spec
 from tests.support.data_files import patterns, plan_for, read, read_items, sources_for, workbook
 
 ANSWERS = "id,responses\n1,ABCD\n2,BBCA\n"

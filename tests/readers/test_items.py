@@ -6,7 +6,7 @@ import pytest
 
 import equichain
 from equichain import DataError, PlanError
-from equichain.equating.samples import ScoreScale
+from equichain.equating.scales import ScoreScale
 from examples.pisa.prepare import dataset, responses
 from tests.support.data_files import ITEM_ANCHOR, ITEM_FORM, patterns, read, read_items
 from tests.support.public_data import case_plan, expected

@@ -9,10 +9,10 @@ import pytest
 import xlsxwriter
 
 from equichain import DataError, PlanError
-from equichain.checks.distributions import file_findings
+from equichain.program.checks.totals import file_findings
 from equichain.readers.administration import read_sample
-from equichain.readers.plan import parse_plan
-from equichain.readers.spec import source_spec
+from equichain.readers.plan_file import parse_plan
+from equichain.readers.source_files import source_spec
 from tests.support.data_files import (
     ITEM_ANCHOR,
     ITEM_FORM,

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from equichain import DataError
 from equichain.cli.spreadsheets import xlsx_bytes
-from equichain.equating.samples import ScoreScale
-from equichain.readers.tables import read_collateral, read_conversion, read_scale_points
+from equichain.equating.scales import ScoreScale
+from equichain.readers.small_tables import read_collateral, read_conversion, read_scale_points
 from equichain.storage.csv_text import csv_text
 from tests.support.data_files import workbook
 

@@ -1,7 +1,7 @@
 import pytest
 
+from equichain.pipeline.project import open_store
 from equichain.report.page import report_html
-from equichain.steps.project import open_store
 from equichain.storage.history import History
 from tests.support.awkward import write_awkward
 

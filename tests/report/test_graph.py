@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equichain.report.graph import lane_count, lay_out
+from equichain.report.plan_graph import lane_count, lay_out
 
 
 @st.composite

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from equichain.cli.main import main
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project
 from equichain.simulation.demo import write_demo
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
 from tests.support.awkward import MARKUP, PROGRAM
 from tests.support.browser import browser, chromium_path
 

@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from equichain.cli.main import main
-from equichain.equating.conversions import CAVEAT
-from equichain.report import drawing, files, page
+from equichain.equating.chain.conversions import CAVEAT
+from equichain.report import drawing, page, report_file
 from equichain.storage.backend import LocalFiles, StorageFault
 from tests.support.pages import download, part, text_of
 from tests.support.prefect_server import wait_for
@@ -181,7 +181,7 @@ def test_a_report_that_cannot_be_renewed_is_not_left_stale(office):
     office.publish("F2")
     table = office.history().current("F3").step("errors").outputs["table"]
     (office.folder / "store" / table.path).write_bytes(b"damaged")
-    assert "is damaged" in files.refresh(office.folder, office.project().store)
+    assert "is damaged" in report_file.refresh(office.folder, office.project().store)
     assert not (office.folder / "report.html").exists()
     assert office.command("report").exit_code == 4
 

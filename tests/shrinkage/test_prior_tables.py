@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equichain.equating.priors import Prior
-from equichain.equating.samples import ScoreScale
+from equichain.equating.scales import ScoreScale
 from equichain.equating.shrinkage.lines import beliefs
+from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.shrinkage.shape import UNIT, Examinees, prior_shapes
 
 SCALE, EXAMINEES = ScoreScale(0, 100), Examinees.of(np.array([0.6]), np.array([0.12]))

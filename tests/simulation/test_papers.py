@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import paper_bayes, paper_chain
 from equichain.program.program import Program
-from equichain.readers.plan import parse_plan
+from equichain.readers.plan_file import parse_plan
 
 # The chain 3 -> 2 -> 1 that the first paper's text describes, by a separate implementation: score and se_delta.
 DESCRIBED = {

@@ -11,10 +11,10 @@ import equichain
 from benchmarks.small_cases import cases
 from benchmarks.small_links import link_plan
 from equichain.cli.main import main
-from equichain.equating.groups import Group
+from equichain.equating.samples.groups import Group
+from equichain.planning.conditions import Condition, Replicates, Subject
+from equichain.program.plan_tables import Tables
 from equichain.program.program import Program
-from equichain.program.tables import Tables
-from equichain.simulation.conditions import Condition, Replicates, Subject
 from equichain.simulation.programs import simulated_program
 
 SIMULATED = simulated_program(5, [1500, 1500, 1500, 1500, 30], 4, items=50, anchor_items=15)

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from equichain.errors import PlanError
-from equichain.flows.programs import find_programs
+from equichain.pipeline.program_folders import find_programs
 from equichain.storage.locations import plain_location
 from equichain.storage.store import MARKER, Store
 

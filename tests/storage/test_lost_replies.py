@@ -6,8 +6,8 @@ import os
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from equichain.audit.publishing import publish
-from equichain.steps.project import Project
+from equichain.pipeline.project import Project
+from equichain.publishing.signing import publish
 from equichain.storage import log, remote
 from equichain.storage.backend import StorageFault
 from equichain.storage.store import Store

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from equichain.audit.emitting import emit
-from equichain.report.cache import kept
+from equichain.report.figure_cache import kept
 from equichain.storage import log
 from equichain.storage.store import Store
 

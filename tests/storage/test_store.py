@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from equichain.equating.curves import Curve
-from equichain.equating.samples import ScoreScale
+from equichain.equating.scales import ScoreScale
 from equichain.errors import PlanError, StoreError
 from equichain.storage import log
 from equichain.storage.codec import get_result, put_result, value_digest

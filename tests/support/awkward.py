@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from equichain.audit.publishing import publish
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project
+from equichain.publishing.signing import publish
 
 PROGRAM = '<script>alert("program")</script> & {{ Sons }}'
 MARKUP = "-<img src=x onerror=alert(1)> $x^$ 'a' 看"

@@ -6,8 +6,8 @@ from collections import Counter
 import openpyxl
 
 from equichain.readers.administration import read_sample
-from equichain.readers.plan import parse_plan
-from equichain.readers.spec import source_spec
+from equichain.readers.plan_file import parse_plan
+from equichain.readers.source_files import source_spec
 
 KEY = "item,key,max\nI1,A,1\nI2,B|C,1\nI3,C,2\nI4,D,1\n"
 ITEM_FORM = {"max": 5, "items": "key.csv"}

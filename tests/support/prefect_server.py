@@ -15,9 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from equichain.flows.home import new_password
-from equichain.flows.launch import NO_USAGE_DATA, own_server
-from equichain.flows.server import send_pending_records
+from equichain.home import new_password
+from equichain.service.launch import NO_USAGE_DATA, own_server
+from equichain.service.server import send_pending_records
 
 FOLDER = "EQUICHAIN_TEST_FOLDER"
 

@@ -13,12 +13,12 @@ import tomli_w
 from click.testing import CliRunner
 
 import equichain
-from equichain.audit.publishing import publish
 from equichain.cli.main import main
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project, open_store
+from equichain.publishing.program_state import survey
+from equichain.publishing.signing import publish
 from equichain.simulation.programs import simulated_program
-from equichain.steps.project import open_project, open_store
-from equichain.steps.run import run_steps
-from equichain.steps.survey import survey
 from equichain.storage.history import History
 
 SCALE = {"points": [[0, 100], [40, 300]], "cuts": {"pass": 210}}

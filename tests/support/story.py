@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from equichain.audit.keeping import keep
-from equichain.audit.publishing import publish
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
+from equichain.flows.order import run_steps
+from equichain.pipeline.project import open_project
+from equichain.publishing.keeping import keep
+from equichain.publishing.signing import publish
 from equichain.storage.store import Store
 from tests.support.chains import group, link
 

@@ -23,11 +23,11 @@ def command(
     With no FORM, it covers every form that is held because the past has changed. With one, it compares that form's
     newest conversion with the one before. csv has a row for each score that moves, and json has everything.
     """
-    from equichain.audit.pairs import held_changes, latest_change
     from equichain.cli.output import print_json, print_table
-    from equichain.cli.signing import change_lines, move_columns
-    from equichain.steps.project import open_project
-    from equichain.steps.survey import survey
+    from equichain.cli.sign_off_text import change_lines, move_columns
+    from equichain.pipeline.project import open_project
+    from equichain.publishing.compared_versions import held_changes, latest_change
+    from equichain.publishing.program_state import survey
 
     if not form and (start, end) != (None, None):
         raise click.UsageError("--from and --to need a FORM.")

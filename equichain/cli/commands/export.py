@@ -19,7 +19,7 @@ def command(out: Path, force: bool, plan_path: Path, store_url: str | None) -> N
     """
     from equichain.audit.export import export
     from equichain.cli.out_files import protect_inputs, require_suffix
-    from equichain.steps.project import open_store
+    from equichain.pipeline.project import open_store
 
     require_suffix(out, ["zip"])
     protect_inputs(out, plan_path, store_url)

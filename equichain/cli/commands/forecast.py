@@ -31,8 +31,8 @@ def command(
     """
     from equichain.api.evaluation import evaluate
     from equichain.cli.output import note, paragraph, print_table
-    from equichain.equating.conversions import CAVEAT
-    from equichain.simulation.forecast import forecast
+    from equichain.equating.chain.conversions import CAVEAT
+    from equichain.planning.forecast import forecast
 
     result = forecast(evaluate(plan_path), form, n=sizes, se=se, raw=raw, seed=seed)
     if result.floor == float("inf"):

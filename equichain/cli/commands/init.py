@@ -19,19 +19,19 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
     An existing plan is never overwritten.
     """
     from equichain.cli.output import listed, note
-    from equichain.readers.drafting.files import survey_files
-    from equichain.readers.drafting.forms import draft_plan
-    from equichain.readers.drafting.text import plan_text
+    from equichain.scaffold.draft_forms import draft_plan
+    from equichain.scaffold.input_files import profile_files
+    from equichain.scaffold.plan_text import plan_text
 
     if plan_path.exists():
         raise PlanError(f"{plan_path}: exists already, and is left as it is. Name another with --plan.")
     if not plan_path.parent.is_dir():
         raise PlanError(f"{plan_path}: there is no folder {plan_path.parent}. Name another place with --plan.")
     folder = plan_path.parent.resolve()
-    surveys, skipped = survey_files(files, folder)
+    profiles, skipped = profile_files(files, folder)
     for reason in skipped:
         note(f"Skipped {reason}")
-    draft = draft_plan(surveys)
+    draft = draft_plan(profiles)
     for name in draft.unused:
         note(f"Not used: {name}. No data file holds answers that it fits, or it is a table for the plan to name.")
     text = plan_text(draft, folder.name or "Testing program", skipped)
@@ -52,7 +52,7 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
 def _try_out(plan_path: Path) -> None:
     from equichain.program.loading import load_samples
     from equichain.program.program import Program
-    from equichain.readers.plan import load_plan
+    from equichain.readers.plan_file import load_plan
 
     try:
         plan = load_plan(plan_path)

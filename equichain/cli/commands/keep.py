@@ -19,10 +19,10 @@ def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path
 
     This sets aside the changes that hold FORM and the forms it rests on, or with no FORM all of them.
     """
-    from equichain.audit.keeping import keep, withdraw
     from equichain.cli.output import listed, paragraph
     from equichain.cli.reporting import refresh_report
-    from equichain.steps.project import open_project
+    from equichain.pipeline.project import open_project
+    from equichain.publishing.keeping import keep, withdraw
 
     project = open_project(plan_path, store_url)
     if withdrawing:

@@ -20,7 +20,7 @@ def command(target: str | None, since: int, plan_path: Path, store_url: str | No
     from equichain.audit.lineage import events
     from equichain.cli.output import counted, note
     from equichain.errors import PlanError
-    from equichain.steps.project import open_store
+    from equichain.pipeline.project import open_store
     from equichain.storage.history import History
 
     history = History(open_store(plan_path, store_url))

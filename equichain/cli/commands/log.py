@@ -14,9 +14,9 @@ from equichain.cli.options import format_option, plan_option, store_option
 def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
     """Show the runs and decisions, oldest first, and the head of their hash chain."""
     from equichain.cli.output import as_columns, paragraph, print_json, print_table
-    from equichain.cli.signing import happened
+    from equichain.cli.sign_off_text import happened
     from equichain.errors import PlanError
-    from equichain.steps.project import open_store
+    from equichain.pipeline.project import open_store
     from equichain.storage import log
 
     store = open_store(plan_path, store_url)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from equichain.cli.folders import folder_argument, root_of, scheduler_option, stores_option, workers_option
+from equichain.cli.folder_options import folder_argument, root_of, scheduler_option, stores_option, workers_option
 from equichain.cli.options import format_option
 
 if TYPE_CHECKING:
-    from equichain.flows.programs import ProgramFolder
-    from equichain.flows.sweep import Outcome
+    from equichain.pipeline.program_folders import ProgramFolder
+    from equichain.service.sweep import Outcome
 
 
 @click.command("portfolio")
@@ -28,8 +28,8 @@ def command(
     One bad program does not stop the others. The exit status is that of the worst: 4, 1, 2, then 3.
     """
     from equichain.cli.output import as_columns, note, print_table
-    from equichain.flows.programs import require_programs
-    from equichain.flows.sweep import sweep
+    from equichain.pipeline.program_folders import require_programs
+    from equichain.service.sweep import sweep
 
     root = root_of(folder, None)
     changed, outcomes = sweep(require_programs(root, store_url), note)
@@ -46,7 +46,7 @@ def command(
 
 def _run(root: Path, programs: list["ProgramFolder"], workers: int | None, scheduler: str | None) -> list["Outcome"]:
     from equichain.cli.output import counted, note
-    from equichain.flows.cluster import cluster_server
+    from equichain.service.cluster import cluster_server
 
     note(f"Equating {counted(len(programs), 'program')} with Prefect…")
     with cluster_server(workers, scheduler) as runner:

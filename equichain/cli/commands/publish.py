@@ -23,11 +23,11 @@ def command(
     A published conversion never changes, and later forms chain through it.
     """
     from equichain.audit.feed import send_lineage
-    from equichain.audit.publishing import publish
     from equichain.cli.output import note
     from equichain.cli.reporting import refresh_report
     from equichain.cli.summary import print_conversions
-    from equichain.steps.project import open_project
+    from equichain.pipeline.project import open_project
+    from equichain.publishing.signing import publish
     from equichain.storage import log
     from equichain.storage.history import History
 

@@ -24,10 +24,10 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
     from equichain.cli.out_files import protect_inputs, require_suffix
     from equichain.cli.output import note
     from equichain.errors import DataError, PlanError
-    from equichain.report.files import NAME, write_report
+    from equichain.pipeline.project import open_project, open_store
+    from equichain.publishing.program_state import survey
     from equichain.report.page import report_html
-    from equichain.steps.project import open_project, open_store
-    from equichain.steps.survey import survey
+    from equichain.report.report_file import NAME, write_report
     from equichain.storage.history import History
 
     if forms and not out:

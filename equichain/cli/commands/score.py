@@ -37,12 +37,12 @@ def command(
     The file is checked before anything is written. The output names the version, and so does the log. Ids go to the
     output and nowhere else.
     """
-    from equichain.audit.publishing import signature
-    from equichain.audit.scoring import record_scoring, score
     from equichain.cli.out_files import protect_inputs, table_format
     from equichain.cli.output import counted, note, write_result
     from equichain.cli.score_output import score_chunks
-    from equichain.steps.project import open_project
+    from equichain.pipeline.project import open_project
+    from equichain.publishing.scoring import record_scoring, score
+    from equichain.publishing.signing import signature
 
     if override and reason is None:
         raise click.UsageError("--override needs a --reason, which goes in the log.")

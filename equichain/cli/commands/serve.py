@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from equichain.cli.folders import folder_argument, one_plan_option, root_of, stores_option
+from equichain.cli.folder_options import folder_argument, one_plan_option, root_of, stores_option
 
 
 def _web_address(ctx: click.Context, param: click.Parameter, url: str | None) -> str | None:
@@ -56,15 +56,15 @@ def command(
     """
     if every and cron is not None:
         raise click.UsageError("Give --every or --cron, not both.")
-    from equichain.flows.programs import require_programs
-    from equichain.flows.server import watched_server
+    from equichain.pipeline.program_folders import require_programs
+    from equichain.service.server import watched_server
 
     root = root_of(folder, plan_path)
     require_programs(root, store_url)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with watched_server(port) as server:
-        from equichain.flows import schedules
-        from equichain.flows.serving import Service, serve
+        from equichain.service import schedules
+        from equichain.service.serving import Service, serve
 
         schedule = schedules.every(every or 60) if cron is None else schedules.cron("--cron", cron, timezone)
         verification = schedules.cron("--verify-cron", verify_cron, timezone)

@@ -16,8 +16,8 @@ def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
 
     It changes nothing, and exits 0 whatever the states are.
     """
-    from equichain.cli.standing import print_status
-    from equichain.steps.project import open_project
-    from equichain.steps.survey import survey
+    from equichain.cli.status_text import print_status
+    from equichain.pipeline.project import open_project
+    from equichain.publishing.program_state import survey
 
     print_status(survey(open_project(plan_path, store_url)), output_format)

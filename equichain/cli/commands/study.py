@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from equichain.cli.folders import scheduler_option, workers_option
+from equichain.cli.folder_options import scheduler_option, workers_option
 from equichain.cli.options import format_option, plan_option
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from equichain.simulation.study import Study
+    from equichain.planning.study import Study
 
 
 @click.command("study")
@@ -45,8 +45,8 @@ def command(
     """
     from equichain.api.evaluation import evaluate
     from equichain.cli.output import note
-    from equichain.flows.cluster import study_mapper
-    from equichain.simulation.study import small_size, study
+    from equichain.planning.study import small_size, study
+    from equichain.service.cluster import study_mapper
 
     results = evaluate(plan_path)
     note("Resampling…")

@@ -28,8 +28,8 @@ def command(
     """
     from equichain.cli.out_files import protect_inputs, table_format
     from equichain.cli.output import note, paragraph, table_bytes, write_result
-    from equichain.cli.versions import chosen_version, exit_status, title
-    from equichain.equating.conversions import CAVEAT
+    from equichain.cli.version_choice import chosen_version, exit_status, title
+    from equichain.equating.chain.conversions import CAVEAT
 
     protect_inputs(out, plan_path, store_url)
     output_format = table_format(output_format, out)

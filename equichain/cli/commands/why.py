@@ -22,9 +22,9 @@ def command(
     source, and json has everything.
     """
     from equichain.audit.provenance import provenance
-    from equichain.cli.lineage import lineage_lines, source_columns
     from equichain.cli.output import print_json, print_table
-    from equichain.cli.versions import chosen_version, title
+    from equichain.cli.provenance_text import lineage_lines, source_columns
+    from equichain.cli.version_choice import chosen_version, title
     from equichain.storage.history import History
 
     version = chosen_version(plan_path, store_url, form, draft, number)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.complex_step import real
-from equichain.equating.distributions import Joint, Margins
 from equichain.equating.methods.definition import Setting, Stages
 from equichain.equating.methods.linear import line
-from equichain.equating.ranks import Continuous, Uniform
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.methods.ranks import Continuous, Uniform
+from equichain.equating.samples.distributions import Joint, Margins
+from equichain.equating.scales import Array, ScoreScale
 
 Continuize = Callable[[str, Array, ScoreScale, Setting], Continuous]
 """How a named distribution is made continuous."""
@@ -21,7 +21,7 @@ def uniform(name: str, probabilities: Array, scale: ScoreScale, setting: Setting
 
 
 def gaussian(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
-    from equichain.equating.kernel import Gaussian, choose_bandwidth  # SciPy is slow to import
+    from equichain.equating.methods.kernel import Gaussian, choose_bandwidth
 
     if name not in setting.bandwidths:
         setting.bandwidths[name] = setting.bandwidth or choose_bandwidth(probabilities, scale)

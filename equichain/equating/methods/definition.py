@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from equichain.equating.ranks import Continuous, Rank
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.methods.ranks import Continuous, Rank
+from equichain.equating.scales import Array, ScoreScale
 
 Stages = list[tuple[Continuous, Rank]]
 """The distributions that a score passes on its way to the reference form, and its rank in each."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from equichain.equating.complex_step import positive, real
 from equichain.equating.methods.definition import Setting
-from equichain.equating.moments import Moments
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.samples.moments import Moments
+from equichain.equating.scales import Array, ScoreScale
 
 Gamma = Callable[[Moments, ScoreScale, Setting], Array]
 """How far a group's total moves with its anchor score."""

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.chain import Function, Jacobians, Shrinkage, combine
 from equichain.equating.curves import Curve, knots
-from equichain.equating.links import LinkFit
-from equichain.equating.priors import Prior
-from equichain.equating.samples import Array
+from equichain.equating.estimates import Function, Jacobians, Shrinkage, combine
+from equichain.equating.scales import Array
 from equichain.equating.shrinkage.lines import Beliefs, beliefs, shrink_lines, steadied
 from equichain.equating.shrinkage.pointwise import SHARED_TERM, listed, prior_term
 from equichain.equating.shrinkage.posterior import Posterior
+from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.shrinkage.shape import Examinees, prior_shapes
-from equichain.equating.uncertainty import Kind, Ledger
+from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.ledger import Kind, Ledger
 
 MAX_RUN = 30  # links shrunk together; a longer run chains through the table before them
 FORM_SHARE = 0.9  # of θ's variance, if forms are built to one specification and links are their differences

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 from equichain.equating.shrinkage.posterior import (
     OUTLIERS,
     SHIFT_SCALE,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equichain.equating.chain import Function, Jacobians, Shrinkage
 from equichain.equating.curves import Curve, decreases
-from equichain.equating.links import LinkFit
-from equichain.equating.priors import Prior
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.estimates import Function, Jacobians, Shrinkage
+from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Model, learn, posterior
-from equichain.equating.uncertainty import Ledger, variance
+from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.ledger import Ledger, variance
 
 PRIOR_CORRELATION = 0.2  # between the prior terms of different links
 SHARED_TERM = "prior term shared by shrunk links"  # three sources: of the shift, the slope and the bend

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.samples import Array
+from equichain.equating.scales import Array
 
 SHIFT_SCALE = 0.15  # s for a shift, in standard deviations of the examinees
 SLOPE_SCALE = 0.03  # s for a log slope

@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from equichain.equating.priors import Prior
-from equichain.equating.samples import Array, ScoreScale
+from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.shrinkage.priors import Prior
 
 UNIT = ScoreScale(0, 1, 0.005)
 REACH = 3.0  # standard deviations from the mean, at about which a bend stops growing

@@ -1,0 +1,79 @@
+"""Changes and decisions, for people."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from typing import Any
+
+from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.publishing.changes import Changes, Move
+from equichain.storage.records import Entry
+
+MOVES_SHOWN = 12
+
+
+def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
+    yield f"Form {changes.form}: from {changes.before} to {changes.after}"
+    lines = list(changes.inputs) or ["Its inputs are the same."]
+    for file in changes.files:
+        lines.append(
+            f"{file.administration}: {file.examinees_before:,} examinees before, {file.examinees_after:,} after."
+        )
+        for name, digest in file.files_after.items():
+            if (was := file.files_before.get(name, "no such file")) != digest:
+                lines.append(f"{name}: SHA-256 {was[:12]} before, {digest[:12]} after.")
+    kind = "reported" if not changes.moves or changes.moves[0].reported_after is not None else "equated"
+    examinees = counted(sum(move.examinees for move in changes.moves), "examinee")
+    moved = f"The {kind} score moves at {counted(len(changes.moves), 'raw score')}, earned by {examinees}."
+    moved = moved if changes.moves else "No reported score moves."
+    lines.append(f"Equated scores move by at most {changes.largest_move:.3f}. {moved}")
+    for each in changes.outcomes:
+        was, now = ("none" if cut is None else f"{cut:g}" for cut in (each.raw_cut_before, each.raw_cut_after))
+        cut = f"stays at {now}" if was == now else f"moves from {was} to {now}"
+        before = "" if each.passed_before is None else f", against {each.passed_before:,} before"
+        lines.append(
+            f"{each.administration}, cut '{each.cut}': the raw cut {cut}. By the table alone, {each.now_pass:,} who "
+            f"failed would pass and {each.now_fail:,} who passed would fail. In all {each.pass_after:,} of "
+            f"{each.examinees:,} pass{before}."
+        )
+    yield from (paragraph(line, "  ", "    ") for line in lines)
+    yield from _moves(changes, every_move)
+
+
+def move_columns(found: list[Changes]) -> dict[str, list[Any]]:
+    rows = ({"form": changes.form} | asdict(move) for changes in found for move in changes.moves)
+    return as_columns(rows, ["form", *(field.name for field in fields(Move))])
+
+
+def happened(entry: Entry) -> str:
+    """A log entry's details, in a few words."""
+    details = entry.details
+    match entry.action:
+        case "run":
+            parts = [f"{word} {listed(details[word], 6)}" for word in ("drafted", "held", "waiting") if details[word]]
+            return "; ".join(parts) or "no conversion changed"
+        case "publish":
+            versions = listed([f"{form} version {number}" for form, number in details["versions"].items()])
+            return versions + (
+                f"; overrode holds on {listed(list(details['overridden']))}" if details["overridden"] else ""
+            )
+        case "keep":
+            changes = dict.fromkeys(change for changes in details["changes"].values() for change in changes)
+            return f"{listed(list(details['changes']))}, setting this aside: {' '.join(changes)}"
+        case "withdraw":
+            return f"the decision to keep {listed(details['forms'])}"
+        case "score":
+            used = f"{details['form']} version {details['version']}"
+            return f"{counted(details['examinees'], 'examinee')} by {used}; file SHA-256 {details['sha256'][:12]}"
+    return ""
+
+
+def _moves(changes: Changes, every_move: bool) -> Iterator[str]:
+    commonest = sorted(changes.moves, key=lambda move: -move.examinees)[: None if every_move else MOVES_SHOWN]
+    if shown := sorted(commonest, key=lambda move: move.raw):
+        columns = as_columns(map(asdict, shown), [field.name for field in fields(Move)])
+        known = {name.replace("_", " "): cells for name, cells in columns.items() if cells[0] is not None}
+        yield text_table(known, "    ")
+    if len(shown) < len(changes.moves):
+        command = shlex.join(["equichain", "diff", changes.form])
+        yield f"    These are the commonest scores. `{command}` lists all {len(changes.moves)}."

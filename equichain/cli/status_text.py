@@ -1,0 +1,87 @@
+"""A program's status, for people and for programs."""
+
+import datetime
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from equichain.cli.output import as_columns, counted, listed, paragraph, print_json, print_table, text_table
+from equichain.cli.summary import print_attention, print_warnings, warnings
+from equichain.pipeline.steps import STAGES, UPSTREAM
+from equichain.publishing.program_state import Survey
+
+_COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
+
+
+def print_status(found: Survey, output_format: str) -> None:
+    plan = found.project.plan
+    rows = [_row(found, form) for form in dict.fromkeys([*plan.forms, *found.history.publications])]
+    if output_format == "json":
+        print_json(
+            {
+                "program": plan.name,
+                "up_to_date": found.recorded,
+                "forms": rows,
+                "steps": [asdict(step) for step in found.steps],
+                "days_overdue": {name: days for name, days in found.overdue(datetime.date.today()).items() if days > 0},
+                "files_missing": found.gone,
+                "files_set_aside": found.kept,
+            }
+        )
+    elif output_format == "csv":
+        joined = [
+            {name: "; ".join(cell) if isinstance(cell, list) else cell for name, cell in row.items()} for row in rows
+        ]
+        print_table(as_columns(joined, list(rows[0])), "csv")
+    else:
+        click.echo(f"{plan.name}, on the scale of form {plan.base}\n")
+        click.echo(
+            text_table(
+                {name.replace("_", " "): cells for name, cells in as_columns(rows, _COLUMNS).items() if any(cells)}
+            )
+        )
+        print_warnings(found, list(plan.forms))
+        print_attention(found)
+        click.echo("\n" + "\n".join(_to_do(found)))
+
+
+def _row(found: Survey, form: str) -> dict[str, Any]:
+    plan, signed = found.project.plan, found.history.publications.get(form)
+    if form not in plan.forms:
+        links = "no longer in the plan"
+    else:
+        methods = [link.method + f" ({link.shrink})" * bool(link.shrink) for link in found.past.plan.links_of[form]]
+        links = " + ".join(methods) or ("base" if form == plan.base else "given table")
+    return {
+        "form": form,
+        "state": found.state(form),
+        "version": signed and signed.version,
+        "links": links,
+        "signed_by": signed and signed.by,
+        "signed_at": signed and signed.at,
+        "waiting_for": found.waiting.get(form, []),
+        "holds": found.holds.get(form, []),
+        "warnings": found.history.removal(form) if form in found.removed else warnings(found, form),
+    }
+
+
+def _to_do(found: Survey) -> list[str]:
+    if found.recorded:
+        return ["Nothing to do."]
+    if not found.steps:
+        return ["`equichain run` would reuse every step, and record what has changed."]
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for step in sorted(found.steps, key=lambda step: STAGES.index(step.stage)):
+        groups[step.stage, ", ".join(step.reasons)].append(step.subject)
+    rows = [{"step": stage, "why": why, "of": listed(subjects, 5)} for (stage, why), subjects in groups.items()]
+    lines = [f"`equichain run` would do {counted(len(found.steps), 'step')}:"]
+    lines.append(text_table(as_columns(rows, ["step", "why", "of"]), "  "))
+    if any(step.reasons == (UPSTREAM,) for step in found.steps):
+        lines.append(
+            paragraph("A step is reused after all if the step upstream of it gives the same values as before.")
+        )
+    if unsure := [form for form in found.past.standing if form in found.past.unsure]:
+        lines.append(paragraph(f"It would then check whether the past of {listed(unsure)} has changed."))
+    return lines

@@ -1,0 +1,100 @@
+"""Choosing which of a form's conversions a command is about."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from equichain.cli.output import note
+from equichain.cli.summary import awaited
+from equichain.errors import EquichainError, HeldError, PlanError
+from equichain.pipeline.project import open_project, open_store
+from equichain.pipeline.steps import CODE, LIBRARY
+from equichain.publishing.ownership import OtherProgram
+from equichain.publishing.program_state import Survey, survey
+from equichain.storage.history import REMOVED, History
+from equichain.storage.store import Damage
+from equichain.storage.versions import Version
+
+
+def chosen_version(plan_path: Path, store_url: str | None, form: str, draft: bool, number: int | None) -> Version:
+    """A publication needs only the store. A draft is checked against the plan and files. Notes say what is amiss."""
+    if draft and number is not None:
+        raise click.UsageError("Give --draft or --version, not both.")
+    history = History(open_store(plan_path, store_url))
+    if number is not None or (form in history.publications and not draft):
+        return published_version(history, form, number, _survey_if_possible(plan_path, store_url))
+    if not plan_path.exists() and history.entry:
+        history.require_form(form)
+        if version := history.draft(form):
+            note(f"There is no {plan_path}, so this is the last run's draft, unchecked.")
+            return replace(version, state="outdated")
+    found = survey(open_project(plan_path, store_url))
+    found.project.plan.require_form(form)
+    if version := found.draft(form):
+        if version.state == "outdated":
+            note(f"This draft of form {form} is outdated. `equichain status` says why, and `equichain run` redoes it.")
+        elif version.state == "held":
+            note(f"This draft of form {form} is held. {' '.join(found.holds[form])}")
+        return version
+    if form in found.waiting:
+        raise PlanError(
+            f"Form {form} is waiting for {', '.join(awaited(found, name) for name in found.waiting[form])}."
+        )
+    if form in found.past.standing.keys() - found.past.unsure:
+        raise PlanError(f"Form {form} is published and its past is unchanged, so it has no draft. Leave out --draft.")
+    raise PlanError(f"Form {form} has no draft yet. Use `equichain run` first.")
+
+
+def published_version(history: History, form: str, number: int | None, found: Survey | None) -> Version:
+    """Judged by `found`, or else by the last run. Damage to the drafts does not keep a publication from being read."""
+    version = history.published(form, number)
+    if version.state == "superseded":
+        note(f"Version {number} of form {form} has been superseded.")
+        return version
+    try:
+        version = version if number else history.current(form) or version
+        judge = found or history
+        if judge.state(form) == REMOVED:
+            note(" ".join(history.removal(form)))
+            return replace(version, state=REMOVED)
+        if reasons := judge.holds.get(form):
+            note(f"This table stays in force, but form {form} is held. {' '.join(reasons)} See `equichain diff`.")
+        elif found and form in found.past.unsure and _files_changed(found):
+            note(
+                "This table is in force, but files, or how the plan reads them, have changed since the last run. "
+                f"Use `equichain run` to see whether that holds form {form}."
+            )
+    except Damage as damage:
+        note(f"This table is as it was signed, but whether form {form} is held is not known. {damage}")
+    return replace(version, state="published")
+
+
+def _survey_if_possible(plan_path: Path, store_url: str | None) -> Survey | None:
+    """A publication is printed without a sound plan, but never for another program's."""
+    if not plan_path.exists():
+        return None
+    try:
+        return survey(open_project(plan_path, store_url))
+    except OtherProgram:
+        raise
+    except EquichainError as error:
+        note(f"The publication was not checked against the plan and files. {error}")
+        return None
+
+
+def _files_changed(found: Survey) -> bool:
+    return any(step.stage in ("ingest", "tables") and set(step.reasons) - {CODE, LIBRARY} for step in found.steps)
+
+
+def exit_status(version: Version) -> int:
+    return HeldError.exit_status if version.state in ("held", "outdated") else 0
+
+
+def title(version: Version) -> str:
+    if signed := version.publication:
+        state = "removed from the plan" if version.state == REMOVED else version.state
+        heading = f"Form {version.form}, version {signed.version}: {state}. Signed by {signed.by} at {signed.at}."
+        behind = History(version.store).superseded_behind(version) if version.state == REMOVED else []
+        return heading + (f"\nIt rests on a version of form {behind[0]} that has been superseded." if behind else "")
+    return f"Form {version.form}: {'draft' if version.state == 'draft' else version.state + ' draft'}, not signed."

@@ -1,0 +1,1 @@
+"""A form's routes to the base form, its conversion table and its reported scores."""

@@ -1,0 +1,124 @@
+"""A form's conversion: each of its links followed by the reference form's unrounded table, then averaged."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from equichain.equating.curves import Curve, knots
+from equichain.equating.flags import Flag, no_flags
+from equichain.equating.scales import Array, ScoreScale
+
+
+@dataclass(frozen=True, eq=False)
+class Jacobians:
+    """How a function's knots move with the knots of named tables and links, and with prior terms.
+
+    A prior term is an error that shrinkage leaves and no sample explains, scaled to unit variance.
+    """
+
+    tables: Mapping[str, Array] = field(default_factory=dict)
+    links: Mapping[str, Array] = field(default_factory=dict)
+    priors: Mapping[str, Array] = field(default_factory=dict)
+
+
+def combine(terms: Iterable[tuple[Array, Jacobians]]) -> Jacobians:
+    """The Jacobians of Σ matrix @ function."""
+    sums: tuple[dict[str, Array], ...] = ({}, {}, {})
+    for matrix, term in terms:
+        for total, blocks in zip(sums, (term.tables, term.links, term.priors), strict=True):
+            for name, block in blocks.items():
+                total[name] = total[name] + matrix @ block if name in total else matrix @ block
+    return Jacobians(*sums)
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A curve that knows what its errors depend on."""
+
+    curve: Curve
+    jacobians: Jacobians
+
+    @classmethod
+    def of_link(cls, name: str, curve: Curve) -> Self:
+        return cls(curve, Jacobians(links={name: np.eye(curve.size)}))
+
+    @classmethod
+    def of_table(cls, form: str, curve: Curve) -> Self:
+        return cls(curve, Jacobians(tables={form: np.eye(curve.size)}))
+
+    def then(self, other: "Function", reach: Array | None = None) -> "Function":
+        """This function followed by another, whose slope is taken over ± `reach` at each score if that is given."""
+        x = knots(self.curve.scale, self.curve.straight and other.curve.straight)
+        y = self.curve.at(x)
+        slope = other.curve.slope(y) if reach is None or other.curve.straight else other.curve.secant(y, reach)
+        own = slope[:, None] * self.curve.weights(x)
+        jacobians = combine([(own, self.jacobians), (other.curve.weights(y), other.jacobians)])
+        return Function(Curve(self.curve.scale, other.curve.at(y)), jacobians)
+
+
+def weighted_sum(functions: Sequence[Function], weights: Sequence[float]) -> Function:
+    """Σ weight × function, for functions on one scale."""
+    if list(weights) == [1]:
+        return functions[0]
+    scale = functions[0].curve.scale
+    x = knots(scale, all(function.curve.straight for function in functions))
+    terms = [(weight * f.curve.weights(x), f) for f, weight in zip(functions, weights, strict=True)]
+    values = np.sum([matrix @ function.curve.values for matrix, function in terms], axis=0)
+    return Function(Curve(scale, values), combine((matrix, function.jacobians) for matrix, function in terms))
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """What shrinking a link did. Curves run from the new form to the reference form."""
+
+    kind: str
+    curve: Curve
+    own_weight: float
+    """The weight on the link's own data, averaged over the new group's examinees."""
+    target: Curve
+    """Where the priors alone put the link."""
+    priors: Mapping[str, Array]
+    """Each prior used, at every score of the new form. NaN where it says nothing."""
+    conflict: float
+    """How many standard deviations the link's own data lie from the priors, at the new group's mean."""
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """One link's way to the base form, and its weight in the form's conversion."""
+
+    link: str
+    reference: str
+    weight: float
+    curve: Curve
+    shrinkage: Shrinkage | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A form's conversion to the base form, with all that a later link needs from it.
+
+    `plain` takes every link at full weight, for the delta method. `reported`, for `se`, allows for this form's
+    shrinkage and for ragged reference tables.
+    """
+
+    form: str
+    curve: Curve
+    flags: Array
+    routes: tuple[Route, ...] = ()
+    plain: Jacobians = field(default_factory=Jacobians)
+    reported: Jacobians | None = None
+
+    @classmethod
+    def base(cls, form: str, scale: ScoreScale) -> Self:
+        return cls(form, Curve.identity(scale), no_flags(scale))
+
+    @classmethod
+    def given(cls, form: str, scale: ScoreScale, equated: Array) -> Self:
+        return cls(form, Curve(scale, equated), no_flags(scale) | Flag.GIVEN)
+
+    @property
+    def function(self) -> Function:
+        return Function.of_table(self.form, self.curve)

@@ -1,0 +1,146 @@
+"""A method applied to two groups, ready to be evaluated on the data or on any reweighting of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from equichain.equating.curves import Curve, decreases, knots
+from equichain.equating.methods.definition import Method, Setting
+from equichain.equating.methods.secants import secant_factors
+from equichain.equating.samples.distributions import JointSummary, MarginSummary
+from equichain.equating.samples.groups import Group
+from equichain.equating.samples.loglinear import LoglinearSummary, choose_by_aic
+from equichain.equating.samples.moments import MomentSummary
+from equichain.equating.samples.summaries import Summary
+from equichain.equating.scales import Array
+from equichain.errors import EquatingError
+
+Smoothing = tuple[int, int] | Literal["aic"] | None
+
+BATCH_NUMBERS = 100_000  # replicates are worked in batches of about this size, which stay in the CPU's cache
+NARROW_KERNEL = 0.5  # in score steps: a narrower kernel leaves troughs between the scores
+MAX_UNSMOOTHED_CELLS = 20_000
+MAX_UNSMOOTHED_NUMBERS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    method: Method
+    setting: Setting
+    new: Summary[Any]
+    reference: Summary[Any]
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The estimate. It is refused where it is undefined or decreases."""
+        values = self.convert(self.new.observed, self.reference.observed)[0]
+        if not np.isfinite(values).all() or decreases(values):
+            raise EquatingError(
+                f"the method is undefined for {self.new.group.name} and {self.reference.group.name}. "
+                + self.method.advice
+            )
+        return Curve(self.setting.new, np.maximum.accumulate(values))
+
+    @cached_property
+    def secants(self) -> tuple[Array, Array] | None:
+        """For ranks matched in ragged distributions, the factors that steady each group's errors."""
+        self.curve  # noqa: B018  the estimate fixes the bandwidths
+        setting, new, reference = self.setting, self.new, self.reference
+        narrow = setting.bandwidth and setting.bandwidth < NARROW_KERNEL * setting.reference.step
+        if not self.method.stages or (isinstance(new, LoglinearSummary) and not narrow):
+            return None
+        with np.errstate(all="ignore"):
+            stages = self.method.stages(new.observed, reference.observed, setting)
+        return secant_factors(stages, 1 / new.group.n + 1 / reference.group.n)
+
+    @property
+    def batch(self) -> int:
+        """How many replicates to work at once."""
+        return max(16, BATCH_NUMBERS // (max(self.new.cost, self.reference.cost) + self.setting.x.size))
+
+    def convert(self, new: Any, reference: Any) -> Array:
+        with np.errstate(all="ignore"):
+            return self.method.convert(new, reference, self.setting)
+
+    def varying(self, side: Summary[Any], means: Array, n: Any) -> Array:
+        """The link for other values of one group's T, with the other group as observed."""
+        with np.errstate(all="ignore"):
+            view = side.view(means, n)
+        if side is self.new:
+            return self.convert(view, self.reference.observed)
+        return self.convert(self.new.observed, view)
+
+    def resampled(self, new_counts: Array, reference_counts: Array) -> Array:
+        """The link for each row of cell counts in the two groups. A replicate that fails is NaN."""
+        self.curve  # noqa: B018  the estimate fixes the bandwidths
+        rows = []
+        for start in range(0, len(new_counts), self.batch):
+            batch = slice(start, start + self.batch)
+            values = self.convert(_view(self.new, new_counts[batch]), _view(self.reference, reference_counts[batch]))
+            rows.append(np.broadcast_to(values, (len(new_counts[batch]), values.shape[1])))
+        values = np.concatenate(rows)
+        return np.where((decreases(values) | ~np.isfinite(values).all(axis=1))[:, None], np.nan, values)
+
+
+def estimator(
+    method: Method,
+    new: Group,
+    reference: Group,
+    *,
+    internal: bool = False,
+    weight: float | None = None,
+    smoothing: Smoothing = None,
+    bandwidth: float | None = None,
+) -> Estimator:
+    """Check that the groups can bear the method, and summarize them for it."""
+    for group in (new, reference):
+        _check(group, method)
+    setting = Setting(
+        new=new.scale,
+        reference=reference.scale,
+        anchor=new.anchor_scale or new.scale,
+        internal=internal,
+        weight=new.n / (new.n + reference.n) if weight is None else weight,
+        x=knots(new.scale, method.straight)[None],
+        bandwidth=bandwidth,
+    )
+    return Estimator(method, setting, *(_summary(group, method, smoothing) for group in (new, reference)))
+
+
+def _view(summary: Summary[Any], counts: Array) -> Any:
+    n = counts.sum(axis=1, keepdims=True)
+    with np.errstate(all="ignore"):
+        return summary.view(summary.totals(counts) / n, n)
+
+
+def _summary(group: Group, method: Method, smoothing: Smoothing) -> Summary[Any]:
+    if method.reads in ("nothing", "moments"):
+        return MomentSummary(group)
+    if smoothing:
+        return choose_by_aic(group) if smoothing == "aic" else LoglinearSummary(group, *smoothing)
+    cells = len(group.counts)
+    if cells > MAX_UNSMOOTHED_CELLS or cells * group.scale.size > MAX_UNSMOOTHED_NUMBERS:
+        raise EquatingError(
+            f"{group.name} has {cells:,} different pairs of scores on {group.scale.size:,} score points, which "
+            'is past the limit for an unsmoothed method. Add presmooth = "aic", or use a linear method.'
+        )
+    return MarginSummary(group) if method.reads == "margins" else JointSummary(group)
+
+
+def _check(group: Group, method: Method) -> None:
+    fewest = 1 if method.reads == "nothing" else 5 if group.anchor_scale else 2
+    if group.n < fewest:
+        raise EquatingError(
+            f"{group.name} has {group.n} examinees, and the method needs at least {fewest}. Wait for more, "
+            'pool reference administrations, or assume equal forms with method = "identity".'
+        )
+    if method.reads == "nothing":
+        return
+    for name, scores in (("total", group.total), ("anchor score", group.anchor)):
+        if scores.min() == scores.max() and (name == "total" or group.anchor_scale):
+            raise EquatingError(
+                f"everyone in {group.name} has the same {name}, so there is no variance to equate with. "
+                "Check that the plan names the right column, or wait for more examinees."
+            )

@@ -1,0 +1,81 @@
+"""A group: the examinees on one side of a link, from one sample or several pooled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from equichain.equating.samples.patterns import Sample, count_cells
+from equichain.equating.scales import Array, ScoreScale
+
+
+@dataclass(frozen=True, eq=False)
+class GroupPart:
+    """One sample's examinees in a group: its cells in the cross-table of `columns`, at `rows` of the group."""
+
+    sample: Sample
+    columns: tuple[str, ...]
+    cells: Array
+    rows: slice
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Cells of total and anchor score, as positions on their scales. With no anchor, `anchor` is all 0."""
+
+    name: str
+    scale: ScoreScale
+    anchor_scale: ScoreScale | None
+    total: Array
+    anchor: Array
+    counts: Array
+    parts: tuple[GroupPart, ...]
+
+    @classmethod
+    def of(
+        cls,
+        samples: Sequence[Sample],
+        total: str = "total",
+        anchor: str | None = None,
+        kept: str | None = None,
+    ) -> Self:
+        """The examinees of `samples` whose column `kept` is 1, seen through a total and an anchor."""
+        columns = tuple(column for column in (total, anchor, kept) if column)
+        scales = samples[0].scales
+        shape = [scales[total].size, scales[anchor].size if anchor else 1, 2 if kept else 1]
+        parts: list[GroupPart] = []
+        tallies = []
+        for sample in samples:
+            counts = sample.counts * sample.patterns[kept] if kept else sample.counts
+            cells, tally = count_cells(sample.cells(columns), counts, prod(shape))
+            cells, tally = cells[tally > 0], tally[tally > 0]
+            start = parts[-1].rows.stop if parts else 0
+            parts.append(GroupPart(sample, columns, cells, slice(start, start + len(cells))))
+            tallies.append(tally)
+        totals, anchors, _ = np.unravel_index(np.concatenate([part.cells for part in parts]), shape)
+        name = " + ".join(sample.name for sample in samples)
+        anchor_scale = scales[anchor] if anchor else None
+        return cls(name, scales[total], anchor_scale, totals, anchors, np.concatenate(tallies), tuple(parts))
+
+    @cached_property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def frequencies(self) -> Array:
+        return np.bincount(self.total, self.counts, self.scale.size)
+
+    @property
+    def anchor_size(self) -> int:
+        return self.anchor_scale.size if self.anchor_scale else 1
+
+
+def match_cells(sample: Sample, columns: Sequence[str], cells: Array) -> Array:
+    """For each of the sample's patterns, its row in `cells`, or one past the last row if it has none."""
+    rows = np.full(prod(sample.scales[column].size for column in columns), len(cells), dtype=np.int32)
+    rows[cells] = np.arange(len(cells))
+    matched: Array = rows[sample.cells(columns)]
+    return matched

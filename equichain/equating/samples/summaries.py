@@ -1,0 +1,53 @@
+"""What a link takes from a group: a vector T, the mean over examinees of some features."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from equichain.equating.samples.groups import Group
+from equichain.equating.scales import Array
+
+View = TypeVar("View", covariant=True)
+
+
+class Summary(ABC, Generic[View]):
+    """A group's features, and the moments or distribution that any value of their mean stands for."""
+
+    features: Array
+    """One row for each of the group's cells."""
+
+    def __init__(self, group: Group) -> None:
+        self.group = group
+
+    @abstractmethod
+    def view(self, means: Array, n: Any) -> View:
+        """What methods read, for each row of `means`, from `n` examinees."""
+
+    @property
+    def cost(self) -> int:
+        """About how many numbers one replicate needs."""
+        return int(self.features.shape[1])
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """What was chosen from the data, for the record."""
+        return {}
+
+    def totals(self, counts: Array) -> Array:
+        """The features summed over examinees, for each row of cell counts."""
+        totals: Array = counts @ self.features
+        return totals
+
+    def spread(self, rows: slice, matrix: Array) -> Array:
+        """The features of some cells, times a matrix."""
+        product: Array = self.features[rows] @ matrix
+        return product
+
+    @cached_property
+    def means(self) -> Array:
+        """The observed T, as one row."""
+        return self.totals(self.group.counts[None]) / self.group.n
+
+    @cached_property
+    def observed(self) -> View:
+        return self.view(self.means, self.group.n)

@@ -1,0 +1,38 @@
+"""Score scales: the raw scores that are possible on a form or an anchor."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class ScoreScale:
+    """The possible scores: `min` to `max` in equal steps."""
+
+    min: float
+    max: float
+    step: float = 1.0
+
+    @property
+    def span(self) -> float:
+        return self.max - self.min
+
+    @property
+    def size(self) -> int:
+        return round(self.span / self.step) + 1
+
+    @cached_property
+    def points(self) -> Array:
+        return np.round(self.min + self.step * np.arange(self.size, dtype=float), 10)
+
+    def index(self, scores: Array) -> Array:
+        """The position on the scale of scores that are known to lie on it."""
+        return np.rint((scores - self.min) / self.step).astype(np.intp)
+
+
+YES_OR_NO = ScoreScale(0, 1)

@@ -1,0 +1,55 @@
+"""Earlier equatings, from which a shrunk link learns."""
+
+import datetime
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from equichain.equating.estimates import Function
+from equichain.equating.flags import Flag
+from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.ledger import Ledger, variance
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """An unshrunk equating from its own new form to its own reference form. It may cover part of the scale."""
+
+    name: str
+    date: datetime.date
+    new: ScoreScale
+    reference: ScoreScale
+    raw: Array
+    equated: Array
+    se: Array
+
+    @classmethod
+    def of(cls, fit: LinkFit, date: datetime.date, ledger: Ledger) -> Self:
+        """A fitted link, with its delta-method errors where it has any."""
+        se = np.sqrt(variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "delta")))
+        se, scale = np.where(fit.flags & Flag.NO_ERROR, np.nan, se), fit.new.scale
+        return cls(fit.name, date, scale, fit.reference.scale, scale.points, fit.curve.table, se)
+
+    @cached_property
+    def rounding(self) -> float:
+        """The unit to which its values were rounded, or 0."""
+        units = (unit for unit in (1, 0.5, 0.1, 0.01, 0.001, 1e-4, 1e-5, 1e-6) if _multiples(self.equated, unit))
+        return next(units, 0.0)
+
+    def rescaled(self, x: Array, new: ScoreScale, reference: ScoreScale) -> tuple[Array, Array]:
+        """Its values and variances at scores `x` of other forms, matched by percent correct.
+
+        Both are NaN where it has no rows, or no errors.
+        """
+        own = np.round(self.new.min + (x - new.min) * (self.new.span / new.span), 10)
+        equated, se = (np.interp(own, self.raw, column, np.nan, np.nan) for column in (self.equated, self.se))
+        ratio = reference.span / self.reference.span
+        values = reference.min + (equated - self.reference.min) * ratio
+        return np.where(np.isnan(se), np.nan, values), (se * ratio) ** 2
+
+
+def _multiples(values: Array, unit: float) -> bool:
+    return bool((np.abs(values / unit - np.rint(values / unit)) < 1e-6).all())

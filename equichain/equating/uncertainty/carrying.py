@@ -1,0 +1,47 @@
+"""Carrying a link's errors over to a sample that has changed since the link was fitted.
+
+Ids are not kept, so in each cell the m = min(n_was, n_now) examinees who could be the same people are taken
+to be. The link keeps its variance, Σ n_was ψ², and its covariance with a link on today's sample is Σ m ψ ψ̄′.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from equichain.equating.samples.groups import match_cells
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.influences import Effects, Influence, LinkFit
+
+
+def carried_over(fit: LinkFit, name: str, was: Sample, now: Sample | None) -> LinkFit:
+    """The link with its dependence on sample `name` split between `now` and `was`, which has a name of its own."""
+    influences = [
+        part for each in fit.influences for part in (_split(each, was, now) if each.sample == name else [each])
+    ]
+    return replace(fit, influences=tuple(influences))
+
+
+def _split(influence: Influence, was: Sample, now: Sample | None) -> list[Influence]:
+    apart = replace(influence, sample=was.name)
+    if now is None or any(now.scales.get(column) != was.scales[column] for column in influence.columns):
+        return [apart]
+    before, after = _counts(influence, was), _counts(influence, now)
+    if not after.any():
+        return [apart]
+    same = np.minimum(before, after)
+    share = same / np.maximum(after, 1)
+    shared = replace(_scaled(influence, share), n=int(after.sum()))
+    return [shared, _scaled(apart, np.sqrt(1 - share * same / before))]
+
+
+def _counts(influence: Influence, sample: Sample) -> Array:
+    rows = match_cells(sample, influence.columns, influence.cells)
+    return np.bincount(rows, sample.counts, len(influence.cells) + 1)[:-1]
+
+
+def _scaled(influence: Influence, factors: Array) -> Influence:
+    def scaled(effects: Effects) -> Effects:
+        return Effects(effects.loadings * factors[:, None], effects.jacobian)
+
+    return replace(influence, delta=scaled(influence.delta), reported=influence.reported and scaled(influence.reported))

@@ -1,0 +1,72 @@
+"""Independent sources of error, each of unit variance.
+
+Whatever is computed from the samples has, to first order, an error that is a weighted sum of these sources.
+Its weights are its *factor*: variances are sums of their squares, and covariances sums of their products.
+Links that share a sample share its sources, which is all that makes a chain's errors dependent.
+"""
+
+import numpy as np
+
+from equichain.equating.samples.groups import match_cells
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.influences import Influence
+from equichain.errors import StoreError
+
+
+class ErrorSources:
+    """Numbers the sources as they are needed, and remembers who owns each."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.sizes: list[int | None] = []
+        """Each owner's examinees, or None for a prior term."""
+        self.width = 0
+        self._owners = np.zeros(64, dtype=np.intp)
+
+    def owner(self, name: str, size: int | None) -> int:
+        self.names.append(name)
+        self.sizes.append(size)
+        return len(self.names) - 1
+
+    def add(self, owner: int, count: int) -> Array:
+        """The columns of `count` new sources."""
+        start, self.width = self.width, self.width + count
+        if self.width > len(self._owners):
+            self._owners = np.resize(self._owners, 2 * self.width)
+        self._owners[start : self.width] = owner
+        return np.arange(start, self.width)
+
+    @property
+    def owners(self) -> Array:
+        return self._owners[: self.width]
+
+
+class SampleSources:
+    """One sample's sources: an orthonormal basis for the functions of its patterns that links have used."""
+
+    def __init__(self, sample: Sample, sources: ErrorSources) -> None:
+        self.sample, self.sources = sample, sources
+        self.owner = sources.owner(sample.name, sample.n)
+        self.roots = np.sqrt(sample.counts)[:, None]
+        self.basis = np.zeros((len(sample.counts), 0))
+        self.columns = np.zeros(0, dtype=np.intp)
+
+    def factor(self, influence: Influence, loadings: Array) -> Array:
+        """The factor of a link's loadings over `columns`, which grow if the link needs new sources."""
+        rows = match_cells(self.sample, influence.columns, influence.cells)
+        if self.sample.counts @ (rows < len(influence.cells)) != influence.n:
+            raise StoreError(f"A stored link was fitted to other data than {self.sample.name} now has.")
+        padded = np.concatenate([loadings, np.zeros((1, loadings.shape[1]))])
+        loadings = padded.take(rows, axis=0) * self.roots
+        known = self.basis.T @ loadings
+        rest = loadings - self.basis @ known
+        variances, directions = np.linalg.eigh(rest.T @ rest)
+        new = variances > 1e-12 * (variances[-1] + np.vdot(known, known))
+        added = rest @ (directions[:, new] / np.sqrt(variances[new]))
+        # Rounding leaves a short direction slightly askew, and each later link would magnify that.
+        added -= self.basis @ (self.basis.T @ added)
+        added = added @ np.linalg.inv(np.linalg.cholesky(added.T @ added)).T
+        self.basis = np.concatenate([self.basis, added], axis=1)
+        self.columns = np.concatenate([self.columns, self.sources.add(self.owner, added.shape[1])])
+        return np.concatenate([known.T, rest.T @ added], axis=1)

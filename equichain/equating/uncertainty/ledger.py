@@ -1,0 +1,220 @@
+"""The general delta method for any plan.
+
+With ψ_s(k) the sum, over the links that use sample s, of an examinee's effect on the final conversion, the
+variance is Σ_s Σ_k n_k ψ_s(k)². That is Equation 4 of Zeng, Hanson and Kolen (1994). A form's errors are
+built from its reference forms' errors, so their cost does not grow with the number of routes.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from equichain.equating.curves import Curve
+from equichain.equating.estimates import Estimate, Function, Jacobians
+from equichain.equating.samples.distributions import sum_by
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.error_sources import ErrorSources, SampleSources
+from equichain.equating.uncertainty.influences import LinkFit
+
+Kind = Literal["delta", "independent", "reported"]
+KINDS: tuple[Kind, ...] = ("delta", "independent", "reported")
+
+Block = tuple[Array, Array]
+"""Some sources' columns, and a factor over them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A function's reported variance at each score, split by the sample or prior term that causes it."""
+
+    variance: Array
+    variances: Array
+    names: list[str]
+    sizes: list[int | None]
+
+    @property
+    def freedom(self) -> Array:
+        """Satterthwaite's degrees of freedom, (Σ v_s)² / Σ (v_s² / (N_s − 1)). Prior terms count as known."""
+        noise = self.variances**2 @ np.array([1 / max(n - 1, 1) if n else 0 for n in self.sizes])
+        freedom: Array = np.divide(self.variance**2, noise, out=np.full(len(noise), np.inf), where=noise > 0)
+        return freedom
+
+    @property
+    def margin(self) -> Array:
+        """Half the width of the 95% interval."""
+        from scipy.special import stdtrit  # slow to import
+
+        margin: Array = stdtrit(np.minimum(self.freedom, 1e9), 0.975) * np.sqrt(self.variance)
+        return margin
+
+
+class Ledger:
+    """Keeps the factors of links and conversions, in three kinds.
+
+    `delta` is the delta method. `independent` gives each link sources of its own. `reported` takes small
+    samples' jackknife and ragged links' secants, and allows for shrinkage.
+    """
+
+    def __init__(
+        self,
+        samples: Mapping[str, Sample],
+        fit: Callable[[str], LinkFit],
+        estimate: Callable[[str], Estimate],
+    ) -> None:
+        self.samples, self.fit, self.estimate = samples, fit, estimate
+        self.sources, self._separate = ErrorSources(), ErrorSources()
+        self._samples: dict[str, SampleSources] = {}
+        self._links: dict[str, dict[Kind, Block]] = {}
+        self._priors: dict[str, Array] = {}
+        self._tables: dict[tuple[str, Kind], Array] = {}
+        # The examinees who count, in the samples of which some are left out.
+        self._link_sizes: dict[str, dict[str, int]] = {}
+        self._table_sizes: dict[str, dict[str, int]] = {}
+
+    def add(self, fit: LinkFit) -> None:
+        """Take in a link that the plan does not have, such as another method's."""
+        self._links[fit.name] = self._link_blocks(fit)
+        counted = [{each.sample: each.n} for each in fit.influences if each.n < self.samples[each.sample].n]
+        if counted:
+            self._link_sizes[fit.name] = _fewest(counted)
+
+    def forget(self, form: str) -> None:
+        """Free a conversion's factors. They are rebuilt if they are needed again."""
+        for kind in KINDS:
+            self._tables.pop((form, kind), None)
+
+    def factor(self, function: Function, kind: Kind) -> Array:
+        """A row for each knot, and a column for each source up to the last that it depends on."""
+        return self._factor(function.curve.size, function.jacobians, kind)
+
+    def factors(self, functions: list[Function], kind: Kind) -> list[Array]:
+        """Several factors, all of one width."""
+        factors = [self.factor(function, kind) for function in functions]
+        width = max(factor.shape[1] for factor in factors)
+        return [np.hstack([factor, np.zeros((len(factor), width - factor.shape[1]))]) for factor in factors]
+
+    def table(self, form: str, kind: Kind) -> Array:
+        """A conversion's factor, after those of the forms that it rests on."""
+        pending = [form]
+        while pending:
+            if (pending[-1], kind) in self._tables:
+                pending.pop()
+                continue
+            estimate = self.estimate(pending[-1])
+            jacobians = (estimate.reported if kind == "reported" else None) or estimate.plain
+            missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
+            if not missing:
+                self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
+                if kind == "reported" and self._link_sizes:
+                    self._table_sizes[pending[-1]] = self._sizes(jacobians)
+            pending += missing
+        return self._tables[form, kind]
+
+    def spread(self, function: Function, factor: Array) -> Spread:
+        """A function's variance by owner, from its reported factor."""
+        curve, fewer = function.curve, self._sizes(function.jacobians) if self._link_sizes else {}
+        owners = self.sources.owners[: factor.shape[1]]
+        count = int(owners.max(initial=-1)) + 1
+        variances = _at_every_score(curve, sum_by(_products(curve, factor), owners, count))
+        names, sizes = self.sources.names[:count], self.sources.sizes[:count]
+        if fewer:
+            sizes = [size and fewer.get(name, size) for name, size in zip(names, sizes, strict=True)]
+        return Spread(variance(curve, factor), variances, names, sizes)
+
+    def _sizes(self, jacobians: Jacobians) -> dict[str, int]:
+        """A sample is as large as the smallest part of it that the function's own chain uses."""
+        inherited = [self._table_sizes.get(form, {}) for form in jacobians.tables]
+        return _fewest(inherited + [self._link_sizes.get(name, {}) for name in jacobians.links])
+
+    def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
+        tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
+        links = [(matrix, *self._link(name)[kind]) for name, matrix in jacobians.links.items()]
+        terms = jacobians.priors.items() if kind == "reported" else ()
+        priors = [(matrix, self._prior(name, matrix.shape[1])) for name, matrix in terms]
+        ends = [int(term[1][-1]) + 1 for term in (*links, *priors) if len(term[1])]
+        factor = np.zeros((size, max([0, *ends, *(table.shape[1] for _, table in tables)])))
+        for matrix, table in tables:
+            factor[:, : table.shape[1]] += matrix @ table
+        for matrix, columns, link in links:
+            factor[:, columns] += matrix @ link
+        for matrix, columns in priors:
+            factor[:, columns] += matrix
+        return factor
+
+    def _prior(self, name: str, count: int) -> Array:
+        if name not in self._priors:
+            self._priors[name] = self.sources.add(self.sources.owner(name, None), count)
+        return self._priors[name]
+
+    def _link(self, name: str) -> dict[Kind, Block]:
+        if name not in self._links:
+            self.add(self.fit(name))
+        return self._links[name]
+
+    def _link_blocks(self, fit: LinkFit) -> dict[Kind, Block]:
+        deltas, reported = [], []
+        for influence in fit.influences:
+            if influence.sample not in self._samples:
+                self._samples[influence.sample] = SampleSources(self.samples[influence.sample], self.sources)
+            sources = self._samples[influence.sample]
+            factor = sources.factor(influence, influence.delta.loadings)
+            deltas.append((sources.columns, influence.delta.jacobian.T @ factor))
+            if not (corrected := influence.reported):
+                reported.append(deltas[-1])
+                continue
+            if not np.array_equal(corrected.loadings, influence.delta.loadings):
+                factor = sources.factor(influence, corrected.loadings)
+            reported.append((sources.columns, corrected.jacobian.T @ factor))
+        delta = _merge(deltas, fit.curve.size)
+        own = _narrowed(delta[1])
+        corrections = any(influence.reported for influence in fit.influences)
+        return {
+            "delta": delta,
+            "independent": (self._separate.add(0, own.shape[1]), own),
+            "reported": _merge(reported, fit.curve.size) if corrections else delta,
+        }
+
+
+def variance(curve: Curve, factor: Array) -> Array:
+    """A function's variance at every score."""
+    return _at_every_score(curve, _products(curve, factor).sum(axis=1, keepdims=True))[:, 0]
+
+
+def _products(curve: Curve, factor: Array) -> Array:
+    """Each knot's squares. A line's two knots need their product too."""
+    products: Array = factor[[0, 0, 1]] * factor[[0, 1, 1]] if curve.straight else factor**2
+    return products
+
+
+def _at_every_score(curve: Curve, sums: Array) -> Array:
+    if not curve.straight:
+        return sums
+    t = np.arange(curve.scale.size) / (curve.scale.size - 1)
+    variances: Array = np.maximum(np.array([(1 - t) ** 2, 2 * t * (1 - t), t**2]).T @ sums, 0)
+    return variances
+
+
+def _fewest(sizes: list[dict[str, int]]) -> dict[str, int]:
+    fewest: dict[str, int] = {}
+    for name, n in (item for each in sizes for item in each.items()):
+        fewest[name] = min(n, fewest.get(name, n))
+    return fewest
+
+
+def _merge(blocks: list[Block], size: int) -> Block:
+    """One block in which each source appears once."""
+    columns = np.array(sorted({column for block, _ in blocks for column in block.tolist()}), dtype=np.intp)
+    merged = np.zeros((size, len(columns)))
+    for block, factor in blocks:
+        merged[:, columns.searchsorted(block)] += factor
+    return columns, merged
+
+
+def _narrowed(factor: Array) -> Array:
+    """A factor with the same covariance, and at most twice as many columns as rows."""
+    if factor.shape[1] <= 2 * len(factor):
+        return factor
+    return np.asarray(np.linalg.qr(factor.T, mode="r")).T

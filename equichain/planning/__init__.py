@@ -1,0 +1,1 @@
+"""Choosing a method and a sample size: `study` and `forecast`."""

@@ -1,0 +1,110 @@
+"""Every check on one form."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from equichain.equating.samples.groups import Group
+from equichain.program.checks import assumptions, link_checks, totals
+from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
+from equichain.program.checks.details import Described
+from equichain.program.checks.findings import Finding
+from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
+from equichain.program.checks.reported_scores import scale_findings
+from equichain.program.checks.scope import checked_administrations, history, introduced_administrations
+from equichain.program.checks.shrunk_reference import shrunk_reference_findings
+from equichain.program.checks.subgroups import SubgroupDifference, subgroup_differences, subgroup_findings
+from equichain.program.checks.wrong_keys import item_findings
+from equichain.program.program import Program
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+
+_GRAVEST_FIRST = ("hold", "warning", "note")
+
+
+@dataclass(frozen=True, eq=False)
+class LinkChecks:
+    """What the report draws for one link."""
+
+    link: str
+    anchor: AnchorStatistics | None
+    delta_plot: DeltaPlot | None
+    subgroups: tuple[SubgroupDifference, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FormChecks:
+    """`findings` come gravest first. `reliability` is alpha for each linked administration with item data."""
+
+    findings: tuple[Finding, ...]
+    links: tuple[LinkChecks, ...]
+    reliability: Mapping[str, float]
+
+    @property
+    def held(self) -> bool:
+        return any(finding.level == "hold" for finding in self.findings)
+
+
+def form_checks(program: Program, form: str, details: Mapping[str, Described]) -> FormChecks:
+    """Reads only `checked_administrations` from `details`, and does without earlier ones that are absent."""
+    plan, own = program.plan, program.plan.links_of[form]
+    findings = [*assumptions.unconfirmed_findings(plan, form), *_repeats(plan, form, details)]
+    for name in introduced_administrations(plan, form):
+        findings += _administration_findings(plan, name, details)
+    checked = [_link_checks(program, link, details) for link in own]
+    findings += [finding for _, found in checked for finding in found]
+    if drift := program.drift(form):
+        findings += link_checks.route_findings(form, drift, program.frequencies(form), plan.checks)
+    if any(link.shrink for link in own):
+        findings += link_checks.prior_findings(program.estimate(form), plan.checks)
+    findings += scale_findings(program, form)
+    alphas = {name: details[name].summary["reliability"] for link in own for name in link.administrations}
+    return FormChecks(
+        tuple(sorted(findings, key=lambda finding: _GRAVEST_FIRST.index(finding.level))),
+        tuple(link for link, _ in checked),
+        {name: alpha for name, alpha in alphas.items() if alpha is not None},
+    )
+
+
+def _administration_findings(plan: Plan, name: str, details: Mapping[str, Described]) -> Iterator[Finding]:
+    form, earlier = plan.administrations[name].form, [other for other in history(plan, name) if other in details]
+    alike = [other for other in earlier if plan.administrations[other].form == form] or earlier
+    yield from totals.file_findings(name, form, details[name])
+    yield from totals.pile_findings(name, details[name], plan.checks)
+    yield from totals.history_findings(name, details[name], [details[other] for other in alike], plan.checks)
+    yield from item_findings(name, details[name], plan.checks)
+
+
+def _repeats(plan: Plan, form: str, details: Mapping[str, Described]) -> Iterator[Finding]:
+    compared = [name for name in checked_administrations(plan, form) if name in details]
+    for name in introduced_administrations(plan, form):
+        compared = [other for other in compared if other != name]
+        for other in compared:
+            if totals.same_data(details[name], details[other], plan.checks):
+                message = (
+                    f"{name} and {other} have the same totals, count for count (limit: no two alike). "
+                    "One file was probably given twice; replace it."
+                )
+                yield Finding("same data", "hold", name, message, None, "no two alike")
+
+
+def _link_checks(program: Program, link: Link, details: Mapping[str, Described]) -> tuple[LinkChecks, list[Finding]]:
+    limits, sides = program.plan.checks, [details[name] for name in link.administrations]
+    subgroups, findings = subgroup_differences(program, link, [side.summary["subgroups"] for side in sides])
+    findings += subgroup_findings(link.label, subgroups, limits)
+    # With no priors, "pointwise" leaves the link as it is.
+    shrunk = bool(program.priors(link) if link.shrink == "pointwise" else link.shrink)
+    findings += link_checks.size_findings(link, program.fit(link.label), limits, shrunk)
+    findings += shrunk_reference_findings(program, link)
+    findings += assumptions.design_findings(program.plan, link)
+    findings += assumptions.collateral_findings(program.plan, link, program.tables)
+    for name, side in zip(link.administrations, sides, strict=True):
+        findings += totals.exclusion_findings(link.label, name, side.summary["link_excluded"].get(link.kept, {}))
+    statistics = plot = None
+    if link.anchor:
+        column, samples = link.own(link.anchor), [program.samples[name] for name in link.administrations]
+        groups = (Group.of(side, link.own("total"), column, link.kept) for side in (samples[:1], samples[1:]))
+        statistics = AnchorStatistics(link.anchor, *map(anchor_group, groups))
+        findings += anchor_findings(link.label, statistics, limits)
+        if plot := delta_plot(column, sides[0], sides[1:], limits):
+            findings += drift_findings(link.label, link.anchor, plot, limits)
+    return LinkChecks(link.label, statistics, plot, tuple(subgroups)), findings

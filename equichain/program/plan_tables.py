@@ -1,0 +1,18 @@
+"""The small tables that a plan names: given conversions, the reported scale and collateral equatings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from equichain.equating.scales import Array
+from equichain.equating.shrinkage.priors import Prior
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    conversions: Mapping[str, Array] = field(default_factory=dict)
+    """Each given conversion, at every score of its form."""
+    scale_points: tuple[tuple[float, float], ...] | None = None
+    """The reported scale, when it comes from a file."""
+    collateral: tuple[Prior, ...] = ()
+    absent: Mapping[str, str] = field(default_factory=dict)
+    """The ISO date of each link of a collateral plan whose files are not there."""

@@ -1,0 +1,167 @@
+"""What differs between two conversions of a form: inputs, reported scores and pass decisions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from equichain.equating.scales import Array
+from equichain.pipeline.steps import CODE, LIBRARY
+from equichain.publishing.basis import describe, differences
+from equichain.storage.records import FormRecord
+from equichain.storage.versions import Data, Version
+
+
+@dataclass(frozen=True)
+class FileChange:
+    administration: str
+    files_before: dict[str, str]
+    files_after: dict[str, str]
+    examinees_before: int
+    examinees_after: int
+
+
+@dataclass(frozen=True)
+class Move:
+    """A raw score whose reported score moves or, without a reported scale, whose equated score does."""
+
+    raw: float
+    equated_before: float
+    equated_after: float
+    reported_before: float | None
+    reported_after: float | None
+    examinees: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One cut in one administration. `now_pass` and `now_fail` apply both tables to the later data, at the
+    raw scores that both have.
+
+    `passed_before` is by the earlier table and data. Ids are not stored, so whose raw score changed is not known.
+    """
+
+    administration: str
+    cut: str
+    raw_cut_before: float | None
+    raw_cut_after: float | None
+    examinees: int
+    now_pass: int
+    now_fail: int
+    passed_before: int | None
+    pass_after: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    form: str
+    before: str
+    after: str
+    inputs: list[str]
+    files: list[FileChange]
+    largest_move: float
+    """The largest change in an equated score, in size."""
+    moves: list[Move]
+    outcomes: list[Outcome]
+
+
+def changes(before: Version, after: Version) -> Changes:
+    old, new = before.conversion.columns, after.conversion.columns
+    raw, old_rows, new_rows = np.intersect1d(old["raw"], new["raw"], return_indices=True)
+    old, new = (
+        {name: column[rows] for name, column in table.items()} for table, rows in ((old, old_rows), (new, new_rows))
+    )
+    plan = after.inputs.plan
+    data = {name: after.inputs.data[name] for name in plan.administrations_of[after.form] if name in after.inputs.data}
+    frequencies = {name: np.array(each.summary["frequencies"])[new_rows] for name, each in data.items()}
+    examinees = np.sum([np.zeros(len(raw), dtype=int), *frequencies.values()], axis=0)
+    return Changes(
+        form=after.form,
+        before=_name(before),
+        after=_name(after),
+        inputs=list(_inputs(before.record, after.record)) or _software(before, after),
+        files=[
+            _file(name, before.data[name], each) for name, each in after.data.items() if _differs(name, before, after)
+        ],
+        largest_move=float(np.abs(new["equated"] - old["equated"]).max(initial=0)),
+        moves=_moves(old, new, examinees),
+        outcomes=[
+            each for name, counts in frequencies.items() for each in _outcomes(before, after, name, old, new, counts)
+        ],
+    )
+
+
+def _name(version: Version) -> str:
+    if version.number:
+        return f"version {version.number}"
+    return "the earlier draft" if version.state == "outdated" else "the draft"
+
+
+def _inputs(before: FormRecord, after: FormRecord) -> Iterator[str]:
+    for name, now in differences(after.basis, before.basis).items():
+        yield describe(name, before.basis.get(name), now)
+    for form, trace in after.rests_on.items():
+        if before.rests_on.get(form, trace) != trace:
+            yield f"Form {form}, on which it rests, changed."
+
+
+def _software(before: Version, after: Version) -> list[str]:
+    was, now = (version.step("chain").ingredients for version in (before, after))
+    other = any(was[part] != now[part] for part in (CODE, LIBRARY))
+    return ["Its inputs are the same. It was computed by other software."] if other else []
+
+
+def _differs(name: str, before: Version, after: Version) -> bool:
+    return name in before.data and before.record.basis[f"data:{name}"] != after.record.basis[f"data:{name}"]
+
+
+def _file(name: str, before: Data, after: Data) -> FileChange:
+    return FileChange(name, before.sources, after.sources, before.summary["examinees"], after.summary["examinees"])
+
+
+def _moves(old: dict[str, Array], new: dict[str, Array], examinees: Array) -> list[Move]:
+    unreported = np.full(len(examinees), None)
+    was, now = old.get("reported", unreported), new.get("reported", unreported)
+    moved = was != now if "reported" in old | new else np.abs(new["equated"] - old["equated"]) > 1e-9
+    columns = (new["raw"], old["equated"], new["equated"], was, now, examinees)
+    return [Move(*row) for row in zip(*(column[moved].tolist() for column in columns), strict=True)]
+
+
+def _outcomes(
+    before: Version, after: Version, name: str, old: dict[str, Array], new: dict[str, Array], counts: Array
+) -> Iterator[Outcome]:
+    """Both tables meet today's cuts, unless the scale itself has changed: then each meets its own."""
+    scale, earlier_scale = after.inputs.plan.scale, before.inputs.plan.scale
+    if not (scale and earlier_scale):
+        return
+    date, same_scale = (
+        after.inputs.plan.administrations[name].date,
+        before.record.basis["scale"] == after.record.basis["scale"],
+    )
+    earlier_cuts = (scale if same_scale else earlier_scale).cuts_on(date)
+    for cut, score in scale.cuts_on(date).items():
+        earlier = earlier_cuts.get(cut, score)
+        was, now = old["reported"] >= earlier, new["reported"] >= score
+        yield Outcome(
+            administration=name,
+            cut=cut,
+            raw_cut_before=_raw_cut(before, earlier),
+            raw_cut_after=_raw_cut(after, score),
+            examinees=after.inputs.data[name].summary["examinees"],
+            now_pass=int(counts @ (now & ~was)),
+            now_fail=int(counts @ (was & ~now)),
+            passed_before=_passed(before, name, earlier),
+            pass_after=_passed(after, name, score) or 0,
+        )
+
+
+def _raw_cut(version: Version, score: float) -> float | None:
+    table = version.conversion.columns
+    return min(table["raw"][table["reported"] >= score].tolist(), default=None)
+
+
+def _passed(version: Version, name: str, score: float) -> int | None:
+    administration = version.inputs.plan.administrations.get(name)
+    if name not in version.inputs.data or not administration or administration.form != version.form:
+        return None
+    return int(version.inputs.data[name].summary["frequencies"] @ (version.conversion.columns["reported"] >= score))

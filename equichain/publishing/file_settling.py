@@ -1,0 +1,75 @@
+"""Telling a file that has arrived from one that is still being copied."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import psutil
+
+from equichain.pipeline.steps import DATA, NEW
+from equichain.pipeline.tables import table_files
+from equichain.program.needs import own_administrations
+from equichain.publishing.attention import clean_drafts
+from equichain.publishing.program_state import Survey
+from equichain.readers.source_files import source_spec
+from equichain.schemas.operations import Operations
+
+
+@dataclass(frozen=True)
+class Arriving:
+    reason: str
+    seconds: float = 0
+    """How much longer it must be left alone, if that is all."""
+
+
+def still_arriving(found: Survey, plan_path: Path) -> Arriving | None:
+    """Why a file may not be whole, if any may not be among those that are new, changed or about to be published."""
+    plan, folder = found.project.plan, found.project.folder
+    changed = [step for step in found.steps if NEW in step.reasons or DATA in step.reasons]
+    names = {step.subject for step in changed if step.stage == "ingest"}
+    names.update(name for form in clean_drafts(found) for name in own_administrations(plan, form))
+    data = {folder / file for name in names if (file := plan.administrations[name].file)}
+    others = {folder / file for name in names for file in source_spec(plan, name).files}
+    others |= {plan_path, *(folder / file for file in table_files(found.project))}
+    doubts = [doubt for path in sorted(data | others) if (doubt := _doubt(path, path in data, plan.operations))]
+    reason = " ".join(doubt.reason for doubt in doubts[:3]) + " Other files wait too." * (len(doubts) > 3)
+    return Arriving(reason, max(doubt.seconds for doubt in doubts)) if doubts else None
+
+
+def _doubt(path: Path, is_data: bool, operations: Operations) -> Arriving | None:
+    if (changed := _last_change(path)) is None:
+        return None
+    if operations.ready_suffix and is_data:
+        marker = path.with_name(path.name + operations.ready_suffix)
+        if (_last_change(marker) or 0) < changed:
+            return Arriving(f"{path.name} has no {marker.name} that is at least as new.")
+    elif operations.settle_seconds and (left := changed + operations.settle_seconds - time.time()) > 0:
+        return Arriving(f"{path.name} changed in the last {operations.settle_seconds:g} seconds.", left)
+    if os.path.realpath(path) in _open_for_writing(int(time.monotonic())):
+        return Arriving(f"{path.name} is still open for writing.")
+    return None
+
+
+@lru_cache(maxsize=1)
+def _open_for_writing(second: int) -> set[str]:
+    """The files that are open for writing on this machine, as far as this user may know. Only Linux tells.
+
+    The answer is kept for the given second, so that a sweep asks once for many files.
+    """
+    paths: set[str] = set()
+    for process in psutil.process_iter() if psutil.LINUX else ():
+        with suppress(psutil.Error, OSError):
+            paths.update(file.path for file in process.open_files() if file.mode != "r")
+    return paths
+
+
+def _last_change(path: Path) -> float | None:
+    """A copy can keep its source's modification time, but it cannot set the time of its own last change."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ctime if os.name == "posix" else max(status.st_ctime, status.st_mtime)

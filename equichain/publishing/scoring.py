@@ -1,0 +1,167 @@
+"""Applying a published conversion to examinees. Their ids and scores go to the caller, and nowhere else."""
+
+import datetime
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from equichain.equating.scales import Array
+from equichain.errors import DataError, HeldError, PlanError
+from equichain.pipeline.digests import UNKNOWN, fingerprint
+from equichain.pipeline.project import Project
+from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
+from equichain.program.needs import own_administrations
+from equichain.publishing.program_state import Survey, survey
+from equichain.publishing.wrong_form import administration_of, signs_of_another_form
+from equichain.readers.examinees import Examinees, read_examinees
+from equichain.readers.source_files import file_bytes, source_spec
+from equichain.schemas.cuts import deciding_cuts
+from equichain.schemas.reported_scale import ReportedScale
+from equichain.storage import log
+from equichain.storage.references import sha256
+from equichain.storage.store import Store
+from equichain.storage.versions import Version
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The scores of a file's examinees, in its order.
+
+    `outcomes` has a row for each pair of raw score and reason for exclusion that occurs, with the columns that
+    follow from those. `outcome` gives each examinee's row in it, so that millions of examinees take little memory.
+    """
+
+    form: str
+    version: int | None
+    ids: Any
+    """As Arrow text. None if the file has no id column."""
+    rows: Array
+    outcomes: dict[str, Array]
+    outcome: Array
+    scored: int
+    """How many got a score. A no-show has a row, but no score."""
+    cuts: dict[str, float]
+    file_digest: str
+    overridden: list[str]
+    """The checks that the file failed, where a person chose to score it all the same."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*(["id"] if self.ids is not None else []), "row", *self.outcomes]
+
+    def columns(self) -> dict[str, Array]:
+        """A row for each examinee."""
+        own = {} if self.ids is None else {"id": np.array(self.ids.to_pylist(), dtype=object)}
+        return own | {"row": self.rows} | {name: cells[self.outcome] for name, cells in self.outcomes.items()}
+
+
+def score(
+    project: Project,
+    file: Path,
+    form: str,
+    number: int | None = None,
+    administration: str | None = None,
+    date: datetime.date | None = None,
+    *,
+    override: bool = False,
+) -> Scores:
+    """Check a file, and score it by version `number` of a form's table, or by the one in force. Nothing is written.
+
+    With `override`, a file is scored even if its statistics say that it is another form's, or wrongly keyed.
+    """
+    project.plan.require_form(form)
+    found = survey(project)
+    version = found.history.published(form, number)
+    if number is None:
+        _require_settled(found, version)
+    if version.state == "published" and fingerprint(found.past.now.tables.scale()) is UNKNOWN:
+        raise HeldError(
+            "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
+            f"may not fit form {form}'s published table. Use `equichain run` first."
+        )
+    if not np.array_equal(version.conversion.columns["raw"], project.plan.forms[form].scale.points):
+        raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")
+    digest = sha256(content := file_bytes(Path(), str(file)))
+    administration = administration_of(project, found.history, form, file, digest, administration)
+    scale = found.past.scale_of(form) if version.state == "published" else version.inputs.plan.scale
+    cuts = _cuts(
+        scale, version, date or (project.plan.administrations[administration].date if administration else None)
+    )
+    examinees = read_examinees(project.plan, form, str(file), content, project.folder, administration)
+    signs = signs_of_another_form(project, found.history, version, examinees, digest)
+    if signs and not override:
+        advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
+        raise DataError("\n  ".join([f"{file}: was not scored as form {form}.", *(s.message for s in signs), advice]))
+    outcomes, outcome = _outcomes(examinees, version, cuts)
+    scored, overridden = int(np.isfinite(examinees.totals).sum()), sorted({sign.check for sign in signs})
+    return Scores(
+        form, version.number, examinees.ids, examinees.rows, outcomes, outcome, scored, cuts, digest, overridden
+    )
+
+
+def record_scoring(store: Store, scores: Scores, reason: str | None = None) -> None:
+    """Log that scores were written: the version, the cuts, how many were scored and the file's SHA-256."""
+    details: dict[str, Any] = {"form": scores.form, "version": scores.version, "examinees": scores.scored}
+    details |= {"cuts": scores.cuts, "sha256": scores.file_digest}
+    details |= {"overridden": scores.overridden} if scores.overridden else {}
+    while not log.append(store, log.latest(store), "score", details, reason=reason):
+        pass
+
+
+def _require_settled(found: Survey, version: Version) -> None:
+    """A new key or a rescored file may hold the form, and until a run has read it nobody knows."""
+    form, plan = version.form, found.project.plan
+    otherwise = f"or score with the published table all the same by giving --version {version.number}."
+    if form in found.holds:
+        raise HeldError(
+            f"Form {form} is held. {' '.join(found.holds[form])} Settle that first (see `equichain diff`), {otherwise}"
+        )
+    if form in found.past.unsure:
+        behind = {name for each in plan.chain(form) for name in own_administrations(plan, each)}
+        for step in found.steps:
+            read = step.stage == "tables" or (step.stage == "ingest" and step.subject in behind)
+            if read and not _only_the_software_changed(found, step):
+                raise HeldError(
+                    f"Files behind form {form}, or how the plan reads them, have changed since the last run. "
+                    f"Use `equichain run` to see whether that holds it, {otherwise}"
+                )
+
+
+def _only_the_software_changed(found: Survey, step: Redo) -> bool:
+    """Another version may describe the same reading keys in other words, so the two plans are compared by this one."""
+    reasons = set(step.reasons) - {CODE, LIBRARY}
+    if step.stage == "ingest" and CODE in step.reasons and reasons == {OPTION}:
+        return source_spec(found.history.inputs.plan, step.subject) == source_spec(found.project.plan, step.subject)
+    return not reasons
+
+
+def _cuts(scale: ReportedScale | None, version: Version, date: datetime.date | None) -> dict[str, float]:
+    if not scale or "reported" not in version.conversion.columns:
+        return {}
+    dated = any(each.since for cut in scale.cuts.values() if isinstance(cut, tuple) for each in cut)
+    if dated and not date:
+        raise PlanError(
+            "The plan's cuts depend on the date. Say when these examinees sat, with --administration or --date."
+        )
+    return deciding_cuts(scale, date or datetime.date.max, version.form, version.conversion.columns["reported"])
+
+
+def _outcomes(examinees: Examinees, version: Version, cuts: dict[str, float]) -> tuple[dict[str, Array], Array]:
+    """The output's columns for each pair of raw score and reason that occurs, and each examinee's pair."""
+    table = version.conversion.columns
+    no_score = len(table["raw"])  # NaN sorts after every score
+    pairs = np.searchsorted(table["raw"], examinees.totals - 1e-7) * len(examinees.reasons) + examinees.reason
+    occurs = np.bincount(pairs) > 0
+    rows, reasons = np.divmod(np.flatnonzero(occurs), len(examinees.reasons))
+    known, rows = rows < no_score, np.minimum(rows, no_score - 1)
+    names = [name for name in ("raw", "equated", "scaled", "reported") if name in table]
+    columns = {name: np.where(known, table[name][rows], np.nan) for name in names}
+    for cut, needed in cuts.items():
+        columns[f"cut {cut}"] = np.where(known, np.where(table["reported"][rows] >= needed, "pass", "fail"), "")
+    columns["flag"] = np.where(known, table["flag"][rows], "")
+    columns["excluded"] = np.array(examinees.reasons, dtype=object)[reasons]
+    labels = {"form": version.form, "state": version.state, "version": version.number}
+    columns |= {name: np.full(len(rows), label, dtype=object) for name, label in labels.items()}
+    return columns, (occurs.cumsum() - 1)[pairs]

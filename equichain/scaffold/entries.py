@@ -1,0 +1,84 @@
+"""A plan in the making, in which every guess has its reason."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from equichain.equating.scales import Array
+from equichain.scaffold.file_names import named_form
+from equichain.scaffold.profiles import FileProfile
+from equichain.schemas.guesses import FormGuess, LinkGuess
+
+STEPS = (1, 0.5, 0.25, 0.2, 0.1, 0.05)
+
+
+@dataclass(eq=False)
+class PlanTable:
+    """One table of the plan, with the reason for each key that is a guess and a note for any other."""
+
+    keys: dict[str, Any]
+    guesses: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    unconfirmed: dict[FormGuess | LinkGuess, str] = field(default_factory=dict)
+    """The guesses that hold the form until a person confirms them, each with what was found."""
+
+    def guess(self, key: str, value: Any, reason: str) -> None:
+        self.keys[key], self.guesses[key] = value, reason
+
+
+@dataclass(eq=False)
+class DataFile:
+    """A data file as an administration. `worth` is the top score of each of its items, by folded name."""
+
+    name: str
+    profile: FileProfile
+    form: str = ""
+    key: FileProfile | None = None
+    worth: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str | None:
+        """The form that the file itself names, in a column or in its own name."""
+        return (self.profile.form or "").removeprefix("Form ") or named_form(self.profile.name)
+
+
+@dataclass(eq=False)
+class Draft:
+    base: str
+    forms: dict[str, PlanTable] = field(default_factory=dict)
+    anchors: dict[str, PlanTable] = field(default_factory=dict)
+    administrations: dict[str, PlanTable] = field(default_factory=dict)
+    links: list[PlanTable] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+
+
+def exclude_blank(entry: PlanTable, column: str, reason: str) -> None:
+    rules = [*entry.keys.get("exclude", []), {"reason": reason, "column": column, "blank": True}]
+    entry.guess("exclude", rules, "these examinees are left out")
+
+
+def guessed_scale(columns: list[Array]) -> PlanTable:
+    step = guessed_step(columns, strays=1)
+    scores = np.concatenate([column[np.isfinite(column)] for column in columns])
+    entry = PlanTable({})
+    entry.guess("max", round(np.ceil(scores.max() / step) * step, 6), "the highest seen; give the highest possible")
+    if scores.min() < 0:
+        entry.guess("min", round(np.floor(scores.min() / step) * step, 6), "the lowest seen; give the lowest possible")
+    if step != 1:
+        entry.guess("step", step, "from the scores")
+    return entry
+
+
+def guessed_step(columns: list[Array], strays: int) -> float:
+    """The coarsest step that fits, overlooking each column's last `strays` rows, which may hold means."""
+    body = np.concatenate([column[: len(column) - strays] for column in columns])
+    ends = np.concatenate([column[len(column) - strays :] for column in columns])
+    fits = (step for step in STEPS if _on_grid(body, step))
+    step = next(fits, 1)
+    return 0.5 if step == 1 and not _on_grid(ends, 1) and _on_grid(ends, 0.5) else step
+
+
+def _on_grid(scores: Array, step: float) -> bool:
+    steps = scores[np.isfinite(scores)] / step
+    return bool(np.allclose(steps, np.rint(steps), rtol=0, atol=1e-6))

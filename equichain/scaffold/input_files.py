@@ -1,0 +1,53 @@
+"""Finding the data among the files and folders that `init` is given."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from equichain.errors import DataError
+from equichain.readers.source_files import file_bytes
+from equichain.scaffold.file_names import natural_order
+from equichain.scaffold.profiles import FileProfile, profiles
+
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+
+def profile_files(paths: Sequence[Path], folder: Path) -> tuple[list[FileProfile], list[str]]:
+    """The profiles, with paths relative to `folder`, and why anything was skipped.
+
+    A file that is named must be readable. A folder may also hold notes and empty exports.
+    """
+    named = {_relative(file, folder): file == path for path in paths for file in _within(path)}
+    found: list[FileProfile] = []
+    skipped = [
+        f"{_relative(file, folder)}: is not a kind of file that is looked for. If it holds data, name it."
+        for path in paths
+        if path.is_dir()
+        for file in sorted(path.iterdir())
+        if file.suffix.lower() not in (*_DATA_SUFFIXES, ".toml") and not file.name.startswith(".")
+        if _relative(file, folder) not in named
+    ]
+    for name, required in named.items():
+        try:
+            sheets, reasons = profiles(name, file_bytes(folder, name))
+        except DataError as error:
+            if required:
+                raise
+            sheets, reasons = [], [str(error)]
+        found += sheets
+        skipped += reasons
+    return found, skipped
+
+
+def _within(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(filter(_is_data, path.iterdir()), key=lambda file: natural_order(file.name))
+
+
+def _is_data(path: Path) -> bool:
+    return path.suffix.lower() in _DATA_SUFFIXES and not path.name.startswith((".", "~$"))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()

@@ -1,0 +1,82 @@
+"""A drafted plan as commented TOML."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from equichain.scaffold.entries import Draft, PlanTable
+from equichain.schemas.guesses import TO_CONFIRM
+
+_OPENING = """\
+# An Equichain plan, drafted from the data files. Check every line marked GUESS, then: equichain run
+# For completion in an editor, run `equichain schema > equating.schema.json` and make this the first line:
+#   #:schema equating.schema.json
+"""
+_CLOSING = """\
+# The reported scale, defined on the base form:
+# [scale]
+# points = [[{min}, 200], [{max}, 800]]
+# min = 200
+# max = 800
+# cuts = {{ pass = 600 }}
+
+# Whom to leave out, and whose equatings to compare:
+# [data]
+# exclude = [{{ reason = "repeaters", column = "attempt", above = 1 }}]
+# subgroups = {{ gender = ["F", "M"] }}
+"""
+
+
+def plan_text(draft: Draft, name: str, skipped: Sequence[str]) -> str:
+    top = PlanTable({"name": name})
+    top.guess("base", draft.base, "the earliest; every form is put on this form's raw scale")
+    parts = [_OPENING, _lines(top)]
+    for table in ("forms", "anchors", "administrations"):
+        parts += [f"[{table}.{_key(key)}]\n{_lines(entry)}" for key, entry in getattr(draft, table).items()]
+    parts += [f"[[links]]\n{_lines(link)}" for link in draft.links]
+    parts += [
+        f"# {_value(file)} is not used: name it as a form's conversion or items, or in [scale] or [[collateral]].\n"
+        for file in draft.unused
+    ]
+    parts += [f"# Skipped: {_value(reason)}\n" for reason in skipped]
+    base = draft.forms[draft.base].keys
+    return "\n".join([*parts, _CLOSING.format(min=_value(base.get("min", 0)), max=_value(base["max"]))])
+
+
+def _lines(entry: PlanTable) -> str:
+    lines = []
+    for key, value in entry.keys.items():
+        comment = f"GUESS: {entry.guesses[key]}" if key in entry.guesses else entry.notes.get(key)
+        text = f"{key} = {_value(value)}"
+        if isinstance(value, list) and len(text) > 100:
+            # Spaces inside a value are hidden, so that lines break only between values.
+            values = " ".join(_value(one).replace(" ", "\0") + "," for one in value)
+            rows = textwrap.wrap(values, 96, break_long_words=False, break_on_hyphens=False)
+            text = "\n".join([f"{key} = [", *(f"    {row}" for row in rows), "]"]).replace("\0", " ")
+        if comment:
+            text = f"# {comment}\n{text}" if len(text) > 48 else f"{text:<32}  # {comment}"
+        lines.append(text + "\n")
+    for guess, found in entry.unconfirmed.items():
+        words = f"CONFIRM {guess}: {found}. Check that {TO_CONFIRM[guess]}."
+        lines += [f"# {row}\n" for row in textwrap.wrap(_value(words)[1:-1], 110)]
+    if entry.unconfirmed:
+        lines.append(
+            f"unconfirmed = {_value(list(entry.unconfirmed))}  # held until you confirm, by deleting this line\n"
+        )
+    return "".join(lines)
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, str | bool):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_value(one)}" for key, one in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_value, value)) + "]"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

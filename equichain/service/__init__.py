@@ -1,0 +1,1 @@
+"""The Prefect server, deployments, and watching programs for pending work."""

@@ -1,0 +1,115 @@
+"""Whether a program has news. Importing this loads nothing of Prefect."""
+
+import datetime
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from equichain.errors import EquichainError
+from equichain.pipeline.program_folders import ProgramFolder
+from equichain.pipeline.project import Project, open_project
+from equichain.pipeline.tables import table_files
+from equichain.publishing.attention import Attention, clean_drafts
+from equichain.publishing.file_settling import Arriving, still_arriving
+from equichain.publishing.program_state import survey
+from equichain.readers.source_files import source_spec
+from equichain.storage.log import HEAD
+
+PASSING = ("StorageFault", "Crashed")
+"""The ends of a run that are tried again even though nothing has changed."""
+LONGEST_PAUSE = 3_600
+
+
+@dataclass(frozen=True)
+class PendingWork:
+    work: bool
+    """Whether a run is called for."""
+    standing: Attention | None = None
+    """None if the plan or the store cannot be read."""
+    arriving: Arriving | None = None
+    """Why the run should not start yet."""
+    name: str | None = None
+    error: str | None = None
+
+    @property
+    def well(self) -> bool:
+        return bool(self.standing and self.standing.well and not self.error)
+
+
+def look(program: ProgramFolder) -> PendingWork:
+    """Survey a program. One that cannot be surveyed has work to do: its run will say what is wrong."""
+    try:
+        found = survey(open_project(program.plan, program.store))
+        work = not found.recorded or bool(clean_drafts(found))
+        arriving = still_arriving(found, program.plan) if work else None
+        return PendingWork(work, Attention.of(found), arriving, found.project.plan.name)
+    except Exception as error:  # noqa: BLE001 - one bad program must not stop the others
+        return PendingWork(True, error=repr(error))
+
+
+class Watch:
+    """Looks at one program tick after tick, and remembers what its last run was given and what it told."""
+
+    def __init__(self, program: ProgramFolder) -> None:
+        self.program = program
+        self._files: list[Path] = []
+        self._project: Project | None = None
+        self._seen: tuple[object, PendingWork] | None = None
+        self._told: Attention | None = None
+        self._tried: object = None
+        self._failures, self._retry_at = 0, math.inf
+
+    def look(self) -> PendingWork:
+        signature, news = self._look()
+        if news.work and (signature, news.error) == self._tried and time.monotonic() < self._retry_at:
+            return replace(news, work=False, arriving=None, error="The last run failed, and nothing has changed.")
+        if not news.work and news.standing:
+            self._told = self._told or (news.standing if news.well else None)
+            return replace(news, work=news.standing != self._told)
+        return news
+
+    def started(self) -> None:
+        assert self._seen
+        self._tried, self._retry_at = (self._seen[0], self._seen[1].error), math.inf
+
+    def ended(self, state: str) -> None:
+        """Bad data wait for a change. A passing fault is tried again, after a pause that doubles each time."""
+        self._failures = self._failures + 1 if state in PASSING else 0
+        if self._failures:
+            self._retry_at = time.monotonic() + min(15 * 2 ** min(self._failures, 10) - 30, LONGEST_PAUSE)
+        elif not (news := self._look()[1]).work:
+            self._told, self._tried = news.standing, None
+
+    def _look(self) -> tuple[object, PendingWork]:
+        """The files are hashed once a day, and whenever their sizes or times, or the store's head, have changed."""
+        if self._seen and not self._seen[1].work and self._signature(_status(self.program.plan)) == self._seen[0]:
+            return self._seen
+        self._project, self._files, plan = None, [], _status(self.program.plan)
+        with suppress(Exception):
+            self._project = open_project(self.program.plan, self.program.store)
+            self._files = list(_files_of(self._project))
+        self._seen = self._signature(plan), look(self.program)
+        return self._seen
+
+    def _signature(self, plan: tuple[int, ...]) -> object:
+        head = None
+        with suppress(EquichainError):
+            head = self._project and self._project.store.files.read(HEAD)
+        return datetime.date.today(), head, plan, [_status(path) for path in self._files]
+
+
+def _files_of(project: Project) -> Iterator[Path]:
+    plan = project.plan
+    yield from (project.folder / file for name in plan.administrations for file in source_spec(plan, name).files)
+    yield from (project.folder / file for file in table_files(project))
+
+
+def _status(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,1 +1,0 @@
-"""The pipeline's steps and their keys, free of Prefect."""
