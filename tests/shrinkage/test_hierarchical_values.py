@@ -1,0 +1,85 @@
+"""The scores and errors of `hierarchical` and `bayes-synthetic`, worked out from docs/small-samples.md.
+
+The links are of random groups, so that each examinee's effect on a shift or a log slope has a closed form.
+"""
+
+import numpy as np
+import pytest
+
+import equichain
+from tests.shrinkage.model import RAW, chain, collateral, totals, true_values
+
+A, B, C, D = totals(1, 150, 24), totals(2, 30, 21, sd=4.5), totals(3, 20, 24), totals(5, 40, 22)
+KINDS = ["hierarchical", "bayes-synthetic"]
+
+
+def pooled_sd(groups):
+    return np.sqrt(np.average([each.var(ddof=1) for each in groups], weights=[len(each) - 1 for each in groups]))
+
+
+def per_examinee(effects):
+    """Each group's variance with N − 2 degrees of freedom, drawn toward the pooled value, which counts for 50."""
+    squares, freedom = np.array([(((each - each.mean()) ** 2).sum(), len(each) - 2) for each in effects]).T
+    return (squares + 50 * squares.sum() / freedom.sum()) / (freedom + 50)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("groups", [(A, B), (A, B, C), (A, B, C, D)], ids=["one link", "two", "three"])
+def test_a_run_of_mean_links(groups, kind):
+    """Neighbouring links' θ are independent or, with 90% of their variance from the forms, correlated −0.45."""
+    forms, count = "ABCD"[: len(groups)], len(groups) - 1
+    sides = [*groups[:-1], *groups[1:]]
+    of_reference, of_new = (per_examinee(sides) / [len(each) for each in sides]).reshape(2, count)
+    v = np.diag(of_reference + of_new) - np.diag(of_new[:-1], 1) - np.diag(of_new[:-1], -1)
+    neighbours = np.eye(count, k=1) + np.eye(count, k=-1)
+    mean, covariance = true_values(
+        -np.diff([each.mean() for each in groups]),
+        v,
+        0.15 * pooled_sd(sides),
+        links=count,
+        mu=kind == "hierarchical",
+        correlations=[np.eye(count), np.eye(count) - 0.45 * neighbours],
+    )
+    results = equichain.evaluate(*chain(dict(zip(forms, groups, strict=True)), "mean", shrink=kind))
+    table = results.table(forms[-1])
+    np.testing.assert_allclose(table.equated, RAW + mean.sum(), rtol=0, atol=2e-4)
+    np.testing.assert_allclose(table.se**2, covariance.sum(), rtol=1e-3)
+    np.testing.assert_allclose(table.se_delta**2, sum(each.var() / len(each) for each in (groups[0], groups[-1])))
+
+
+def shrunk_line(new, old, kind, shifts=(), log_slopes=(), prior_se=0.0):
+    """The means and variances of a linear link's δ and g, given priors' δ and g at the new group's mean."""
+    sd, sizes, taught = pooled_sd([new, old]), np.array([len(new), len(old)]), kind == "hierarchical"
+    slope = old.std(ddof=1) / new.std(ddof=1)
+    v = (per_examinee([slope * new, old]) / sizes).sum()
+    v = np.diag([prior_se**2] * len(shifts) + [v])
+    shift, shift_variance = true_values([*shifts, old.mean() - new.mean()], v, 0.15 * sd, mu=taught)
+    v = (per_examinee([(each - each.mean()) ** 2 / each.var() / 2 for each in (new, old)]) / (sizes - 2)).sum()
+    v = np.diag([*(prior_se / sd / np.exp(log_slopes)) ** 2, v])
+    tilt = {"z": [*shifts, *shift], "beta_sd": taught * 0.1 / sd}
+    g, g_variance = true_values([*log_slopes, np.log(slope)], v, 0.03, outlier=0.02, mu=taught, **tilt)
+    return shift.item(), shift_variance.item(), g.item(), g_variance.item()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_linear_link_with_no_priors(kind):
+    shift, shift_variance, g, g_variance = shrunk_line(B, A, kind)
+    table, gap = equichain.evaluate(*chain({"A": A, "B": B}, "linear", shrink=kind)).table("B"), RAW - B.mean()
+    np.testing.assert_allclose(table.equated, B.mean() + shift + np.exp(g) * gap, rtol=0, atol=2e-4)
+    square, _, constant = np.polyfit(gap, table.se**2, 2)
+    assert (constant, square) == pytest.approx((shift_variance, np.exp(2 * g) * g_variance), rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_linear_link_with_straight_priors(kind, tmp_path):
+    """Equichain finds outliers among the priors by iteration, which is close to the exact sum and not equal to it."""
+    shifts, log_slopes, gap = (1.5, -0.7, 0.9, 2.1), (0.05, -0.02, 0.04, 0.06), RAW - B.mean()
+    plan, data = chain({"A": A, "B": B}, "linear", shrink=kind)
+    lines = [B.mean() + shift + np.exp(g) * gap for shift, g in zip(shifts, log_slopes, strict=True)]
+    plan["collateral"] = collateral(tmp_path, lines, se=0.2)
+    table = equichain.evaluate(plan, data).table("B")
+    shift, shift_variance, g, _ = shrunk_line(B, A, kind, shifts, log_slopes, prior_se=0.2)
+    slope, at_mean = np.polyfit(gap, table.equated, 1)
+    assert at_mean == pytest.approx(B.mean() + shift, abs=0.01)
+    assert np.log(slope) == pytest.approx(g, abs=5e-4)
+    assert np.polyfit(gap, table.se**2, 2)[-1] == pytest.approx(shift_variance, rel=0.01)
