@@ -17,7 +17,7 @@ from equichain.audit.export import export
 from equichain.audit.package import open_package
 from equichain.audit.reproduce import reproduce
 from equichain.audit.verify import verify
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.project import open_project, open_store
 from equichain.publishing.signing import publish
 from equichain.simulation.programs import SimulatedProgram, simulated_program
@@ -37,7 +37,7 @@ def sign(program: SimulatedProgram, path: Path, counts: range) -> None:
         anchors = {link["anchor"]: program.plan["anchors"][link["anchor"]] for link in links}
         path.write_text(tomli_w.dumps(program.plan | first | {"links": links, "anchors": anchors}), encoding="utf-8")
         run_steps(open_project(path))
-        publish(open_project(path), f"F{count}", "psychometrician", "Benchmark", override=True)
+        publish(current_state(open_project(path)), f"F{count}", "psychometrician", "Benchmark", override=True)
 
 
 def from_package(path: Path) -> None:

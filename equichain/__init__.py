@@ -31,8 +31,8 @@ _HOMES = {
     "equate": "api.one_link",
     "Equating": "api.one_link",
     "Results": "api.results",
-    "forecast": "simulation.forecast",
-    "study": "simulation.study",
+    "forecast": "planning.forecast",
+    "study": "planning.study",
 }
 
 

@@ -12,8 +12,9 @@ from equichain.equating.chain.reporting import Decision
 from equichain.errors import PlanError
 from equichain.program.bootstrap import bootstrap
 from equichain.program.checks.findings import Finding
-from equichain.program.checks.form_checks import form_checks
 from equichain.program.comparison import compare, route_difference
+from equichain.program.computed_results import ComputedResults
+from equichain.program.form_results import FormResults
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program
 from equichain.schemas.rules import Ingested
@@ -26,19 +27,22 @@ class Results:
     """
 
     def __init__(self, program: Program, details: Mapping[str, Ingested]) -> None:
-        self.program, self.plan, self.details = program, program.plan, details
-        self.waiting = waiting(self.plan, program.samples)
+        self.program, self.plan = program, program.plan
+        self.waiting = waiting(self.plan, lambda name, _: name in program.samples)
         self.forms = [form for form in self.plan.order if form not in self.waiting]
+        self._results = {form: ComputedResults(program, form, details) for form in self.forms}
         # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
-        at_once = [form for form in self.forms if not program.estimate(form).curve.straight or self.plan.scale]
-        self._conversions = {form: program.conversion(form) for form in at_once}
+        for form in [form for form in self.forms if not program.estimate(form).curve.straight or self.plan.scale]:
+            self.conversion(form)
 
-    def conversion(self, form: str) -> Conversion:
+    def of(self, form: str) -> FormResults:
+        """Everything about one form's conversion, as the types that the tables below are made from."""
         self.plan.require_form(form := str(form))
         require_arrived(self.plan, form, self.waiting)
-        if form not in self._conversions:
-            self._conversions[form] = self.program.conversion(form)
-        return self._conversions[form]
+        return self._results[form]
+
+    def conversion(self, form: str) -> Conversion:
+        return self.of(form).conversion
 
     def table(self, form: str) -> pd.DataFrame:
         """The conversion: a row for each raw score."""
@@ -50,20 +54,16 @@ class Results:
 
     def cuts(self, form: str) -> pd.DataFrame:
         """For each administration of the form and each cut then in force: the raw cut, its error and pass rates."""
-        conversion = self.conversion(form)
-        arrived = [name for name in self.plan.administrations_of[conversion.form] if name in self.program.samples]
-        decisions = [each for name in arrived for each in self.program.decisions(conversion, name)]
-        return records_frame(Decision, decisions)
+        return records_frame(Decision, self.of(form).decisions)
 
     def findings(self, form: str) -> pd.DataFrame:
         """What the checks found. In a run, a finding at level "hold" blocks publishing."""
-        findings = form_checks(self.program, self.conversion(form).form, self.details).findings
-        return records_frame(Finding, findings)
+        return records_frame(Finding, self.of(form).checks.findings)
 
     def links(self, form: str) -> pd.DataFrame:
         """The form's links: their weights, what the data chose, and how each was shrunk."""
         rows = []
-        for route in self.program.estimate(self.conversion(form).form).routes:
+        for route in self.of(form).estimate.routes:
             fit, shrunk = self.program.fit(route.link), route.shrinkage
             row = {
                 "link": route.link,
@@ -81,14 +81,14 @@ class Results:
 
         `attrs` holds the test of whether all its routes agree: `statistic`, `df` and `p_value`.
         """
-        drift, gap = route_difference(self.program, self.conversion(form).form, link)
+        drift, gap = route_difference(self.program, self.of(form).form, link)
         test = {"statistic": drift.statistic, "df": drift.freedom, "p_value": drift.p_value}
         return frame(gap.columns, first=gap.first, second=gap.second, **test)
 
     def compare(self, form: str, methods: str | Sequence[str] = ()) -> pd.DataFrame:
         """The conversion by other methods, each minus the chosen one, and that difference's standard error."""
         names = [methods] if isinstance(methods, str) else methods
-        comparison = compare(self.program, self.conversion(form).form, names)
+        comparison = compare(self.program, self.of(form).form, names)
         for reason in comparison.undefined.values():
             warnings.warn(reason, stacklevel=2)
         return frame(comparison.columns, undefined=comparison.undefined)
@@ -97,7 +97,7 @@ class Results:
         """Bootstrap errors and percentile intervals. `attrs["failed"]` counts the replicates left out."""
         if not all(isinstance(number, Integral) for number in (reps, seed)):
             raise PlanError(f"reps and seed must be integers. Found {reps!r:.40} and {seed!r:.40}.")
-        result = bootstrap(self.program, self.conversion(form).form, reps, seed)
+        result = bootstrap(self.program, self.of(form).form, reps, seed)
         if result.failed:
             warnings.warn(f"{result.failed} of {reps} bootstrap replicates failed and were left out.", stacklevel=2)
         return frame(result.columns, reps=reps, failed=result.failed, seed=seed)

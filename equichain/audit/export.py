@@ -19,8 +19,8 @@ from equichain.storage.store import FORMAT, MARKER, Store
 PACKAGE_FORMAT = 1
 FORMAT_LABEL, HEAD_LABEL = "Equichain-Package-Format", "Equichain-Log-Head"
 RECORDS, GUIDE = "records/", "README.txt"
-_LEFT_OUT = ("rows", "fit", "fit arrays", "estimate", "estimate arrays")
-"""An examinee's row number points to a person. Fits and estimates are what an auditor must be able to do without."""
+_LEFT_OUT = ("rows", "key", *(name + part for name in ("fit", "route", "estimate") for part in ("", " arrays")))
+"""A row number points to a person, and a key is secret. An auditor must be able to do without fits and estimates."""
 
 
 def export(store: Store, out: Path, replace: bool = False) -> str:
@@ -54,6 +54,8 @@ def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
     """The references that a package follows from a record. Of the runs, it holds only what the last entry has."""
     if record["kind"] == "entry" and record["number"] != last:
         record = record | {"snapshot": None}
+    elif record["kind"] == "setup":
+        record = record | {"rekeys": None}
     elif record["kind"] == "step":
         record = record | {"outputs": [ref for name, ref in record["outputs"].items() if name not in _LEFT_OUT]}
     return refs_in(record)

@@ -23,9 +23,10 @@ from openlineage.client.facet_v2 import (
 from equichain.pipeline.digests import installed
 from equichain.storage import log
 from equichain.storage.history import History
-from equichain.storage.records import Entry, Publication, Register, Snapshot, StepRecord
+from equichain.storage.records import Entry, Publication, Register, Snapshot
 from equichain.storage.references import Ref
-from equichain.storage.versions import Data, Version
+from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.versions import Version
 
 NAMESPACE = "equichain"
 PRODUCER = f"urn:equichain:{installed('equichain')}"
@@ -82,7 +83,7 @@ def _events(version: Version, entry: Entry) -> Iterator[RunEvent]:
         action, about = "equate", f"Puts form {form} on the base form's scale{f' by {links}' if links else ''}."
         inputs, output = list(_inputs(program, version)), draft
     facets["documentation"] = documentation_job.DocumentationJobFacet(about, producer=PRODUCER)
-    computed_by = version.step("errors").software["equichain"]
+    computed_by = version.errors.record.software["equichain"]
     engine = processing_engine_run.ProcessingEngineRunFacet(computed_by, "Equichain", producer=PRODUCER)
     name = f"{action}/{entry.number}/{entry.at}/{version.ref.digest}"
     run = Run(str(uuid.uuid5(uuid.NAMESPACE_URL, name)), {"processing_engine": engine})
@@ -95,17 +96,15 @@ def _events(version: Version, entry: Entry) -> Iterator[RunEvent]:
 
 
 def _inputs(program: str, version: Version) -> Iterator[InputDataset]:
-    record, store = version.record, version.store
-    steps = (store.get(ref, StepRecord) for ref in record.fits.values())
-    for ref in ({name: ref for step in steps for name, ref in step.inputs.items()} | record.data).values():
-        yield _administration(program, Data(store, ref))
+    record = version.record
+    yield from (_administration(program, data) for data in (version.prior_data | version.data).values())
     for form, ref in record.references.items():
         yield InputDataset(**_dataset(program, f"conversions/{form}", ref.digest))
-    for name, digest in version.step("tables").facts["sources"].items() if "tables" in record.steps else ():
-        yield InputDataset(**_dataset(program, f"tables/{name}", digest))
+    for name, digest in version.tables.sources.items() if version.tables else ():
+        yield InputDataset(**_dataset(program, f"tables/{name}", str(digest)))
 
 
-def _administration(program: str, data: Data) -> InputDataset:
+def _administration(program: str, data: StoredAdministration) -> InputDataset:
     results = [
         assertions.Assertion(
             each["type"],

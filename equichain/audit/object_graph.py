@@ -93,6 +93,7 @@ _ROLES = {
     ("entry", "snapshot"): "the record of a run",
     ("entry", "register"): "the register of publications",
     ("register", "versions"): "a publication",
+    ("setup", "rekeys"): "the corrections to the keys",
     ("snapshot", "changed"): "a publication",
     **dict.fromkeys([("snapshot", "setup"), ("publication", "setup")], "a stored plan"),
     **dict.fromkeys([("snapshot", "forms"), ("publication", "record"), ("form", "references")], "a form's record"),

@@ -5,17 +5,18 @@ from typing import Any
 
 from equichain.equating.estimates import Route
 from equichain.pipeline.steps import CODE
-from equichain.storage.history import REMOVED, History
-from equichain.storage.records import StepRecord
-from equichain.storage.versions import Data, Version
+from equichain.storage.form_states import REMOVED
+from equichain.storage.history import History
+from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.versions import Version
 
 
 def provenance(history: History, version: Version) -> dict[str, Any]:
     """`forms` has the form itself and then those that it rests on, the nearest first."""
     chain = _chain(history, version)
-    data = {name: each for form in chain[::-1] for name, each in _prior_data(form).items()}
+    data = {name: each for form in chain[::-1] for name, each in form.prior_data.items()}
     data |= {name: each for form in chain[::-1] for name, each in form.data.items()}
-    tables = (form.step("tables").facts["sources"] for form in chain if "tables" in form.record.steps)
+    tables = (form.tables.sources for form in chain if form.tables)
     return {
         "form": version.form,
         "state": version.state,
@@ -40,22 +41,13 @@ def _chain(history: History, version: Version) -> list[Version]:
     return chain
 
 
-def _prior_data(version: Version) -> dict[str, Data]:
-    steps = (
-        version.store.get(ref, StepRecord)
-        for label, ref in version.record.fits.items()
-        if label not in version.record.links
-    )
-    return {name: Data(version.store, ref) for step in steps for name, ref in step.inputs.items()}
-
-
-def _distinct(chain: list[Version], others: dict[str, Data]) -> list[Data]:
+def _distinct(chain: list[Version], others: dict[str, StoredAdministration]) -> list[StoredAdministration]:
     """Each reading of each administration that the chain used. One that was saved again appears twice."""
     readings = [*(each for form in chain for each in form.data.values()), *others.values()]
     return list({(each.name, *each.sources.values()): each for each in readings}.values())
 
 
-def _administration(data: Data) -> dict[str, Any]:
+def _administration(data: StoredAdministration) -> dict[str, Any]:
     expectations = data.validation["expectations"]
     return {
         "name": data.name,
@@ -65,12 +57,12 @@ def _administration(data: Data) -> dict[str, Any]:
         "link_excluded": data.summary["link_excluded"],
         "expectations_met": sum(each["success"] for each in expectations),
         "expectations_unmet": [each["rule"] for each in expectations if not each["success"]],
-        "software": data.step.software,
+        "software": data.record.software,
     }
 
 
 def _form(version: Version) -> dict[str, Any]:
-    signed, step = version.publication, version.step("errors")
+    signed, step = version.publication, version.errors.record
     return {
         "form": version.form,
         "state": version.state,

@@ -13,11 +13,9 @@ import tomli_w
 from equichain.storage import log
 from equichain.storage.csv_text import csv_text
 from equichain.storage.history import History
-from equichain.storage.parquet import get_table
-from equichain.storage.records import StepRecord
 from equichain.storage.references import Ref, sha256
-from equichain.storage.store import Store
-from equichain.storage.versions import Data, Version, output
+from equichain.storage.stored_steps import StoredAdministration, StoredCuts, StoredStep, StoredTables
+from equichain.storage.versions import Version
 
 Row = dict[str, Any]
 
@@ -40,17 +38,14 @@ def cut_steps(history: History, version: Version) -> dict[str, Ref]:
     return {when: step for when, step in steps.items() if step}
 
 
-def read_by(store: Store, step: Ref) -> dict[str, Data]:
-    """The administrations among a step's inputs."""
-    inputs = (Data(store, ref) for ref in store.get(step, StepRecord).inputs.values())
-    return {data.name: data for data in inputs if data.step.stage == "ingest"}
-
-
-def readings(history: History, version: Version) -> list[Data]:
+def readings(history: History, version: Version) -> list[StoredAdministration]:
     """The administrations that a conversion's own links, its priors and its cuts read."""
     priors = (ref for name, ref in version.record.fits.items() if name not in version.record.links)
     steps = (*priors, *cut_steps(history, version).values())
-    found = (*version.data.values(), *(data for step in steps for data in read_by(version.store, step).values()))
+    found = (
+        *version.data.values(),
+        *(data for step in steps for data in StoredStep(version.store, step).inputs(StoredAdministration).values()),
+    )
     return list({data.ref: data for data in found}.values())
 
 
@@ -68,7 +63,7 @@ class Readable:
         yield from self._plan_files()
         yield from self._conversion_files()
         for data in self._data.values():
-            yield _patterns_file(data), _csv(get_table(data.store, data.step.outputs["patterns"]))
+            yield _patterns_file(data), _csv(data.table("patterns"))
         yield from self._table_files()
         tables = {
             "conversions.csv": map(self._conversion_row, self.versions),
@@ -100,13 +95,13 @@ class Readable:
             self.affects[name] = [label(version)]
             for data in readings(self.history, version):
                 self.affects.setdefault(_patterns_file(data), []).append(label(version))
-            table = get_table(version.store, version.step("errors").outputs["table"])
+            table = version.errors.table("table")
             size = len(table["raw"])
             yield name, _csv({**table, "state": [version.state] * size, "version": [version.number] * size})
 
     def _table_files(self) -> Iterator[tuple[str, bytes]]:
         for step in dict.fromkeys(filter(None, (version.record.steps.get("tables") for version in self.versions))):
-            tables, folder = output(self.history.store, step, "tables"), _tables_folder(step)
+            tables, folder = StoredTables(self.history.store, step).tables, _tables_folder(step)
             if tables.scale_points:
                 raw, scaled = zip(*tables.scale_points, strict=True)
                 yield f"{folder}/scale.csv", _csv({"raw": raw, "scaled": scaled})
@@ -123,7 +118,7 @@ class Readable:
         return ({"conversion": _conversion_file(each)} | row for each in self.versions for row in rows(each))
 
     def _conversion_row(self, version: Version) -> Row:
-        signed, step = version.publication, version.step("errors")
+        signed, step = version.publication, version.errors.record
         return {
             "form": version.form,
             "version": version.number,
@@ -142,7 +137,7 @@ class Readable:
     def _decision_rows(self, version: Version) -> Iterator[Row]:
         names = ("administration", "cut", "score", "raw_cut", "n", "pass_rate")
         for when, step in cut_steps(self.history, version).items():
-            for decision in output(version.store, step, "decisions"):
+            for decision in StoredCuts(version.store, step).decisions:
                 yield {"as_of": when} | {name: getattr(decision, name) for name in names}
 
     def _lineage_rows(self, version: Version) -> Iterator[Row]:
@@ -153,8 +148,8 @@ class Readable:
         inputs += [("form", form, self._files.get(ref), None) for form, ref in record.references.items()]
         inputs += [("administration", name, _patterns_file(data), None) for name, data in version.data.items()]
         inputs += [("prior", name, None, f"of link {link}") for link, names in record.priors.items() for name in names]
-        if "tables" in record.steps:
-            sources = _pairs(version.step("tables").facts["sources"])
+        if version.tables:
+            sources = _pairs(version.tables.sources)
             inputs.append(("tables", None, _tables_folder(record.steps["tables"]), sources))
         return (dict(zip(("rests_on", "name", "file", "details"), each, strict=True)) for each in inputs)
 
@@ -169,7 +164,7 @@ def _finding_rows(version: Version) -> Iterator[Row]:
     return ({name: getattr(finding, name) for name in names} for finding in version.findings)
 
 
-def _administration_row(data: Data) -> Row:
+def _administration_row(data: StoredAdministration) -> Row:
     return {
         "administration": data.name,
         "patterns": _patterns_file(data),
@@ -177,11 +172,11 @@ def _administration_row(data: Data) -> Row:
         "examinees": data.summary["examinees"],
         "excluded": _pairs(data.summary["excluded"]),
         "source_sha256": _pairs(data.sources),
-        "software": _pairs(data.step.software),
+        "software": _pairs(data.record.software),
     }
 
 
-def _validation_rows(data: Data) -> Iterator[Row]:
+def _validation_rows(data: StoredAdministration) -> Iterator[Row]:
     names = ("suite", "rule", "type", "severity", "success", "unexpected_count")
     for result in data.validation["expectations"]:
         yield {"administration": data.name, "patterns": _patterns_file(data)} | {name: result[name] for name in names}
@@ -191,7 +186,7 @@ def _conversion_file(version: Version) -> str:
     return f"conversions/{_safe(version.form)}-{f'v{version.number}' if version.number else 'draft'}.csv"
 
 
-def _patterns_file(data: Data) -> str:
+def _patterns_file(data: StoredAdministration) -> str:
     return f"patterns/{_safe(data.name)}-{data.ref.digest[:8]}.csv"
 
 

@@ -1,20 +1,23 @@
 """Comparing each stored conversion with the same one computed again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.audit.readable import cut_steps, every_version, read_by
+from equichain.audit.readable import cut_steps, every_version
 from equichain.audit.recompute import Recomputer
 from equichain.equating.chain.conversions import Conversion, decide
 from equichain.equating.chain.reporting import Decision, Reporting
+from equichain.equating.samples.groups import GroupColumns
+from equichain.equating.samples.moments import sample_moments
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError
 from equichain.storage.history import History
 from equichain.storage.store import Store
-from equichain.storage.versions import Version, output
+from equichain.storage.stored_steps import StoredAdministration, StoredCuts, StoredMoments
+from equichain.storage.versions import Version
 
 TOLERANCE = 1e-6
 EXACT = ("raw", "reported")
@@ -50,7 +53,7 @@ def _reproduced(recomputer: Recomputer, history: History, version: Version) -> R
         largest, differences = _compared(recomputer, history, version)
     except (EquatingError, PlanError) as error:
         largest, differences = None, [f"It cannot be computed again: {error}"]
-    software = version.step("errors").software
+    software = version.errors.record.software
     return Reproduction(version.form, version.number, version.state, largest, differences, software)
 
 
@@ -62,10 +65,11 @@ def _compared(recomputer: Recomputer, history: History, version: Version) -> tup
     if not np.array_equal(stored["raw"], again["raw"]) or stored.keys() - again.keys():
         return None, ["Its table has other raw scores or columns than its plan calls for."]
     differences = [text for name in stored for text in _column(name, stored["raw"], stored[name], again[name])]
-    for step in cut_steps(history, version).values():
-        samples = {name: recomputer.sample(data) for name, data in read_by(version.store, step).items()}
-        for was in output(version.store, step, "decisions"):
-            differences += _decision(was, conversion, program.reporting, samples[was.administration])
+    for step in (StoredCuts(version.store, ref) for ref in cut_steps(history, version).values()):
+        data = step.inputs(StoredAdministration)
+        for was in step.decisions:
+            differences += _decision(was, conversion, program.reporting, data[was.administration].sample)
+    differences += [text for step in _moments_behind(version) for text in _moments(step)]
     return max(float(np.nanmax(np.abs(stored[name] - again[name]), initial=0)) for name in stored), differences
 
 
@@ -77,6 +81,33 @@ def _column(name: str, raw: Array, stored: Array, again: Array) -> Iterator[str]
             f"{name} differs in {wrong.sum()} of {len(raw)} rows. At raw score {raw[row]:g} it is stored as "
             f"{stored[row]:.12g}, and comes out as {again[row]:.12g}."
         )
+
+
+def _moments_behind(version: Version) -> Iterable[StoredMoments]:
+    """Those that its links and their priors were computed from, and its run's for the form's own administrations."""
+    inputs = version.inputs
+    names = [
+        name for name in (*version.data, *inputs.plan.administrations_of[version.form]) if name in inputs.setup.moments
+    ]
+    used = [step for link in version.link_steps.values() for step in link.inputs(StoredMoments).values()]
+    return {step.ref: step for step in (*used, *map(inputs.moments, names))}.values()
+
+
+def _moments(step: StoredMoments) -> Iterator[str]:
+    ((name, data),) = step.inputs(StoredAdministration).items()
+    usual = [GroupColumns(anchor=anchor) for anchor in (None, *data.anchors) if anchor in (None, *data.columns)]
+    groups = [GroupColumns(*group) for group in step.record.facts.get("groups", usual)]
+    stored, again = step.moments, sample_moments(data.sample, groups)
+    if sorted(stored.names) != sorted(again.names):
+        yield f"The stored moments of {name} are not those that its links call for."
+        return
+    again = again.only(stored.names)
+    for what, was, now in (
+        ("moments", stored.values, again.values),
+        ("moments' covariances", stored.covariance, again.covariance),
+    ):
+        if not np.allclose(was, now, rtol=1e-9, atol=1e-12):
+            yield f"The stored {what} of {name} are not those of its score patterns."
 
 
 def _decision(was: Decision, conversion: Conversion, reporting: Reporting | None, sample: Sample) -> Iterator[str]:

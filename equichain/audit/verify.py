@@ -10,10 +10,10 @@ from typing import Any
 
 from equichain.audit.object_graph import Follow, Graph
 from equichain.errors import PlanError
-from equichain.storage.backend import Backend, open_backend
+from equichain.storage.backend import Backend
 from equichain.storage.log import HEAD, slot
 from equichain.storage.references import Ref, dumps, loads, refs_in
-from equichain.storage.store import MARKER, Damage, Store
+from equichain.storage.store import MARKER, Damage, Store, open_backend
 
 EVERY = ("every conversion",)
 
@@ -82,7 +82,7 @@ def verify_files(files: Backend, head: str | None = None, follow: Follow = refs_
     faulty = sorted(graph.faults.keys() - (set(pointers) - set(chain.values())))  # A damaged pointer names nothing.
     witnessed = next((number for number, ref in chain.items() if wanted and ref.digest.startswith(wanted)), None)
     problems = [
-        *_marker_problems(files, bool(graph.seen)),
+        *_marker_problems(files, graph),
         *_log_problems(graph, slots, witness, chain),
         *_register_problems(graph, chain),
         *(conversions.problem(ref) if ref in reached else _unused(graph, ref) for ref in faulty),
@@ -178,13 +178,15 @@ def _chain(graph: Graph, slots: dict[int, Ref | None], witness: Ref | None) -> d
     return chain
 
 
-def _marker_problems(files: Backend, used: bool) -> Iterator[Problem]:
-    advice = 'It should hold {"format": 1}.'
+def _marker_problems(files: Backend, graph: Graph) -> Iterator[Problem]:
+    """The marker must name a format at least as late as that of every record."""
+    used, latest = bool(graph.seen), max((record["format"] for record in graph.records.values()), default=1)
+    advice = f'It should hold {{"format": {latest}}}.'
     if (content := files.read(MARKER)) is None:
         yield from [Problem(MARKER, "is missing", advice=advice)] * used
         return
     with suppress(ValueError, KeyError, TypeError):
-        if json.loads(content)["format"] >= 1:
+        if json.loads(content)["format"] >= latest:
             return
     yield Problem(MARKER, "is damaged", advice=advice)
 

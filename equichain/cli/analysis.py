@@ -4,10 +4,10 @@ from pathlib import Path
 
 from equichain.cli.output import note, print_table
 from equichain.equating.chain.conversions import CAVEAT
+from equichain.flows.order import current_state
 from equichain.pipeline.project import open_project
 from equichain.program.needs import require_arrived
 from equichain.program.program import Program
-from equichain.publishing.program_state import survey
 from equichain.storage.csv_text import Columns
 
 
@@ -15,12 +15,12 @@ def program_for(plan_path: Path, store_url: str | None, form: str) -> Program:
     """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
     project = open_project(plan_path, store_url)
     project.plan.require_form(form)
-    found = survey(project)
+    found = current_state(project)
     require_arrived(project.plan, form, found.waiting)
     if not found.steps:
-        if form in found.past.changed:
+        if form in found.status.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
-        return found.forms.bench.program
+        return found.stored.program
     from equichain.program.loading import load_samples, load_tables
 
     note("The store is not up to date, so this comes from the plan and its files as they are now.")

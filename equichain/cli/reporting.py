@@ -6,8 +6,8 @@ import click
 
 from equichain.cli.output import note
 from equichain.errors import EquichainError
+from equichain.flows.order import current_state
 from equichain.pipeline.project import Project
-from equichain.publishing.program_state import survey
 from equichain.report.report_file import NAME, refresh
 
 
@@ -15,7 +15,7 @@ def refresh_report(project: Project, just_run: bool = False) -> None:
     """A failure is told and is no error, since the command's own work is done."""
     found = None
     with suppress(EquichainError):
-        found = None if just_run else survey(project)
+        found = None if just_run else current_state(project)
     if problem := refresh(project.folder, project.store, found):
         note(problem)
     else:

@@ -1,6 +1,7 @@
 """Running a program from the terminal."""
 
 import gc
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -14,15 +15,16 @@ from equichain.cli.output import note
 from equichain.cli.reporting import refresh_report
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import HeldError
+from equichain.flows.order import current_state
 from equichain.pipeline.project import open_project
-from equichain.publishing.program_state import Survey, survey
+from equichain.publishing.program_state import ProgramState
 
 
 def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
     """Run the flow if there is anything to do, print the summary, and return the exit status."""
-    done = survey(open_project(plan_path, store_url))
+    done = current_state(open_project(plan_path, store_url))
     if done.recorded:
-        click.echo(f"Nothing to do: {done.project.plan.name} is up to date.")
+        click.echo(f"Nothing to do: {done.plan.name} is up to date.")
         print_attention(done)
     else:
         done = _run_flow(done, plan_path, store_url)
@@ -31,15 +33,15 @@ def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
     return HeldError.exit_status if done.holds else 0
 
 
-def _run_flow(found: Survey, plan_path: Path, store_url: str | None) -> Survey:
+def _run_flow(found: ProgramState, plan_path: Path, store_url: str | None) -> ProgramState:
     from equichain.service.server import prefect_server
 
     # The terminal gets progress and errors from here. Prefect's own account goes to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    note(f"Equating {found.project.plan.name} with Prefect…")
+    note(f"Equating {found.plan.name} with Prefect…")
     with prefect_server() as server:
         with _loading():
-            from equichain.flows.equate import run_flow
+            from equichain.flows.equate import equate, outcome_of
 
             import_module("equichain.report.drawing")  # These load while the server starts.
             if any(step.stage == "ingest" for step in found.steps):
@@ -47,11 +49,11 @@ def _run_flow(found: Survey, plan_path: Path, store_url: str | None) -> Survey:
         server.wait()
         if server.ui_url:
             note(f"Watch it at {server.ui_url}")
-        progress = _Progress()
-        try:
-            return run_flow(found.project, str(plan_path.absolute()), store_url, progress)
-        finally:
-            progress.end()
+        with _Progress():
+            outcome = outcome_of(equate(str(plan_path.absolute()), store_url, return_state=True))
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 @contextmanager
@@ -65,19 +67,23 @@ def _loading() -> Iterator[None]:
         gc.enable()
 
 
-class _Progress:
-    """One line that is rewritten in a terminal, and a line for each file and form elsewhere."""
+class _Progress(logging.Handler):
+    """Shows each task as it starts: one line that is rewritten in a terminal, or else a line for each file and form."""
 
-    def __init__(self) -> None:
-        self.count, self.live = 0, sys.stderr.isatty()
+    def __enter__(self) -> None:
+        self.count, self.live, self.logger = 0, sys.stderr.isatty(), logging.getLogger("equichain.progress")
+        self.logger.addHandler(self)
+        self.logger.setLevel(logging.INFO)
 
-    def __call__(self, action: str, subject: str) -> None:
+    def emit(self, record: logging.LogRecord) -> None:
         self.count += 1
+        task, _, subject = record.getMessage().partition(" ")
         if self.live:
-            click.echo(f"\r\x1b[K  task {self.count}: {action} {subject}"[:78], err=True, nl=False)
-        elif action in ("ingest", "chain"):
-            note(f"  {'Reading' if action == 'ingest' else 'Equating form'} {subject}")
+            click.echo(f"\r\x1b[K  task {self.count}: {task} {subject}"[:78], err=True, nl=False)
+        elif task in ("ingest", "chain"):
+            note(f"  {'Reading' if task == 'ingest' else 'Equating form'} {subject}")
 
-    def end(self) -> None:
+    def __exit__(self, *_: object) -> None:
+        self.logger.removeHandler(self)
         if self.live:
             click.echo("\r\x1b[K", err=True, nl=False)

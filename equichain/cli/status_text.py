@@ -8,15 +8,16 @@ from typing import Any
 import click
 
 from equichain.cli.output import as_columns, counted, listed, paragraph, print_json, print_table, text_table
-from equichain.cli.summary import print_attention, print_warnings, warnings
-from equichain.pipeline.steps import STAGES, UPSTREAM
-from equichain.publishing.program_state import Survey
+from equichain.cli.summary import print_attention, print_warnings
+from equichain.pipeline.steps import UPSTREAM
+from equichain.publishing.program_state import ProgramState
+from equichain.storage.stored_steps import STAGES
 
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
 
 
-def print_status(found: Survey, output_format: str) -> None:
-    plan = found.project.plan
+def print_status(found: ProgramState, output_format: str) -> None:
+    plan = found.plan
     rows = [_row(found, form) for form in dict.fromkeys([*plan.forms, *found.history.publications])]
     if output_format == "json":
         print_json(
@@ -47,27 +48,31 @@ def print_status(found: Survey, output_format: str) -> None:
         click.echo("\n" + "\n".join(_to_do(found)))
 
 
-def _row(found: Survey, form: str) -> dict[str, Any]:
-    plan, signed = found.project.plan, found.history.publications.get(form)
+def _row(found: ProgramState, form: str) -> dict[str, Any]:
+    plan, signed = found.plan, found.history.publications.get(form)
     if form not in plan.forms:
         links = "no longer in the plan"
     else:
-        methods = [link.method + f" ({link.shrink})" * bool(link.shrink) for link in found.past.plan.links_of[form]]
+        methods = [
+            link.method + f" ({link.shrink})" * bool(link.shrink) for link in found.status.in_use.plan.links_of[form]
+        ]
         links = " + ".join(methods) or ("base" if form == plan.base else "given table")
     return {
         "form": form,
-        "state": found.state(form),
+        "state": found.of(form),
         "version": signed and signed.version,
         "links": links,
         "signed_by": signed and signed.by,
         "signed_at": signed and signed.at,
         "waiting_for": found.waiting.get(form, []),
         "holds": found.holds.get(form, []),
-        "warnings": found.history.removal(form) if form in found.removed else warnings(found, form),
+        "warnings": found.history.removal(form)
+        if form in found.removed
+        else [each.message for each in found.warnings(form)],
     }
 
 
-def _to_do(found: Survey) -> list[str]:
+def _to_do(found: ProgramState) -> list[str]:
     if found.recorded:
         return ["Nothing to do."]
     if not found.steps:
@@ -82,6 +87,6 @@ def _to_do(found: Survey) -> list[str]:
         lines.append(
             paragraph("A step is reused after all if the step upstream of it gives the same values as before.")
         )
-    if unsure := [form for form in found.past.standing if form in found.past.unsure]:
+    if unsure := [form for form in found.status.still_valid if form in found.status.unchecked]:
         lines.append(paragraph(f"It would then check whether the past of {listed(unsure)} has changed."))
     return lines

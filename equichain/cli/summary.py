@@ -13,19 +13,19 @@ import numpy as np
 from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
 from equichain.pipeline.project import Project
 from equichain.publishing.deleted_files import missing_files
-from equichain.publishing.program_state import Survey
+from equichain.publishing.program_state import ProgramState
 from equichain.storage.history import History
-from equichain.storage.versions import Version, output
+from equichain.storage.versions import Version
 
 FORMS_SHOWN = 15
 FINDINGS_SHOWN = 8
 
 
-def print_summary(done: Survey) -> None:
-    plan, history = done.project.plan, History(done.project.store)
-    reused = sum(map(len, done.cache.reused.values()))
+def print_summary(done: ProgramState) -> None:
+    plan, history = done.plan, History(done.store)
+    reused = sum(map(len, done.reused.values()))
     click.echo(f"{plan.name}: {counted(len(done.steps), 'step')} done, {reused:,} reused.\n")
-    forms = _latest(done, [form for form in plan.order if form in done.forms.records])
+    forms = _latest(done, [form for form in plan.order if form in done.records])
     print_conversions([version for form in forms[-FORMS_SHOWN:] if (version := history.current(form))], done)
     if len(forms) > FORMS_SHOWN:
         click.echo(f"`equichain status` lists the {counted(len(forms) - FORMS_SHOWN, 'earlier form')} too.")
@@ -34,7 +34,7 @@ def print_summary(done: Survey) -> None:
     print_attention(done)
 
 
-def print_conversions(versions: list[Version], done: Survey | None = None) -> None:
+def print_conversions(versions: list[Version], done: ProgramState | None = None) -> None:
     """Each conversion at its cuts or, without any, at its examinees' mean."""
     from equichain.equating.chain.conversions import CAVEAT
 
@@ -49,8 +49,8 @@ def print_conversions(versions: list[Version], done: Survey | None = None) -> No
     click.echo("\n" + paragraph(f"se is in the base form's raw points. {CAVEAT}"))
 
 
-def print_warnings(done: Survey, forms: list[str], most: int | None = None) -> None:
-    lines = [f"{form}: {message}" for form in forms for message in warnings(done, form)]
+def print_warnings(done: ProgramState, forms: list[str], most: int | None = None) -> None:
+    lines = [f"{form}: {finding.message}" for form in forms for finding in done.warnings(form)]
     if lines:
         shown = lines[-most:] if most else lines
         more = f" (the last {most} of {len(lines)}; `equichain status` has them all)" if shown != lines else ""
@@ -58,15 +58,7 @@ def print_warnings(done: Survey, forms: list[str], most: int | None = None) -> N
         click.echo("\n".join(paragraph(line, "  ", "    ") for line in shown))
 
 
-def warnings(done: Survey, form: str) -> list[str]:
-    """A draft's warnings. Those of a published form were seen when it was signed."""
-    if form not in done.drafts:
-        return []
-    findings = output(done.project.store, done.drafts[form].steps["checks"], "findings")
-    return [finding.message for finding in findings if finding.level == "warning"]
-
-
-def print_attention(done: Survey) -> None:
+def print_attention(done: ProgramState) -> None:
     """What is waiting, what has gone, and what needs a person."""
     lines: list[str] = []
     waiting: dict[tuple[str, ...], list[str]] = defaultdict(list)
@@ -81,7 +73,7 @@ def print_attention(done: Survey) -> None:
         lines.append(f"Kept: the stored data of {listed(done.kept)} are in use, and the changed files are set aside.")
     lines += [f"Removed: {' '.join(done.history.removal(form))}" for form in done.removed]
     lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in done.holds.items()]
-    if done.past.changed:
+    if done.status.changed:
         lines.append(
             "Published tables stay in force. `equichain diff` shows what would move. Then use `equichain publish FORM "
             "--supersede` or `equichain keep`, with --by and --reason, or put back what was changed."
@@ -92,8 +84,8 @@ def print_attention(done: Survey) -> None:
         click.echo("\n" + "\n".join(paragraph(line, "", "  ") for line in lines))
 
 
-def awaited(done: Survey, name: str) -> str:
-    administration = done.project.plan.administrations[name]
+def awaited(done: ProgramState, name: str) -> str:
+    administration = done.plan.administrations[name]
     days = (datetime.date.today() - administration.date).days
     when = f"{counted(days, 'day')} overdue" if days > 0 else f"due {administration.date}"
     likely = _likely_file(done.project, administration.file) if administration.file and days >= 0 else None
@@ -110,13 +102,13 @@ def _likely_file(project: Project, file: str) -> str | None:
     return Path(file).with_name(spare[close[0]]).as_posix() if close else None
 
 
-def _state(version: Version, done: Survey | None) -> str:
+def _state(version: Version, done: ProgramState | None) -> str:
     held = done and version.number and version.form in done.holds
     return f"held (version {version.number})" if held else version.state
 
 
-def _latest(done: Survey, forms: list[str]) -> list[str]:
-    plan = done.project.plan
+def _latest(done: ProgramState, forms: list[str]) -> list[str]:
+    plan = done.plan
     dates = {each.form: each.date for each in sorted(plan.administrations.values(), key=lambda each: each.date)}
     return sorted(forms, key=lambda form: dates.get(form, datetime.date.min))
 

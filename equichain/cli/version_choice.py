@@ -8,11 +8,13 @@ import click
 from equichain.cli.output import note
 from equichain.cli.summary import awaited
 from equichain.errors import EquichainError, HeldError, PlanError
+from equichain.flows.order import current_state
+from equichain.pipeline.digests import READING_STAGES
 from equichain.pipeline.project import open_project, open_store
-from equichain.pipeline.steps import CODE, LIBRARY
 from equichain.publishing.ownership import OtherProgram
-from equichain.publishing.program_state import Survey, survey
-from equichain.storage.history import REMOVED, History
+from equichain.publishing.program_state import ProgramState
+from equichain.storage.form_states import REMOVED
+from equichain.storage.history import History
 from equichain.storage.store import Damage
 from equichain.storage.versions import Version
 
@@ -23,14 +25,14 @@ def chosen_version(plan_path: Path, store_url: str | None, form: str, draft: boo
         raise click.UsageError("Give --draft or --version, not both.")
     history = History(open_store(plan_path, store_url))
     if number is not None or (form in history.publications and not draft):
-        return published_version(history, form, number, _survey_if_possible(plan_path, store_url))
+        return published_version(history, form, number, _state_if_possible(plan_path, store_url))
     if not plan_path.exists() and history.entry:
         history.require_form(form)
         if version := history.draft(form):
             note(f"There is no {plan_path}, so this is the last run's draft, unchecked.")
             return replace(version, state="outdated")
-    found = survey(open_project(plan_path, store_url))
-    found.project.plan.require_form(form)
+    found = current_state(open_project(plan_path, store_url))
+    found.plan.require_form(form)
     if version := found.draft(form):
         if version.state == "outdated":
             note(f"This draft of form {form} is outdated. `equichain status` says why, and `equichain run` redoes it.")
@@ -41,12 +43,12 @@ def chosen_version(plan_path: Path, store_url: str | None, form: str, draft: boo
         raise PlanError(
             f"Form {form} is waiting for {', '.join(awaited(found, name) for name in found.waiting[form])}."
         )
-    if form in found.past.standing.keys() - found.past.unsure:
+    if form in found.status.still_valid.keys() - found.status.unchecked:
         raise PlanError(f"Form {form} is published and its past is unchanged, so it has no draft. Leave out --draft.")
     raise PlanError(f"Form {form} has no draft yet. Use `equichain run` first.")
 
 
-def published_version(history: History, form: str, number: int | None, found: Survey | None) -> Version:
+def published_version(history: History, form: str, number: int | None, found: ProgramState | None) -> Version:
     """Judged by `found`, or else by the last run. Damage to the drafts does not keep a publication from being read."""
     version = history.published(form, number)
     if version.state == "superseded":
@@ -54,13 +56,12 @@ def published_version(history: History, form: str, number: int | None, found: Su
         return version
     try:
         version = version if number else history.current(form) or version
-        judge = found or history
-        if judge.state(form) == REMOVED:
+        if (found.of(form) if found else history.state(form)) == REMOVED:
             note(" ".join(history.removal(form)))
             return replace(version, state=REMOVED)
-        if reasons := judge.holds.get(form):
+        if reasons := (found or history).holds.get(form):
             note(f"This table stays in force, but form {form} is held. {' '.join(reasons)} See `equichain diff`.")
-        elif found and form in found.past.unsure and _files_changed(found):
+        elif found and form in found.status.unchecked and _files_changed(found):
             note(
                 "This table is in force, but files, or how the plan reads them, have changed since the last run. "
                 f"Use `equichain run` to see whether that holds form {form}."
@@ -70,12 +71,12 @@ def published_version(history: History, form: str, number: int | None, found: Su
     return replace(version, state="published")
 
 
-def _survey_if_possible(plan_path: Path, store_url: str | None) -> Survey | None:
+def _state_if_possible(plan_path: Path, store_url: str | None) -> ProgramState | None:
     """A publication is printed without a sound plan, but never for another program's."""
     if not plan_path.exists():
         return None
     try:
-        return survey(open_project(plan_path, store_url))
+        return current_state(open_project(plan_path, store_url))
     except OtherProgram:
         raise
     except EquichainError as error:
@@ -83,8 +84,8 @@ def _survey_if_possible(plan_path: Path, store_url: str | None) -> Survey | None
         return None
 
 
-def _files_changed(found: Survey) -> bool:
-    return any(step.stage in ("ingest", "tables") and set(step.reasons) - {CODE, LIBRARY} for step in found.steps)
+def _files_changed(found: ProgramState) -> bool:
+    return any(step.stage in READING_STAGES and not step.only_for_software for step in found.steps)
 
 
 def exit_status(version: Version) -> int:

@@ -1,60 +1,36 @@
-"""The flow that equates one program."""
+"""The flow that equates one program. `order.py`, beside this file, has its stages from the first to the last."""
 
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from prefect import State, flow
 from prefect.runtime import flow_run
+from prefect.states import Cancelled, Completed, Failed
 
-from equichain.errors import PlanError
-from equichain.flows.ending import conclude, fail, publish_clean
-from equichain.flows.order import run_steps
+from equichain.errors import DataError, PlanError
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.program_folders import one_at_a_time
 from equichain.pipeline.project import Project, open_project
-from equichain.publishing.program_state import Survey
+from equichain.publishing.attention import Attention, clean_drafts
+from equichain.publishing.file_settling import still_arriving
+from equichain.publishing.program_state import ProgramState
 from equichain.readers.plan_file import load_plan
-from equichain.tasks.run_lineage import send_run_lineage
-from equichain.tasks.run_report import leave_report
-from equichain.tasks.stages import Progress, Tasks
-
-
-def _equate(project: Project, progress: Progress, plan_path: Path, publish: bool) -> tuple[Survey, State[Any]]:
-    tasks = Tasks(project.plan.name, progress)
-    done = run_steps(project, tasks)
-    tasks.show_reuse(done.cache.reused)
-    published = publish_clean(project, plan_path) if publish else []
-    leave_report(project)
-    send_run_lineage(done)
-    return done, conclude(done, published)
-
-
-class Caller:
-    """What passes between the flow and a caller in the same process, and never reaches the server."""
-
-    def __init__(self, project: Project | None = None, progress: Progress = lambda action, subject: None) -> None:
-        self.project, self.progress = project, progress
-        self.outcome: Survey | Exception | None = None
-
-
-_caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
-
-
-def _run_name() -> str:
-    return f"Equate {_program(flow_run.parameters['plan'])}"
+from equichain.storage.backend import StorageFault
+from equichain.tasks import after_steps, events
+from equichain.tasks.artifacts import show_run
+from equichain.tasks.private import Failure, call, safe_message
+from equichain.tasks.stages import prefect_tasks, show_reuse
 
 
 def _program(plan: str) -> str:
     """The program's name or, if its plan cannot be read, its folder's."""
-    if (caller := _caller.get()) and caller.project:
-        return caller.project.plan.name
     try:
         return load_plan(Path(plan)).name
     except PlanError:
         return Path(plan).absolute().parent.name
 
 
-@flow(name="equate", flow_run_name=_run_name, persist_result=False)
+@flow(name="equate", flow_run_name=lambda: f"Equate {_program(flow_run.parameters['plan'])}", persist_result=False)
 def equate(plan: str = "equating.toml", store: str | None = None, publish: bool = False) -> State[Any]:
     """Ingest, validate and equate whatever has changed in a program, and leave its drafts in the store.
 
@@ -63,28 +39,61 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
         store: Its store, if not `store` beside the plan.
         publish: Publish the clean drafts, if the plan asks for that. Turn it off to leave them as drafts.
     """
-    caller = _caller.get() or Caller()
+    project = None
     try:
-        caller.project = caller.project or open_project(plan, store)
-        with one_at_a_time(caller.project.store.location):
-            caller.outcome, state = _equate(caller.project, caller.progress, Path(plan), publish)
-            return state
+        project = open_project(plan, store)
+        with one_at_a_time(project.store.location):
+            # ingest, validate, moments, link, empirical Bayes, chain, checks, errors, cuts
+            state = run_steps(project, prefect_tasks(project.plan.name))
+            show_reuse(project.plan.name, state.reused)
+            published = publish_clean(project, Path(plan)) if publish else []
+            after_steps.leave_report(project)
+            after_steps.send_run_lineage(state)
+            return _conclude(state, published)
     except Exception as error:  # noqa: BLE001 - only a safe message may reach the server
-        caller.outcome = error
-        return fail(error, _program(plan), caller.project)
+        return _fail(error, _program(plan), project)
 
 
-def call_flow(caller: Caller, plan: str, store: str | None, publish: bool = False) -> State[Any]:
-    token = _caller.set(caller)
-    try:
-        return equate(plan, store, publish, return_state=True)
-    finally:
-        _caller.reset(token)
+def outcome_of(final: State[Any]) -> ProgramState | Exception:
+    """What a run of the flow in this process did, or its error in full. Prefect never records a state's data."""
+    data = getattr(final.data, "result", final.data)
+    if isinstance(data, Failure | ProgramState):
+        return data.error if isinstance(data, Failure) else data
+    return RuntimeError(f"Prefect ended the flow as {final.name}: {final.message}")
 
 
-def run_flow(project: Project, plan: str, store: str | None, progress: Progress) -> Survey:
-    """Run the flow in this process, and return its survey or raise its error in full."""
-    state = call_flow(caller := Caller(project, progress), plan, store)
-    if isinstance(caller.outcome, Survey):
-        return caller.outcome
-    raise caller.outcome or RuntimeError(f"Prefect ended the flow as {state.name}: {state.message}")
+def publish_clean(project: Project, plan_path: Path) -> list[str]:
+    """The plan and files are looked at again first, since an edit or a copy may have begun after the run did."""
+    published: list[str] = []
+    while project.plan.operations.publish == "clean":
+        state = current_state(project)
+        if not state.recorded or not (clean := clean_drafts(state)) or still_arriving(state, plan_path):
+            break
+        if load_plan(plan_path).model_dump() != project.plan.model_dump():
+            break
+        published += call(after_steps.publish, f"{project.plan.name}: publish {clean[-1]}", state, clean[-1])
+    return published
+
+
+def _conclude(done: ProgramState, published: list[str]) -> State[Any]:
+    """Prefect colours a run by its state's type, so one that needs a person takes the grey of Cancelled."""
+    now, drafted = current_state(done.project), [step.subject for step in done.steps if step.stage == "errors"]
+    attention = Attention.of(now)
+    show_run(now, attention, [*drafted, *published])
+    events.announce(done.plan.name, attention, drafted, published)
+    return (Completed if attention.well else Cancelled)(name=attention.name, message=attention.message, data=done)
+
+
+def _fail(error: Exception, program: str, project: Project | None) -> State[Any]:
+    message = safe_message(error)
+    if isinstance(error, DataError) and project:
+        # The plan's own words for the files are safe. The rest of the error may quote an examinee's values.
+        files, lines = (
+            dict.fromkeys(each.file for each in project.plan.administrations.values()),
+            str(error).splitlines(),
+        )
+        if named := [file for file in files if file and any(line.startswith(file) for line in lines)]:
+            message = f"Refused: {', '.join(named)}. `equichain run` in a terminal gives the rows and the fix."
+    events.emit("failed", program, message)
+    name = "StorageFault" if isinstance(error, StorageFault) else "Failed"
+    return Failed(name=name, message=message, data=Failure(error))

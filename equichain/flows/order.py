@@ -1,44 +1,119 @@
-"""Doing a program's steps, and recording the drafts that they leave."""
+"""The order of a run's work, from files to drafts. The Prefect flow, `status` and `publish` all make this one pass.
 
-from equichain.pipeline import digests
+`steps.reuse_or(task, step)` gives a step's stored result, and calls the task only if the step must be done.
+docs/walk-through.md follows the pass with a diagram. Importing this loads nothing of Prefect.
+"""
+
+from equichain.errors import DataError
+from equichain.pipeline.chain_steps import ChainStep, ShrinkStep, sample_digests
+from equichain.pipeline.ingest import IngestStep
+from equichain.pipeline.link_steps import LinkStep, MomentsStep
 from equichain.pipeline.project import Project
-from equichain.pipeline.steps import Call, directly
-from equichain.publishing.program_state import Survey, survey
-from equichain.storage import log
+from equichain.pipeline.resolved_inputs import ResolvedInputs
+from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
+from equichain.pipeline.scoring_key import ScoringStep
+from equichain.pipeline.stage_functions import Tasks
+from equichain.pipeline.steps import StepCache
+from equichain.pipeline.tables import TablesStep, check_tables, table_files
+from equichain.program.needs import own_links
+from equichain.publishing.deleted_files import checked_collateral, stand_in
+from equichain.publishing.drafts import Conversions
+from equichain.publishing.ownership import require_own_store
+from equichain.publishing.program_state import ProgramState
+from equichain.publishing.publication_status import PublicationStatus
+from equichain.publishing.publications import Publications
+from equichain.readers.source_files import form_items
 from equichain.storage.history import History
+from equichain.storage.stored_steps import StoredAdministration, StoredScoring
+
+PLAIN_FUNCTIONS = Tasks()
 
 
-def run_steps(project: Project, call: Call = directly) -> Survey:
-    """No conversion changes until every step has succeeded. If someone publishes meanwhile, the pass starts again."""
-    while not _record(done := survey(project, call)):
+def current_state(project: Project) -> ProgramState:
+    """The program as its plan and files now have it, and what a run would do. It does no step and writes nothing."""
+    return _make_pass(project, PLAIN_FUNCTIONS, dry_run=True)
+
+
+def run_steps(project: Project, tasks: Tasks = PLAIN_FUNCTIONS) -> ProgramState:
+    """Do every step that cannot be reused, and record the drafts. If someone publishes meanwhile, start again."""
+    while not (state := _make_pass(project, tasks, dry_run=False)).record():
         pass
-    return done
+    return state
 
 
-def _record(done: Survey) -> bool:
-    if done.recorded:
-        return True
-    store, history = done.project.store, done.history
-    for record in (*done.drafts.values(), done.setup):
-        store.put(record)
-    snapshot = store.put(done.snapshot)
-    while history.register == done.history.register:
-        if history.entry and history.entry.snapshot == snapshot:
-            return True
-        if log.append(store, history.entry, "run", _details(done), snapshot=snapshot):
-            return True
-        history = History(store)
-    return False
+def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
+    store, publications = project.store, Publications(History(project.store))
+    require_own_store(project, publications.history)
+    steps = StepCache(store, publications.last_run.steps if publications.last_run else {}, dry_run)
 
+    # Read and validate every file, before anything is computed.
+    tables = steps.reuse_or(tasks.tables, TablesStep(store, "of the plan", project)) if table_files(project) else None
+    check_tables(project, tables)
+    tables = checked_collateral(publications, tables, dry_run)
+    data, gone = _ingest_and_validate(project, publications, steps, tasks)
+    scoring = _scoring(project, publications, data, steps, tasks)
 
-def _details(done: Survey) -> dict[str, object]:
-    converted = {step.subject for step in done.steps if step.stage == "errors"}
-    return {
-        "drafted": [form for form in done.drafts if form in converted],
-        "held": list(done.holds),
-        "waiting": list(done.waiting),
-        "steps done": len(done.steps),
-        "steps reused": sum(map(len, done.cache.reused.values())),
-        "equichain": digests.installed("equichain"),
-        "source": digests.source_digest(),
+    # A published form whose data and settings are unchanged is used as it was signed. Every other form is drafted.
+    status = PublicationStatus(publications, ResolvedInputs(project.plan, data, tables, scoring))
+    resolved, conversions = status.in_use, Conversions(status)
+    plan, stored, samples = resolved.plan, conversions.stored, sample_digests(resolved)
+
+    moments = {
+        name: steps.reuse_or(tasks.moments, MomentsStep(store, name, each, plan.links_using[name]))
+        for name, each in resolved.data.items()
     }
+    for form in conversions.to_draft:  # Each comes after the forms that it rests on.
+        for label in (link.label for link in own_links(plan, form) if link.label not in stored.links):
+            stored.links[label] = steps.reuse_or(tasks.link, LinkStep(store, label, resolved, moments))
+        for label in (link.label for link in plan.links_of[form] if link.shrink):
+            shrink = ShrinkStep(store, label, resolved, stored, samples[form])
+            stored.shrunk[label] = steps.reuse_or(tasks.empirical_bayes, shrink)
+        stored.chains[form] = steps.reuse_or(tasks.chain, ChainStep(store, form, resolved, stored, samples[form]))
+        checks = steps.reuse_or(tasks.checks, ChecksStep(store, form, resolved, stored, status.lacking_columns))
+        errors = steps.reuse_or(tasks.errors, ErrorsStep(store, form, resolved, stored))
+        conversions.add_draft(form, checks, errors)
+
+    # A published table gets new pass rates when it is given again, or when a cut changes.
+    for form, errors in conversions.errors.items():
+        if any((step := CutsStep(store, form, resolved, errors, status.scale_for_cuts(form))).cuts.values()):
+            steps.reuse_or(tasks.cuts, step)
+    return ProgramState(project, steps, status, conversions, gone)
+
+
+def _ingest_and_validate(
+    project: Project, publications: Publications, steps: StepCache, tasks: Tasks
+) -> tuple[dict[str, StoredAdministration], list[str]]:
+    """Each administration that has arrived, and those whose stored data stand in for files that have gone.
+
+    The faults of all files are reported together.
+    """
+    data, gone, faults = {}, [], []
+    for name, administration in project.plan.administrations.items():
+        try:
+            if stored := stand_in(project, publications, name):
+                data[name] = stored
+                gone.append(name)
+            elif administration.file and (project.folder / administration.file).exists():
+                step = IngestStep(project.store, name, project)
+                data[name] = steps.reuse_or(lambda step: tasks.validate(step, tasks.ingest(step)), step)
+        except DataError as error:
+            faults.append(str(error))
+    if faults:
+        raise DataError("\n".join(dict.fromkeys(faults)))
+    return data, gone
+
+
+def _scoring(
+    project: Project, publications: Publications, data: dict[str, StoredAdministration], steps: StepCache, tasks: Tasks
+) -> dict[str, StoredScoring]:
+    """The key of each form that has items and is not still to be given. A published key stands in for a lost file."""
+    plan, scoring = project.plan, {}
+    for form, given in plan.forms.items():
+        still_to_come = plan.links_of[form] and data.keys().isdisjoint(plan.administrations_of[form])
+        if given.items is not None and not still_to_come and (items := form_items(plan, form, plan.data)):
+            step = ScoringStep(project.store, form, project.folder, items)
+            if all(step.sources.values()):
+                scoring[form] = steps.reuse_or(tasks.scoring, step)
+            elif form in publications.records and (published := publications.history.published(form).scoring):
+                scoring[form] = published
+    return scoring

@@ -15,13 +15,13 @@ from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
-from equichain.flows.equate import Caller, call_flow
+from equichain.flows.equate import equate, outcome_of
+from equichain.flows.pending_work import look
+from equichain.flows.sweep import Outcome
 from equichain.pipeline.program_folders import ProgramFolder
-from equichain.service.cluster import flush_workers
-from equichain.service.sweep import Outcome
-from equichain.service.watch import look
 from equichain.tasks import events
 from equichain.tasks.markdown import table
+from equichain.tasks.pending_records import flush_workers
 
 CRASH_STATUS = 1
 
@@ -31,9 +31,8 @@ def equate_one(program: ProgramFolder) -> Outcome:
     """The outcome holds an error's full text for the terminal. Prefect never records a task's result."""
     if arriving := look(program).arriving:  # A copy may have begun while the program waited its turn.
         return Outcome(program.label, "AwaitingFile", arriving.reason)
-    caller = Caller()
-    state = call_flow(caller, str(program.plan), program.store, publish=True)
-    if isinstance(error := caller.outcome, EquichainError):
+    state = equate(str(program.plan), program.store, publish=True, return_state=True)
+    if isinstance(error := outcome_of(state), EquichainError):
         return Outcome(program.label, "Failed", str(error), error.exit_status, ran=True)
     status = {"Held": HeldError.exit_status, "Overdue": 0}.get(
         state.name or "", 0 if state.is_completed() else CRASH_STATUS

@@ -9,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner
 
 from equichain.planning.conditions import Condition
-from equichain.service.cluster import flush_workers
+from equichain.tasks.pending_records import flush_workers
 
 T = TypeVar("T")
 

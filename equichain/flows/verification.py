@@ -1,6 +1,5 @@
 """The flow that verifies the store of every program under a folder."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,8 @@ from prefect.states import Completed, Failed
 from equichain.errors import StoreError
 from equichain.pipeline.program_folders import find_programs
 from equichain.tasks import events
-from equichain.tasks.actions import as_task
 from equichain.tasks.markdown import table
-from equichain.tasks.stages import safe_message
+from equichain.tasks.private import call, private_task, safe_message
 
 PROBLEMS_SHOWN = 20
 
@@ -29,7 +27,7 @@ def verify_stores(folder: str, store: str | None = None) -> State[Any]:
     rows, damaged = [], []
     for program in find_programs(Path(folder), store):
         try:
-            rows.append([program.label, as_task("verify", f"{program.label}: verify", partial(_verify, program.store))])
+            rows.append([program.label, call(verify, f"{program.label}: verify", program.store)])
         except Exception as error:  # noqa: BLE001 - one bad store must not stop the others
             rows.append([program.label, safe_message(error)])
             damaged.append(program.label)
@@ -40,7 +38,9 @@ def verify_stores(folder: str, store: str | None = None) -> State[Any]:
     return Completed(message=f"Stores verified: {len(rows)}.")
 
 
-def _verify(location: str) -> str:
+@private_task
+def verify(location: str) -> str:
+    """Rehash one store, and say how it is."""
     from equichain.audit.verify import verify_at
 
     verdict = verify_at(location)

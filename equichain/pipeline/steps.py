@@ -1,118 +1,125 @@
-"""Reusing a step whose key is unchanged and whose outputs are whole, and saying why any other must be redone."""
+"""A step is one stage's work on one subject, such as the `link` of B to A. The cache decides whether it must be done.
+
+A step's key is a digest of its ingredients, of the source code and of the libraries' versions. A step is reused when
+its key is unchanged and its outputs are whole. Otherwise the ingredients that changed are the reasons to redo it.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, cast
 
 from equichain.pipeline import digests
-from equichain.pipeline.digests import UNKNOWN, fingerprint
+from equichain.pipeline.digests import digest_of
+from equichain.storage.codec import put_result
 from equichain.storage.records import StepRecord
 from equichain.storage.references import Ref, dumps
 from equichain.storage.store import Damage, Store
+from equichain.storage.stored_steps import PENDING, S, StoredStep
 
-STAGES = ("tables", "ingest", "moments", "link", "chain", "errors", "checks", "cuts")
 NEW, DATA, OPTION, UPSTREAM = "new", "data", "option", "upstream step"
 CODE, LIBRARY, OUTPUT = "source code", "library version", "missing or damaged output"
 
-Work = tuple[dict[str, Ref], dict[str, Any]]
-"""A step's outputs and facts."""
 
+@dataclass(frozen=True, eq=False)
+class Step(Generic[S]):
+    """A stage's subclass adds its inputs as fields, and a method that does the work and ends with `save`.
 
-@dataclass(frozen=True)
-class Done:
-    ref: Ref
-    record: StepRecord
+    Making a step is cheap, since `status` makes them all. The numerical code is imported only to do one.
+    """
 
-
-@dataclass(frozen=True)
-class Step:
-    """Its key covers its stage and subject, its `ingredients`, the source code and the libraries' versions."""
-
-    stage: str
+    stored_as: ClassVar[type[StoredStep]]
+    store: Store
     subject: str
-    ingredients: Mapping[str, Any]
-    work: Callable[..., Work]
-    inputs: Mapping[str, Done | None] = field(default_factory=dict)
-    read: Callable[[], Any] | None = None
-    """Reads what must not be stored before it is validated, and hands it to `work`."""
+    """The administration, link or form."""
+
+    @property
+    def stage(self) -> str:
+        return self.stored_as.stage
+
+    def ingredients(self) -> Mapping[str, Any]:
+        """All that the result depends on, as JSON, under `DATA`, `OPTION` and `UPSTREAM`."""
+        raise NotImplementedError
+
+    def inputs(self) -> Mapping[str, StoredStep]:
+        """The earlier steps that it reads. Its record names them, and Prefect's graph shows them."""
+        return {}
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        own = {name: digest_of(value) for name, value in self.ingredients().items()}
+        return own | {CODE: digests.source_digest(), LIBRARY: digest_of(digests.libraries(self.stage))}
+
+    @cached_property
+    def key(self) -> str:
+        return digest_of([self.stage, self.subject, self.digests])
+
+    def results(self, **results: Any) -> dict[str, Ref]:
+        """Store each of these dataclasses that is not None, and return the outputs that they make."""
+        stored = {name: put_result(self.store, result) for name, result in results.items() if result is not None}
+        return {name + " arrays" * (part != "json"): ref for name in stored for part, ref in stored[name].items()}
+
+    def save(self, outputs: dict[str, Ref], **facts: Any) -> S:
+        """Record the step as done, with the facts that its stored type declares."""
+        software = {"equichain": digests.installed("equichain")} | digests.libraries(self.stage)
+        inputs = {name: step.ref for name, step in self.inputs().items()}
+        ref = self.store.put(
+            StepRecord(self.stage, self.subject, self.key, self.digests, software, inputs, outputs, facts)
+        )
+        self.store.files.replace(_index(self.key), dumps(ref))
+        return cast(S, self.stored_as(self.store, ref))
 
 
 @dataclass(frozen=True)
 class Redo:
+    """A step that cannot be reused, and why."""
+
     stage: str
     subject: str
     reasons: tuple[str, ...]
 
-
-Call = Callable[[str, Step, Callable[[], Any]], Any]
-"""Runs one named action of a step, and returns its result. The flow makes each a Prefect task."""
-
-
-def directly(name: str, step: Step, action: Callable[[], Any]) -> Any:
-    return action()
+    @property
+    def only_for_software(self) -> bool:
+        return {CODE, LIBRARY}.issuperset(self.reasons)
 
 
-def fact(done: Done | None, name: str) -> Any:
-    return done.record.facts[name] if done else UNKNOWN
+class StepCache:
+    """Gives each step's result, and keeps account. `last_run` has the steps of the last run, by stage and subject.
 
+    In a `dry_run`, a step that cannot be reused is only noted, its result is pending, and nothing is written.
+    """
 
-def done_at(store: Store, ref: Ref) -> Done:
-    return Done(ref, store.get(ref, StepRecord))
-
-
-class Cache:
-    """With a `call`, does each step that cannot be reused. Without one, only notes it, and writes nothing."""
-
-    def __init__(self, store: Store, before: Mapping[str, Mapping[str, Ref]], call: Call | None) -> None:
-        self.store, self.before, self.call = store, before, call
-        self.steps: dict[str, dict[str, Ref]] = defaultdict(dict)
+    def __init__(self, store: Store, last_run: Mapping[str, Mapping[str, Ref]], dry_run: bool) -> None:
+        self.store, self.last_run, self.dry_run = store, last_run, dry_run
+        self.refs: dict[str, dict[str, Ref]] = defaultdict(dict)
         self.reused: dict[str, list[str]] = defaultdict(list)
         self.redone: list[Redo] = []
 
-    def get(self, step: Step) -> Done | None:
-        """The step's record, or None if it has yet to be done."""
-        ingredients = {name: fingerprint(value) for name, value in step.ingredients.items()}
-        ingredients |= {CODE: digests.source_digest(), LIBRARY: fingerprint(digests.libraries(step.stage))}
-        key = fingerprint([step.stage, step.subject, ingredients])
-        last = self.before.get(step.stage, {}).get(step.subject)
-        if done := None if key is UNKNOWN else self._whole(last, key) or self._whole(self._indexed(key), key):
+    def reuse_or(self, task: Callable[[Any], S], step: Step[S]) -> S:
+        """The step's stored result if it can be reused, or else what the task returns for it."""
+        last, key = self.last_run.get(step.stage, {}).get(step.subject), step.key
+        ref = None if key is PENDING else self._whole(last, key) or self._whole(self._indexed(key), key)
+        if ref:
             self.reused[step.stage].append(step.subject)
         else:
-            self.redone.append(Redo(step.stage, step.subject, self._reasons(last, ingredients)))
-            done = self._do(step, key, ingredients, self.call) if self.call else None
-        if done:
-            self.steps[step.stage][step.subject] = done.ref
-        return done
-
-    def _do(self, step: Step, key: str, ingredients: dict[str, str], call: Call) -> Done:
-        def work(*read: Any) -> Done:
-            outputs, facts = step.work(*read)
-            software = {"equichain": digests.installed("equichain")} | digests.libraries(step.stage)
-            inputs = {name: done.ref for name, done in step.inputs.items() if done}
-            record = StepRecord(step.stage, step.subject, key, ingredients, software, inputs, outputs, facts)
-            ref = self.store.put(record)
-            self.store.files.replace(_index(key), dumps(ref))
-            return done_at(self.store, ref)
-
-        if step.read:
-            read = call(step.stage, step, step.read)
-            done: Done = call("validate", step, lambda: work(read))
-        else:
-            done = call(step.stage, step, work)
-        return done
+            self.redone.append(Redo(step.stage, step.subject, self._reasons(last, step.digests)))
+        result = cast(S, step.stored_as(self.store, ref)) if ref or self.dry_run else task(step)
+        if not result.pending:
+            self.refs[step.stage][step.subject] = result.ref
+        return result
 
     def _indexed(self, key: str) -> Ref | None:
         with suppress(Damage):
             return self.store.pointer(_index(key))
         return None
 
-    def _whole(self, ref: Ref | None, key: str) -> Done | None:
+    def _whole(self, ref: Ref | None, key: str) -> Ref | None:
         with suppress(Damage):
-            done = done_at(self.store, ref) if ref else None
-            if done and done.record.key == key and all(map(self.store.sound, done.record.outputs.values())):
-                return done
+            record = self.store.get(ref, StepRecord) if ref else None
+            if record and record.key == key and all(map(self.store.sound, record.outputs.values())):
+                return ref
         return None
 
     def _reasons(self, last: Ref | None, ingredients: dict[str, str]) -> tuple[str, ...]:
@@ -122,13 +129,8 @@ class Cache:
             before = self.store.get(last, StepRecord).ingredients
         except Damage:
             return (OUTPUT,)
-        changed = (UPSTREAM if now is UNKNOWN else name for name, now in ingredients.items() if now != before.get(name))
+        changed = (UPSTREAM if now is PENDING else name for name, now in ingredients.items() if now != before.get(name))
         return tuple(dict.fromkeys(changed)) or (OUTPUT,)
-
-
-def stored(name: str, parts: Mapping[str, Ref]) -> dict[str, Ref]:
-    """The outputs for a result that `codec.put_result` wrote."""
-    return {name if part == "json" else f"{name} {part}": ref for part, ref in parts.items()}
 
 
 def _index(key: str) -> str:

@@ -1,17 +1,15 @@
-"""A `Program` over the store, which loads stored samples, links and estimates only as they are needed."""
+"""The one way from a store to a `Program`, for a run and for `reproduce` alike."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeVar
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from equichain.equating.samples.patterns import Sample
-from equichain.pipeline.ingest import view
-from equichain.pipeline.steps import Done, done_at, fact
+from equichain.pipeline.views import view
 from equichain.schemas.plan import Plan
-from equichain.storage.references import Ref
-from equichain.storage.store import Store
-from equichain.storage.versions import Data, output
+from equichain.storage.stored_steps import StoredAdministration, StoredChain, StoredLink, StoredShrinkage, StoredTables
 
 if TYPE_CHECKING:
     from equichain.equating.estimates import Estimate
@@ -21,72 +19,72 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Lazy(Mapping[str, T]):
-    """Loads each value when it is first read."""
+class Loaded(Mapping[str, T]):
+    """`load` of each of some steps, called when that value is first read. Steps that are added later show too."""
 
-    def __init__(self) -> None:
-        self.loaders: dict[str, Callable[[], T]] = {}
-        self._values: dict[str, T] = {}
+    def __init__(self, steps: Mapping[str, Any], load: Callable[[Any], T]) -> None:
+        self._steps, self._load, self._values = steps, load, dict[str, T]()
 
     def __getitem__(self, name: str) -> T:
         if name not in self._values:
-            self._values[name] = self.loaders[name]()
+            self._values[name] = self._load(self._steps[name])
         return self._values[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self.loaders
+        return name in self._steps
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.loaders)
+        return iter(self._steps)
 
     def __len__(self) -> int:
-        return len(self.loaders)
+        return len(self._steps)
 
 
-class Workbench:
-    """`data` has the ingest step of each administration in use. `earlier` gives other readings of one."""
+@dataclass(frozen=True, eq=False)
+class StoredProgram:
+    """A plan with the stored steps that stand for its data, links and earlier forms. Each is read when needed.
 
-    def __init__(
-        self,
-        store: Store,
-        plan: Plan,
-        data: Mapping[str, Done],
-        tables: Ref | None,
-        earlier: Callable[[str], list[Done]] = lambda name: [],
-    ) -> None:
-        self.store, self.plan, self._steps, self._tables, self._earlier = store, plan, data, tables, earlier
-        self.data = {name: Data(store, done.ref) for name, done in data.items()}
-        self._samples: Lazy[Sample] = Lazy()
-        self._fits: Lazy[LinkFit] = Lazy()
-        self._estimates: Lazy[Estimate] = Lazy()
-        for name, each in self.data.items():
-            self._samples.loaders[name] = partial(getattr, each, "sample")
+    A run adds to `links`, `shrunk` and `chains` as it goes. `reproduce` gives its own `fit` and `estimate`, which
+    compute each step's result again in place of reading it.
+    """
+
+    plan: Plan
+    data: Mapping[str, StoredAdministration]
+    tables: StoredTables | None
+    earlier_readings: Callable[[str], Iterable[StoredAdministration]]
+    """The readings of an administration that publications rest on, which may differ from that in `data`."""
+    links: dict[str, StoredLink] = field(default_factory=dict)
+    shrunk: dict[str, StoredShrinkage] = field(default_factory=dict)
+    chains: dict[str, StoredChain] = field(default_factory=dict)
+    fit: Callable[[StoredLink], "LinkFit"] = lambda step: step.fit
+    estimate: Callable[[StoredChain], "Estimate"] = lambda step: step.estimate
 
     @cached_property
     def program(self) -> "Program":
         from equichain.program.program import Program
 
-        tables = output(self.store, self._tables, "tables") if self._tables else None
-        return Program(self.plan, self._samples, tables, self._fits, self._estimates)
+        fits, estimates = Loaded(self.links, self._carried_over), Loaded(self.chains, self.estimate)
+        tables, shrunk = self.tables.tables if self.tables else None, Loaded(self.shrunk, lambda step: step.route)
+        return Program(self.plan, self._samples, tables, fits, estimates, shrunk)
 
-    def use_fit(self, label: str, link_step: Ref) -> None:
-        self._fits.loaders[label] = partial(self._fit, link_step)
+    @cached_property
+    def _samples(self) -> ChainMap[str, Sample]:
+        return ChainMap({}, cast(Any, Loaded(self.data, lambda data: data.sample)))
 
-    def use_estimate(self, form: str, chain_step: Ref) -> None:
-        self._estimates.loaders[form] = partial(output, self.store, chain_step, "estimate")
+    def _carried_over(self, step: StoredLink) -> "LinkFit":
+        """A link's fit. Where it was fitted to other data than are now in use, its errors are carried over to those.
 
-    def _fit(self, link_step: Ref) -> "LinkFit":
-        """A stored link. If it was fitted to other data than are now in use, its errors are carried over."""
+        The data that it was fitted to become a sample of their own. Links that read the same examinees must share
+        that sample, or their errors would count as independent, so it is the reading with the most columns.
+        """
         from equichain.equating.uncertainty.carrying import carried_over
 
-        fit: LinkFit = output(self.store, link_step, "fit")
-        done = done_at(self.store, link_step)
-        for name, digest in fact(done, "views").items():
-            readings = [self._steps[name]] if name in self._steps else []
-            if not readings or view(self.store, readings[0], fact(done, "columns")) != digest:
-                readings = [*self._earlier(name), done_at(self.store, done.record.inputs[name])]
-                own = next(each for each in readings if view(self.store, each, fact(done, "columns")) == digest)
-                was = replace(Data(self.store, own.ref).sample, name=f"{name} (as stored, {own.ref.digest[:8]})")
-                self._samples.loaders[was.name] = partial(replace, was)
-                fit = carried_over(fit, name, was, self._samples.get(name))
+        fit = self.fit(step)
+        for name, digest in step.views.items():
+            if name not in self.data or view(self.data[name], step.columns) != digest:
+                readings = [*self.earlier_readings(name), step.inputs(StoredAdministration)[name]]
+                agreeing = (each for each in readings if view(each, step.columns) == digest)
+                fullest = max(agreeing, key=lambda each: len(each.columns))
+                was = replace(fullest.sample, name=f"{name} (as stored, {fullest.ref.digest[:8]})")
+                fit = carried_over(fit, name, self._samples.setdefault(was.name, was), self._samples.get(name))
         return fit

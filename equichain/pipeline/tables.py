@@ -1,99 +1,76 @@
-"""The step that reads a plan's small tables: given conversions, the reported scale and collateral equatings."""
+"""The `tables` stage: reading a plan's given conversions, scale file and collateral equatings."""
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from equichain.errors import DataError, PlanError
-from equichain.pipeline.digests import UNKNOWN
-from equichain.pipeline.ingest import file_digests, refuse_if_changed
+from equichain.pipeline.digests import file_digests, refuse_if_changed
 from equichain.pipeline.project import Project
-from equichain.pipeline.steps import DATA, OPTION, Cache, Done, Step, Work, fact, stored
+from equichain.pipeline.steps import DATA, OPTION, Step
 from equichain.readers.plan_file import load_plan
 from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import check_scale
-from equichain.schemas.links import Link
-from equichain.schemas.plan import Plan
-from equichain.storage.codec import put_result, value_digest
+from equichain.storage.codec import value_digest
 from equichain.storage.references import sha256
+from equichain.storage.stored_steps import StoredTables
 
 if TYPE_CHECKING:
     from equichain.equating.shrinkage.priors import Prior
 
 
-@dataclass(frozen=True)
-class TableFacts:
-    """What keys need of the tables. `done` is None if the plan names none, or they have yet to be read."""
+@dataclass(frozen=True, eq=False)
+class TablesStep(Step[StoredTables]):
+    stored_as = StoredTables
+    project: Project
 
-    plan: Plan
-    done: Done | None
+    @cached_property
+    def sources(self) -> dict[str, str | None]:
+        return file_digests(self.project.folder, table_files(self.project))
 
-    def given(self, form: str) -> Any:
-        if not self.plan.forms[form].conversion:
-            return None
-        return fact(self.done, "given")[form] if self.done else UNKNOWN
+    def ingredients(self) -> dict[str, Any]:
+        plan = self.project.plan
+        given = {
+            name: [each.conversion, each.min, each.max, each.step]
+            for name, each in plan.forms.items()
+            if each.conversion
+        }
+        collateral = [source.model_dump() for source in plan.collateral]
+        return {DATA: self.sources, OPTION: [given, plan.scale and plan.scale.file, collateral]}
 
-    def scale(self) -> Any:
-        """The reported scale without its cuts, the same whether its points are in the plan or in a file."""
-        if not (scale := self.plan.scale):
-            return None
-        points = [list(point) for point in scale.points] if scale.points else fact(self.done, "scale")
-        others = scale.model_dump(mode="json", exclude_defaults=True, exclude={"points", "file", "cuts"})
-        return {"points": points} | others
-
-    def collateral(self, link: Link) -> dict[str, Any]:
-        """The `digest` and the `rounded` digest of each collateral equating from which a link learns."""
-        if link.shrink in (None, "synthetic") or not self.plan.collateral:
-            return {}
-        if not self.done:
-            return {"collateral": {"digest": UNKNOWN, "rounded": UNKNOWN}}
-        date, named = self.plan.date(link).isoformat(), link.priors
-        priors = fact(self.done, "collateral").items()
-        return {name: each for name, each in priors if each["date"] < date and (named is None or name in named)}
-
-
-def read_tables(project: Project, cache: Cache) -> TableFacts:
-    """The tables, once the reported scale and its cuts are known to fit the base form."""
-    facts, scale = _read_tables(project, cache), project.plan.scale
-    if scale and scale.file and not facts.done:
-        from equichain.readers.small_tables import read_scale_points
-
-        # A fault in the file itself is for the step to report.
-        with suppress(DataError):
-            check_scale(project.plan, read_scale_points(scale.file, file_bytes(project.folder, scale.file)))
-    elif scale:
-        check_scale(project.plan, facts.scale()["points"])
-    return facts
-
-
-def _read_tables(project: Project, cache: Cache) -> TableFacts:
-    plan = project.plan
-    if not (sources := _sources(project)):
-        return TableFacts(plan, None)
-
-    def work() -> Work:
+    def run(self) -> StoredTables:
         from equichain.program.loading import load_tables
 
-        tables = load_tables(plan, project.folder)
-        refuse_if_changed(sources, _sources(project))
-        return stored("tables", put_result(project.store, tables)), {
-            "sources": sources,
-            "given": {form: sha256(table.astype("<f8").tobytes()) for form, table in tables.conversions.items()},
-            "scale": tables.scale_points,
-            "collateral": {prior.name: _prior_facts(prior) for prior in tables.collateral},
-        }
+        tables = load_tables(self.project.plan, self.project.folder)
+        refuse_if_changed(self.sources, file_digests(self.project.folder, self.sources))
+        return self.save(
+            self.results(tables=tables),
+            sources=self.sources,
+            given={form: sha256(table.astype("<f8").tobytes()) for form, table in tables.conversions.items()},
+            scale=tables.scale_points,
+            collateral={prior.name: _prior_facts(prior) for prior in tables.collateral},
+        )
 
-    given = {
-        name: [form.conversion, form.min, form.max, form.step] for name, form in plan.forms.items() if form.conversion
-    }
-    options = [given, plan.scale and plan.scale.file, [source.model_dump() for source in plan.collateral]]
-    done = cache.get(Step("tables", "of the plan", {DATA: sources, OPTION: options}, work))
-    if done and (clash := plan.link.keys() & fact(done, "collateral").keys()):
+
+def check_tables(project: Project, tables: StoredTables | None) -> None:
+    """Refuse a scale or cut that does not fit the base form, and a collateral equating with a link's name.
+
+    These turn on parts of the plan that are not in the step's key, so they are checked even when it is reused.
+    """
+    plan, points = project.plan, None
+    read = tables if tables and not tables.pending else None
+    if read and (clash := plan.link.keys() & read.collateral.keys()):
         raise PlanError(f"collateral: a link is also called '{min(clash)}'. Rename one of them.")
-    return TableFacts(plan, done)
+    with suppress(DataError):  # A fault in the scale's file is for the step to report.
+        if plan.scale and (file := plan.scale.file) and not read:
+            from equichain.readers.small_tables import read_scale_points
+
+            points = read_scale_points(file, file_bytes(project.folder, file))
+        check_scale(plan, read.scale if read else points)
 
 
 def _prior_facts(prior: "Prior") -> dict[str, str]:
@@ -102,10 +79,6 @@ def _prior_facts(prior: "Prior") -> dict[str, str]:
     numbers = np.nan_to_num(np.concatenate([ends, prior.raw, prior.equated, prior.se]), nan=-1.0)
     rounded = (np.round(numbers, 9) + 0.0).astype("<f4")
     return {"date": prior.date.isoformat(), "digest": value_digest(prior), "rounded": sha256(rounded.tobytes())}
-
-
-def _sources(project: Project) -> dict[str, str | None]:
-    return file_digests(project.folder, table_files(project))
 
 
 def table_files(project: Project) -> list[str]:

@@ -25,7 +25,8 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
     Each replicate is a copy of the form in one plan, so the forms before it are computed only once.
     """
     plan, links = program.plan, program.plan.links_of[form]
-    ready = [name for name in plan.order if name not in waiting(plan, program.samples)]
+    waits = waiting(plan, lambda name, _: name in program.samples)
+    ready = [name for name in plan.order if name not in waits]
     _check(program, form, ready)
     copies = [f"{form} (rehearsal {number})" for number in range(1, reps + 1)]
     samples = {

@@ -1,27 +1,33 @@
-"""Assembling one form's estimate from its links, their shrinkage and its reference forms."""
+"""A form's estimate: each link, shrunk or not, followed by its reference form's table, and those routes averaged.
 
+The ledger that these functions take gives them every link's fit, and the estimates of the earlier forms.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from equichain.equating.chain.routes import least_variance_weights
 from equichain.equating.estimates import Estimate, Function, Jacobians, Route, Shrinkage, combine, weighted_sum
 from equichain.equating.flags import Flag, flags_at
+from equichain.equating.methods.secants import REACH
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage.hierarchical import MAX_RUN, RunLink, shrink_run
 from equichain.equating.shrinkage.pointwise import pointwise, synthetic
+from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.ledger import Ledger, variance
 from equichain.schemas.links import Link
-
-if TYPE_CHECKING:
-    from equichain.program.program import Program
-
-JOINT = ("hierarchical", "bayes-synthetic")
+from equichain.schemas.plan import Plan
 
 
 @dataclass(frozen=True, eq=False)
-class _Way:
-    """A route's function, allowing for shrinkage, and the same with the link's errors at full weight."""
+class RouteEstimate:
+    """One link followed by its reference form's table.
+
+    The Jacobians of `function` allow for shrinkage and ragged tables. Those of `plain` are the delta method's.
+    """
 
     function: Function
     plain: Function
@@ -29,83 +35,88 @@ class _Way:
     shrinkage: Shrinkage | None = None
 
 
-def assemble(program: "Program", form: str) -> Estimate:
-    plan, scale = program.plan, program.plan.forms[form].scale
-    if form == plan.base:
-        return Estimate.base(form, scale)
-    if plan.forms[form].conversion:
-        return Estimate.given(form, scale, program.tables.conversions[form])
-    links = plan.links_of[form]
-    ways = [_way(program, link) for link in links]
-    weights = [1 / len(ways)] * len(ways)
-    if len(ways) > 1 and plan.forms[form].average == "minimum-variance":
-        weights = least_variance_weights([way.function for way in ways], program.frequencies(form), program.ledger)
-    average = weighted_sum([way.function for way in ways], weights)
-    routes = tuple(
-        Route(link.label, plan.reference_form(link), weight, way.function.curve, way.shrinkage)
-        for link, weight, way in zip(links, weights, ways, strict=True)
-    )
-    flags = np.bitwise_or.reduce([way.flags for way, weight in zip(ways, weights, strict=True) if weight])
-    if all(way.function is way.plain for way in ways):
-        return Estimate(form, average.curve, flags, routes, average.jacobians)
-    plain = weighted_sum([way.plain for way in ways], weights)
-    at_knots = combine([(plain.curve.weights(average.curve.knots), plain.jacobians)])
-    return Estimate(form, average.curve, flags, routes, at_knots, average.jacobians)
+def unshrunk_route(plan: Plan, ledger: Ledger, link: Link, fit: LinkFit) -> RouteEstimate:
+    reference, own = ledger.estimate(plan.reference_form(link)), Function.of_link(fit.name, fit.curve)
+    plain, reach = own.then(reference.function), _reach(plan, ledger, link, fit)
+    flags = fit.flags | flags_at(reference.flags, reference.curve.scale, fit.curve.table)
+    return RouteEstimate(plain if reach is None else own.then(reference.function, reach), plain, flags)
 
 
-def _way(program: "Program", link: Link) -> _Way:
-    fit = program.fit(link.label)
-    if not link.shrink:
-        plain, flags = program.route(fit, link)
-        reach = program.reach(fit, link)
-        return _Way(plain if reach is None else program.route(fit, link, reach)[0], plain, flags)
-    reference, flags = program.estimate(program.plan.reference_form(link)), fit.flags
-    if link.shrink in JOINT:
-        function, record = _jointly(program, link, link.shrink)
+def shrunk_route(plan: Plan, ledger: Ledger, link: Link, priors: Sequence[Prior]) -> RouteEstimate:
+    """The route of a link that is shrunk toward its priors by empirical Bayes, or toward the identity."""
+    fit, reference = ledger.fit(link.label), ledger.estimate(plan.reference_form(link))
+    flags = fit.flags
+    if link.shrink in ("hierarchical", "bayes-synthetic"):
+        function, record = _jointly(plan, ledger, link, priors)
     else:
         shrunk, record, levelled = (
-            synthetic(fit, link.synthetic_weight or 0.5, program.ledger)
+            synthetic(fit, link.synthetic_weight or 0.5, ledger)
             if link.shrink == "synthetic"
-            else pointwise(fit, program.priors(link), program.ledger)
+            else pointwise(fit, priors, ledger)
         )
-        function = shrunk.then(reference.function, program.reach(fit, link))
+        function = shrunk.then(reference.function, _reach(plan, ledger, link, fit))
         flags = flags | levelled * int(Flag.REPAIRED)
     unscaled = Function(record.curve, Jacobians(links={fit.name: fit.curve.weights(record.curve.knots)}))
     flags = flags | flags_at(reference.flags, reference.curve.scale, record.curve.table)
-    return _Way(function, unscaled.then(reference.function), flags, record)
+    return RouteEstimate(function, unscaled.then(reference.function), flags, record)
 
 
-def _jointly(program: "Program", link: Link, kind: str) -> tuple[Function, Shrinkage]:
+def averaged(plan: Plan, ledger: Ledger, form: str, routes: Sequence[RouteEstimate], frequencies: Array) -> Estimate:
+    """A form's estimate from the routes of its links, in their order. `frequencies` are its examinees' totals."""
+    functions, weights = [route.function for route in routes], [1 / len(routes)] * len(routes)
+    if len(routes) > 1 and plan.forms[form].average == "minimum-variance":
+        weights = least_variance_weights(functions, frequencies, ledger)
+    average = weighted_sum(functions, weights)
+    recorded = tuple(
+        Route(link.label, plan.reference_form(link), weight, route.function.curve, route.shrinkage)
+        for link, weight, route in zip(plan.links_of[form], weights, routes, strict=True)
+    )
+    flags = np.bitwise_or.reduce([route.flags for route, weight in zip(routes, weights, strict=True) if weight])
+    if all(route.function is route.plain for route in routes):
+        return Estimate(form, average.curve, flags, recorded, average.jacobians)
+    plain = weighted_sum([route.plain for route in routes], weights)
+    at_knots = combine([(plain.curve.weights(average.curve.knots), plain.jacobians)])
+    return Estimate(form, average.curve, flags, recorded, at_knots, average.jacobians)
+
+
+def _reach(plan: Plan, ledger: Ledger, link: Link, fit: LinkFit) -> Array | None:
+    """How far a link's error spans at each score, if its reference form's table is ragged.
+
+    From row to row such a table's slope is mostly noise, so `se` takes the slope over this span.
+    """
+    if plan.reference_form(link) not in plan.ragged_forms:
+        return None
+    return np.asarray(
+        REACH * np.sqrt(variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "reported")))
+    )
+
+
+def _jointly(plan: Plan, ledger: Ledger, link: Link, priors: Sequence[Prior]) -> tuple[Function, Shrinkage]:
     """The route through the run of links shrunk the same way, all estimated afresh at this link's date.
 
     Earlier conversions stay as they are. This is the one exception to chaining through the reference's table.
     """
-    plan, priors = program.plan, program.priors(link)
-    run = _run(program, link, {prior.name for prior in priors})
-    links = [*(each for own in run.values() for each in own), link]
-    shrunk = shrink_run(kind, [_run_link(program, each) for each in links], priors, program.ledger)
-    tables: dict[str, Function] = {}
+    run, tables = _run(plan, link, {prior.name for prior in priors}), dict[str, Function]()
+
+    def run_link(each: Link) -> RunLink:
+        design = each.method, each.single_group, each.anchor and plan.anchors[each.anchor].scale
+        return RunLink(ledger.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
 
     def route(each: Link) -> Function:
         reference = plan.reference_form(each)
-        table = tables.get(reference) or program.estimate(reference).function
-        return shrunk.links[each.label].then(table, program.reach(program.fit(each.label), each))
+        table = tables.get(reference) or ledger.estimate(reference).function
+        return shrunk.links[each.label].then(table, _reach(plan, ledger, each, ledger.fit(each.label)))
 
+    links = [*(each for own in run.values() for each in own), link]
+    shrunk = shrink_run(str(link.shrink), list(map(run_link, links)), priors, ledger)
     for form, own in run.items():
-        weights = [each.weight for each in program.estimate(form).routes]
-        tables[form] = weighted_sum([route(each) for each in own], weights)
+        tables[form] = weighted_sum(list(map(route, own)), [each.weight for each in ledger.estimate(form).routes])
     return shrunk.resolved(route(link)), shrunk.record
 
 
-def _run_link(program: "Program", link: Link) -> RunLink:
-    plan = program.plan
-    design = link.method, link.single_group, link.anchor and plan.anchors[link.anchor].scale
-    return RunLink(program.fit(link.label), plan.new_form(link), plan.reference_form(link), design)
-
-
-def _run(program: "Program", link: Link, priors: set[str]) -> dict[str, list[Link]]:
+def _run(plan: Plan, link: Link, priors: set[str]) -> dict[str, list[Link]]:
     """The nearest forms behind a link whose own links are all its priors and shrunk like it, oldest first."""
-    plan, wanted, count = program.plan, {program.plan.reference_form(link)}, 1
+    wanted, count = {plan.reference_form(link)}, 1
     run: dict[str, list[Link]] = {}
     for form in reversed(plan.chain(plan.reference_form(link))):
         links = plan.links_of[form]

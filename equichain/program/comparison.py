@@ -11,6 +11,7 @@ from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.program import fitting
+from equichain.program.assembly import unshrunk_route
 from equichain.program.program import Program
 from equichain.schemas.links import Link, Presmooth
 
@@ -98,4 +99,5 @@ def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
     other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None})
     fit = fitting.fit(program.plan, other, program.samples, name=f"{link.label} by {method}")
     program.ledger.add(fit)
-    return program.route(fit, link)
+    route = unshrunk_route(program.plan, program.ledger, link, fit)
+    return route.plain, route.flags

@@ -1,6 +1,6 @@
 """What each form's conversion rests on. This reads the plan alone, and imports nothing heavy."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from equichain.errors import PlanError
 from equichain.schemas.links import Link
@@ -18,12 +18,16 @@ def own_administrations(plan: Plan, form: str) -> list[str]:
     return list(dict.fromkeys(name for link in own_links(plan, form) for name in link.administrations))
 
 
-def waiting(plan: Plan, arrived: Collection[str]) -> dict[str, list[str]]:
-    """Each form that cannot be converted yet, and the administrations for which it waits."""
+def waiting(plan: Plan, has_data: Callable[[str, Link], bool], published: Collection[str] = ()) -> dict[str, list[str]]:
+    """Each form that cannot be converted yet, and the administrations for which it waits.
+
+    `has_data` says whether an administration has arrived with what a link needs. A `published` form needs nothing.
+    """
     missing: dict[str, list[str]] = {}
-    for form in plan.order:
+    for form in (form for form in plan.order if form not in published):
         inherited = [name for reference in plan.references[form] for name in missing.get(reference, ())]
-        own = [name for name in own_administrations(plan, form) if name not in arrived]
+        links = [link for link in own_links(plan, form) if plan.new_form(link) not in published]
+        own = [name for link in links for name in link.administrations if not has_data(name, link)]
         if inherited or own:
             missing[form] = list(dict.fromkeys(inherited + own))
     return missing

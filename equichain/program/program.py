@@ -7,22 +7,20 @@ from typing import Any, cast
 
 import numpy as np
 
-from equichain.equating.chain.conversions import Conversion, convert, decide
-from equichain.equating.chain.reporting import Decision, Reporting
+from equichain.equating.chain.conversions import Conversion, convert
+from equichain.equating.chain.reporting import Reporting
 from equichain.equating.chain.routes import Drift, drift
-from equichain.equating.estimates import Estimate, Function
-from equichain.equating.flags import flags_at
-from equichain.equating.methods.secants import REACH
+from equichain.equating.estimates import Estimate
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Ledger, variance
+from equichain.equating.uncertainty.ledger import Ledger
 from equichain.errors import PlanError, suggest
 from equichain.program import fitting
-from equichain.program.assembly import assemble
+from equichain.program.assembly import RouteEstimate, averaged, shrunk_route, unshrunk_route
 from equichain.program.plan_tables import Tables
-from equichain.schemas.cuts import base_reporting, check_cuts
+from equichain.schemas.cuts import base_reporting
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
@@ -30,8 +28,8 @@ from equichain.schemas.plan import Plan
 class Program:
     """Computes each result when it is first asked for, from only what that result rests on.
 
-    `fits` and `estimates` are stored results to use as they are, such as those of published forms. They and
-    `samples` may load lazily. One thread at a time may use a program.
+    `fits`, `shrunk` routes and `estimates` are stored results to use as they are, such as those of published forms.
+    They and `samples` may load lazily. One thread at a time may use a program.
     """
 
     def __init__(
@@ -41,10 +39,12 @@ class Program:
         tables: Tables | None = None,
         fits: Mapping[str, LinkFit] | None = None,
         estimates: Mapping[str, Estimate] | None = None,
+        shrunk: Mapping[str, RouteEstimate] | None = None,
     ) -> None:
         self.plan, self.samples, self.tables = plan, samples, tables or Tables()
         self._fits: ChainMap[str, LinkFit] = ChainMap({}, cast(Any, {} if fits is None else fits))
         self._estimates: ChainMap[str, Estimate] = ChainMap({}, cast(Any, {} if estimates is None else estimates))
+        self._shrunk = {} if shrunk is None else shrunk
         self._priors: dict[str, Prior] = {}
         self._unconverted = {form: set[str]() for form in plan.forms}
         for form, references in plan.references.items():
@@ -72,7 +72,7 @@ class Program:
             elif missing := [each for each in self.plan.references[name] if each not in self._estimates]:
                 pending += missing
             else:
-                self._estimates[name] = assemble(self, name)
+                self._estimates[name] = self._assemble(name)
         return self._estimates[form]
 
     def conversion(self, form: str) -> Conversion:
@@ -86,51 +86,28 @@ class Program:
                 self.ledger.forget(reference)
         return conversion
 
-    def decisions(self, conversion: Conversion, administration: str) -> tuple[Decision, ...]:
-        """What each cut in force on its date decides for an administration of the converted form."""
-        if not (self.plan.scale and self.reporting):
-            return ()
-        frequencies = self.samples[administration].frequencies()
-        cuts = self.plan.scale.cuts_on(self.plan.administrations[administration].date)
-        check_cuts(cuts, conversion.form, conversion.columns["reported"])
-        return tuple(decide(conversion, self.reporting, administration, frequencies, *cut) for cut in cuts.items())
-
     def drift(self, form: str) -> Drift | None:
         """How far a form's routes disagree, with its own links unshrunk. None if it has fewer than two."""
         own = self.plan.links_of[form]
         if len(own) < 2:
             return None
-        fits = [(self.fit(link.label), link) for link in own]
-        routes, flags = zip(*(self.route(fit, link, self.reach(fit, link)) for fit, link in fits), strict=True)
-        names = [link.label for link in own]
-        return drift(names, routes, np.bitwise_or.reduce(flags), self.frequencies(form), self.ledger)
+        routes = [unshrunk_route(self.plan, self.ledger, link, self.fit(link.label)) for link in own]
+        functions, flags = [route.function for route in routes], np.bitwise_or.reduce([each.flags for each in routes])
+        return drift([link.label for link in own], functions, flags, self.frequencies(form), self.ledger)
 
-    def route(self, fit: LinkFit, link: Link, reach: Array | None = None) -> tuple[Function, Array]:
-        """An unshrunk link followed by its reference form's table, and the flags on that route."""
-        reference = self.estimate(self.plan.reference_form(link))
-        inherited = flags_at(reference.flags, reference.curve.scale, fit.curve.table)
-        return Function.of_link(fit.name, fit.curve).then(reference.function, reach), fit.flags | inherited
+    def route(self, link: Link) -> RouteEstimate:
+        """A link, shrunk if the plan says so, followed by its reference form's table."""
+        if not link.shrink:
+            return unshrunk_route(self.plan, self.ledger, link, self.fit(link.label))
+        return self._shrunk.get(link.label) or shrunk_route(self.plan, self.ledger, link, self.priors(link))
 
-    def reach(self, fit: LinkFit, link: Link) -> Array | None:
-        """How far a link's error spans at each score, if its reference form's table is ragged.
-
-        From row to row such a table's slope is mostly noise, so `se` takes the slope over this span.
-        """
-        if self.plan.reference_form(link) not in self._ragged:
-            return None
-        factor = self.ledger.factor(Function.of_link(fit.name, fit.curve), "reported")
-        reach: Array = REACH * np.sqrt(variance(fit.curve, factor))
-        return reach
-
-    @cached_property
-    def _ragged(self) -> set[str]:
-        """The forms that rest on unsmoothed percentile ranks, or on a given table, which is often rounded."""
-        plan, ragged = self.plan, set[str]()
-        for form in plan.order:
-            unsmoothed = any(link.definition.stages and not link.presmooth for link in plan.links_of[form])
-            if unsmoothed or plan.forms[form].conversion or not ragged.isdisjoint(plan.references[form]):
-                ragged.add(form)
-        return ragged
+    def _assemble(self, form: str) -> Estimate:
+        plan, scale = self.plan, self.plan.forms[form].scale
+        if form == plan.base:
+            return Estimate.base(form, scale)
+        if plan.forms[form].conversion:
+            return Estimate.given(form, scale, self.tables.conversions[form])
+        return averaged(plan, self.ledger, form, list(map(self.route, plan.links_of[form])), self.frequencies(form))
 
     def frequencies(self, form: str) -> Array:
         """The examinees over whom a form's errors are averaged: the new group of its first link."""
@@ -150,17 +127,14 @@ class Program:
 
 def collateral_priors(plan: Plan, link: Link, tables: Tables) -> list[Prior]:
     """The collateral equatings from which a link learns. A name in its `priors` that fits nothing is refused."""
-    if link.shrink in (None, "synthetic"):
-        return []
-    earlier = [prior for prior in tables.collateral if prior.date < plan.date(link)]
-    if link.priors is None:
-        return earlier
-    own = plan.prior_links(link.model_copy(update={"priors": None}))
-    known = {prior.name for prior in earlier} | {name for other in own for name in (other.label, other.new)}
-    for name in link.priors:
-        if name not in known:
+    chosen = [prior for prior in tables.collateral if plan.learns_from(link, prior.name, prior.date)]
+    if link.priors:
+        unrestricted = link.model_copy(update={"priors": None})
+        known = {prior.name for prior in collateral_priors(plan, unrestricted, tables)}
+        known |= {name for other in plan.prior_links(unrestricted) for name in (other.label, other.new)}
+        for name in (name for name in link.priors if name not in known):
             raise PlanError(
                 f"Link {link.label}: priors names '{name}', which is no link or collateral equating dated "
                 f"before {plan.date(link)}. {suggest(name, sorted(known))}"
             )
-    return [prior for prior in earlier if prior.name in link.priors]
+    return chosen

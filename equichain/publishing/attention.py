@@ -3,8 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-from equichain.publishing.program_state import Survey
-from equichain.storage.versions import output
+from equichain.publishing.program_state import ProgramState
 
 
 @dataclass(frozen=True)
@@ -16,14 +15,14 @@ class Attention:
     """Each administration whose file is past the plan's `overdue_days`, and a sentence about it."""
 
     @classmethod
-    def of(cls, found: Survey) -> "Attention":
-        plan = found.project.plan
+    def of(cls, found: ProgramState) -> "Attention":
+        plan = found.plan
         overdue = {
             name: f"The file of {name} ({each.file or 'not yet named'}), given on {each.date}, is overdue."
             for name, days in found.overdue(datetime.date.today()).items()
             if days > plan.operations.overdue_days and (each := plan.administrations[name])
         }
-        return cls({form: found.state(form) for form in plan.order}, found.holds, overdue)
+        return cls({form: found.of(form) for form in plan.order}, found.holds, overdue)
 
     @property
     def well(self) -> bool:
@@ -47,21 +46,20 @@ class Attention:
         return " ".join([*parts, *list(self.overdue.values())[:3]])
 
 
-def clean_drafts(found: Survey) -> list[str]:
+def clean_drafts(found: ProgramState) -> list[str]:
     """The drafts that the plan asks to have published: those with no warning or hold, and none in their chain."""
-    if found.project.plan.operations.publish == "never":
+    if found.plan.operations.publish == "never":
         return []
-    sound = {form for form in found.history.publications if found.state(form) == "published"}
+    sound = {form for form in found.history.publications if found.of(form) == "published"}
     # A published form that was renamed comes back as a draft, whose table only a person may put in its place.
     signed = {
         name for form in found.removed for name in found.history.published(form).inputs.plan.administrations_of[form]
     }
     clean = []
     for form, record in found.drafts.items():
-        renamed = not signed.isdisjoint(found.project.plan.administrations_of[form])
-        if found.state(form) == "draft" and sound.issuperset(record.references) and not renamed:
-            findings = output(found.project.store, record.steps["checks"], "findings")
-            if all(finding.level == "note" for finding in findings):
-                sound.add(form)
-                clean.append(form)
+        renamed = not signed.isdisjoint(found.plan.administrations_of[form])
+        drafted = found.of(form) == "draft" and sound.issuperset(record.references)
+        if drafted and not renamed and not found.warnings(form):
+            sound.add(form)
+            clean.append(form)
     return clean

@@ -9,7 +9,8 @@ from equichain.equating.scales import Array
 from equichain.pipeline.steps import CODE, LIBRARY
 from equichain.publishing.basis import describe, differences
 from equichain.storage.records import FormRecord
-from equichain.storage.versions import Data, Version
+from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.versions import Version
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def _inputs(before: FormRecord, after: FormRecord) -> Iterator[str]:
 
 
 def _software(before: Version, after: Version) -> list[str]:
-    was, now = (version.step("chain").ingredients for version in (before, after))
+    was, now = (version.chain.record.ingredients for version in (before, after))
     other = any(was[part] != now[part] for part in (CODE, LIBRARY))
     return ["Its inputs are the same. It was computed by other software."] if other else []
 
@@ -115,7 +116,7 @@ def _differs(name: str, before: Version, after: Version) -> bool:
     return name in before.data and before.record.basis[f"data:{name}"] != after.record.basis[f"data:{name}"]
 
 
-def _file(name: str, before: Data, after: Data) -> FileChange:
+def _file(name: str, before: StoredAdministration, after: StoredAdministration) -> FileChange:
     return FileChange(name, before.sources, after.sources, before.summary["examinees"], after.summary["examinees"])
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from equichain.errors import DataError, PlanError
-from equichain.pipeline.ingest import file_digests
+from equichain.pipeline.digests import file_digests
+from equichain.pipeline.ingest import form_taken
 from equichain.pipeline.project import Project
-from equichain.pipeline.steps import Done, done_at, fact
-from equichain.publishing.publication_status import Published
+from equichain.publishing.publications import Publications
 from equichain.readers.source_files import merged_reading, source_spec
 from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import item_file
 from equichain.storage.store import Damage
+from equichain.storage.stored_steps import StoredAdministration, StoredTables
 
 
 def missing_files(project: Project, name: str) -> list[str]:
@@ -19,16 +21,16 @@ def missing_files(project: Project, name: str) -> list[str]:
     return [file for file in source_spec(project.plan, name).files if not (project.folder / file).exists()]
 
 
-def stand_in(project: Project, published: Published, name: str) -> Done | None:
+def stand_in(project: Project, publications: Publications, name: str) -> StoredAdministration | None:
     """The stored data that take the place of an administration's files, if any has gone since a publication."""
     plan, missing = project.plan, missing_files(project, name)
     file = plan.administrations[name].file
-    if (file and not missing) or not (stored := published.stand_in(plan, name)):
+    if (file and not missing) or not (stored := _published_reading(publications, plan, name)):
         return None
-    before = _last_plan(published, name) or plan
+    before = _last_plan(publications, name) or plan
     if file and file not in missing:
         # A list has gone. If anything else has changed too, the data must be read again, and that names the list.
-        sources = fact(stored, "sources")
+        sources = stored.sources
         same = file in sources and all(each in sources for each in missing)
         rest = {each: digest for each, digest in sources.items() if each not in missing}
         same = same and merged_reading(before, name) == merged_reading(plan, name)
@@ -43,46 +45,67 @@ def stand_in(project: Project, published: Published, name: str) -> Done | None:
     return stored
 
 
-def lost_collateral(published: Published, tables: Done | None) -> DataError | None:
-    """The fault, if an equating of a collateral plan has dropped out because a file behind it has gone."""
-    if not tables:
-        return None
-    sources, kept = fact(tables, "sources"), published.history.register.kept.values()
-    if not (absent := [file for file, digest in sources.items() if digest is None]):
-        return None
-    for earlier, used in _tables_used(published):
-        gone = [file for file in absent if fact(earlier, "sources").get(file)]
-        lost = (used & fact(earlier, "collateral").keys()) - fact(tables, "collateral").keys()
+def _published_reading(publications: Publications, plan: Plan, name: str) -> StoredAdministration | None:
+    """The last reading of an administration, if it took a published form or a publication reads or learns from it."""
+    found = publications.readings(name) if publications.readers[name] else _behind_priors(publications, name)
+    if found or plan.administrations[name].form in publications.records:
+        last = publications.last_run
+        found = publications.if_whole(last.files.get(name) if last else None) + publications.readings(name) + found
+    return next((data for data in found if data.form == form_taken(plan, name)), None)
+
+
+def _behind_priors(publications: Publications, name: str) -> list[StoredAdministration]:
+    """An administration of a link from which a publication learned, as the latest such publication read it."""
+    learners = (form for form, record in publications.records.items() if len(record.fits) > len(record.links))
+    versions = sorted(
+        map(publications.history.published, learners), key=lambda each: each.publication.at if each.publication else ""
+    )
+    using = (version for version in reversed(versions) if name in version.prior_data)
+    return [version.inputs.data.get(name, version.prior_data[name]) for version in islice(using, 1)]
+
+
+def checked_collateral(publications: Publications, tables: StoredTables | None, dry_run: bool) -> StoredTables | None:
+    """The tables, unless an equating of a collateral plan has dropped out because a file behind it has gone.
+
+    A run is then refused. For a dry run the tables are pending, so that the lost file holds no publication.
+    """
+    if not tables or tables.pending or not (absent := [file for file in tables.sources if not tables.sources[file]]):
+        return tables
+    kept = publications.history.register.kept.values()
+    for earlier, used in _tables_used(publications):
+        gone = [file for file in absent if earlier.sources.get(file)]
+        lost = (used & earlier.collateral.keys()) - tables.collateral.keys()
         if gone and (names := sorted(name for name in lost if not any(f"prior:{name}" in each for each in kept))):
-            return DataError(
+            if dry_run:
+                return StoredTables(tables.store, None)
+            raise DataError(
                 f"{', '.join(gone)}: is missing, and the collateral equating '{names[0]}' cannot be computed. "
                 "Put the file back, or take that plan out of `collateral`. Published tables are unaffected."
             )
-    return None
+    return tables
 
 
-def _tables_used(published: Published) -> Iterator[tuple[Done, set[str]]]:
+def _tables_used(publications: Publications) -> Iterator[tuple[StoredTables, set[str]]]:
     """The tables step of each publication and of the last run's drafts, with the priors that the form learned from."""
-    records = list(published.records.values())
+    records = list(publications.records.values())
     with suppress(Damage):
-        drafts = map(published.history.draft, published.last.forms if published.last else ())
+        drafts = map(publications.history.draft, publications.last_run.forms if publications.last_run else ())
         records += [draft.record for draft in drafts if draft]
-    for record in records:
-        if "tables" in record.steps:
-            priors = {name for names in record.priors.values() for name in names}
-            yield done_at(published.store, record.steps["tables"]), priors
+    for record in (record for record in records if "tables" in record.steps):
+        priors = {name for names in record.priors.values() for name in names}
+        yield StoredTables(publications.store, record.steps["tables"]), priors
 
 
-def _last_plan(published: Published, name: str) -> Plan | None:
+def _last_plan(publications: Publications, name: str) -> Plan | None:
     with suppress(Damage, PlanError):
-        plan = published.history.inputs.plan
+        plan = publications.history.inputs.plan_with_keys
         return plan if name in plan.administrations else None
     return None
 
 
-def _edited_lists(project: Project, name: str, stored: Done) -> list[str]:
+def _edited_lists(project: Project, name: str, stored: StoredAdministration) -> list[str]:
     """Its key file and its own lists of ids, where they differ from those read. A list in `[data]` may grow."""
-    given, sources = project.plan.administrations[name], fact(stored, "sources")
+    given, sources = project.plan.administrations[name], stored.sources
     lists = [item_file(project.plan.forms[given.form].items), *(rule.ids for rule in given.exclude)]
     digests = file_digests(project.folder, (file for file in lists if file and file in sources))
     return [file for file, digest in digests.items() if digest not in (None, sources[file])]

@@ -13,7 +13,7 @@ from equichain.pipeline.steps import DATA, NEW
 from equichain.pipeline.tables import table_files
 from equichain.program.needs import own_administrations
 from equichain.publishing.attention import clean_drafts
-from equichain.publishing.program_state import Survey
+from equichain.publishing.program_state import ProgramState
 from equichain.readers.source_files import source_spec
 from equichain.schemas.operations import Operations
 
@@ -25,9 +25,9 @@ class Arriving:
     """How much longer it must be left alone, if that is all."""
 
 
-def still_arriving(found: Survey, plan_path: Path) -> Arriving | None:
+def still_arriving(found: ProgramState, plan_path: Path) -> Arriving | None:
     """Why a file may not be whole, if any may not be among those that are new, changed or about to be published."""
-    plan, folder = found.project.plan, found.project.folder
+    plan, folder = found.plan, found.project.folder
     changed = [step for step in found.steps if NEW in step.reasons or DATA in step.reasons]
     names = {step.subject for step in changed if step.stage == "ingest"}
     names.update(name for form in clean_drafts(found) for name in own_administrations(plan, form))

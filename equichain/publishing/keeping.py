@@ -3,22 +3,23 @@
 import shlex
 
 from equichain.errors import HeldError, PlanError
+from equichain.pipeline.digests import READING_STAGES
 from equichain.pipeline.project import Project
 from equichain.publishing.basis import LAYOUT, describe
-from equichain.publishing.program_state import Survey, survey
+from equichain.publishing.program_state import ProgramState
 from equichain.publishing.signing import signature
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Basis, Register
 
 
-def keep(project: Project, form: str | None, by: str, reason: str) -> dict[str, list[str]]:
+def keep(found: ProgramState, form: str | None, by: str, reason: str) -> dict[str, list[str]]:
     """Set aside the changes to a form and those it rests on, or to every form. Returns them, in words.
 
     Only these very changes are set aside: another edit holds the forms again.
     """
-    by, reason, found = signature("--by", by), signature("--reason", reason), survey(project)
-    records, before = found.past.published.records, found.history.register
+    by, reason = signature("--by", by), signature("--reason", reason)
+    records, before = found.status.publications.records, found.history.register
     entries = _set_aside(found, _kept_forms(found, form))
     changes = {
         name: [describe(entry, records[name].basis.get(entry), now) for entry, now in changed.items()]
@@ -43,26 +44,26 @@ def withdraw(project: Project, form: str | None, by: str, reason: str) -> list[s
     return forms
 
 
-def _kept_forms(found: Survey, form: str | None) -> list[str]:
-    plan, past = found.project.plan, found.past
+def _kept_forms(found: ProgramState, form: str | None) -> list[str]:
+    plan, status = found.plan, found.status
     if form:
         plan.require_form(form)
     chain = plan.chain(form) if form else list(plan.order)
-    if any(step.stage in ("ingest", "tables") for step in found.steps):
+    if any(step.stage in READING_STAGES for step in found.steps):
         raise HeldError(
             "Files or the software have changed since the last run. Use `equichain run` and `equichain diff` first."
         )
-    if not (forms := [name for name in chain if name in past.changed]):
+    if not (forms := [name for name in chain if name in status.changed]):
         raise PlanError(f"The past of {f'form {form} has not' if form else 'no published form has'} changed.")
     for name in forms:
-        record, remedy = past.published.records[name], f"`equichain publish {shlex.quote(name)} --supersede`"
-        if LAYOUT in past.changed[name].entries:
+        record, remedy = status.publications.records[name], f"`equichain publish {shlex.quote(name)} --supersede`"
+        if LAYOUT in status.changed[name].entries:
             raise HeldError(
                 f"Form {name} cannot be kept: the plan gives it another base, score range or set of links, so later "
                 f"forms could not chain through its table. Restore those in the plan, or use {remedy}."
             )
         for reference, trace in record.rests_on.items():
-            if past.published.records[reference].trace != trace:
+            if status.publications.records[reference].trace != trace:
                 raise HeldError(
                     f"Form {name} cannot be kept: it rests on a version of form {reference} that has been superseded, "
                     f"and one scale cannot hold both. Use {remedy}."
@@ -70,9 +71,9 @@ def _kept_forms(found: Survey, form: str | None) -> list[str]:
     return forms
 
 
-def _set_aside(found: Survey, forms: list[str]) -> dict[str, Basis]:
+def _set_aside(found: ProgramState, forms: list[str]) -> dict[str, Basis]:
     """Stored data are kept for every form that reads them, and a link for every form that learns from it."""
-    plan, changed = found.project.plan, found.past.changed
+    plan, changed = found.plan, found.status.changed
     shared: set[str] = set()
     for entry in (entry for form in forms for entry in changed[form].entries):
         kind, _, subject = entry.partition(":")

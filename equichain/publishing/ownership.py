@@ -1,12 +1,12 @@
 """One store serves one program. This tells a program that was renamed from another program."""
 
 from equichain.errors import PlanError
-from equichain.pipeline.ingest import file_digests
+from equichain.pipeline.digests import file_digests
 from equichain.pipeline.project import Project
-from equichain.pipeline.steps import done_at, fact
 from equichain.readers.source_files import merged_reading
 from equichain.storage.history import History
 from equichain.storage.store import Damage
+from equichain.storage.stored_steps import StoredAdministration
 
 
 class OtherProgram(PlanError):
@@ -32,7 +32,7 @@ def require_own_store(project: Project, history: History) -> None:
 
 def _shared(project: Project, history: History, name: str) -> bool:
     """Whether an administration is read in the same way from the same bytes, or from the same file that has gone."""
-    plan, before = project.plan, history.inputs.plan
+    plan, before = project.plan, history.inputs.plan_with_keys
     if name not in plan.administrations:
         return False
     now, was = plan.administrations[name], before.administrations[name]
@@ -42,4 +42,4 @@ def _shared(project: Project, history: History, name: str) -> bool:
         return now == was and not any(
             each.file and (project.folder / each.file).exists() for each in plan.administrations.values()
         )
-    return digest in fact(done_at(history.store, history.snapshot.files[name]), "sources").values()
+    return digest in StoredAdministration(history.store, history.snapshot.files[name]).sources.values()

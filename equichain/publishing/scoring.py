@@ -9,19 +9,20 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, HeldError, PlanError
-from equichain.pipeline.digests import UNKNOWN, fingerprint
-from equichain.pipeline.project import Project
+from equichain.pipeline.digests import digest_of
 from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.needs import own_administrations
-from equichain.publishing.program_state import Survey, survey
+from equichain.publishing.program_state import ProgramState
 from equichain.publishing.wrong_form import administration_of, signs_of_another_form
 from equichain.readers.examinees import Examinees, read_examinees
 from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import deciding_cuts
+from equichain.schemas.plan import Plan
 from equichain.schemas.reported_scale import ReportedScale
 from equichain.storage import log
 from equichain.storage.references import sha256
 from equichain.storage.store import Store
+from equichain.storage.stored_steps import PENDING
 from equichain.storage.versions import Version
 
 
@@ -58,7 +59,7 @@ class Scores:
 
 
 def score(
-    project: Project,
+    found: ProgramState,
     file: Path,
     form: str,
     number: int | None = None,
@@ -71,12 +72,12 @@ def score(
 
     With `override`, a file is scored even if its statistics say that it is another form's, or wrongly keyed.
     """
+    project = found.project
     project.plan.require_form(form)
-    found = survey(project)
     version = found.history.published(form, number)
     if number is None:
         _require_settled(found, version)
-    if version.state == "published" and fingerprint(found.past.now.tables.scale()) is UNKNOWN:
+    if version.state == "published" and digest_of(found.status.now.scale()) is PENDING:
         raise HeldError(
             "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
             f"may not fit form {form}'s published table. Use `equichain run` first."
@@ -85,11 +86,12 @@ def score(
         raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")
     digest = sha256(content := file_bytes(Path(), str(file)))
     administration = administration_of(project, found.history, form, file, digest, administration)
-    scale = found.past.scale_of(form) if version.state == "published" else version.inputs.plan.scale
+    scale = found.status.published_scale(form) if version.state == "published" else version.inputs.plan.scale
     cuts = _cuts(
         scale, version, date or (project.plan.administrations[administration].date if administration else None)
     )
-    examinees = read_examinees(project.plan, form, str(file), content, project.folder, administration)
+    plan, key = _as_published(found, version)
+    examinees = read_examinees(plan, form, str(file), content, project.folder, administration, key)
     signs = signs_of_another_form(project, found.history, version, examinees, digest)
     if signs and not override:
         advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
@@ -110,18 +112,19 @@ def record_scoring(store: Store, scores: Scores, reason: str | None = None) -> N
         pass
 
 
-def _require_settled(found: Survey, version: Version) -> None:
+def _require_settled(found: ProgramState, version: Version) -> None:
     """A new key or a rescored file may hold the form, and until a run has read it nobody knows."""
-    form, plan = version.form, found.project.plan
+    form, plan = version.form, found.plan
     otherwise = f"or score with the published table all the same by giving --version {version.number}."
     if form in found.holds:
         raise HeldError(
             f"Form {form} is held. {' '.join(found.holds[form])} Settle that first (see `equichain diff`), {otherwise}"
         )
-    if form in found.past.unsure:
+    if form in found.status.unchecked:
         behind = {name for each in plan.chain(form) for name in own_administrations(plan, each)}
+        keyed = [each for each in plan.chain(form) if "scoring" in found.records[each].basis]
         for step in found.steps:
-            read = step.stage == "tables" or (step.stage == "ingest" and step.subject in behind)
+            read = step.stage == "tables" or step.subject in {"ingest": behind, "scoring": keyed}.get(step.stage, ())
             if read and not _only_the_software_changed(found, step):
                 raise HeldError(
                     f"Files behind form {form}, or how the plan reads them, have changed since the last run. "
@@ -129,12 +132,28 @@ def _require_settled(found: Survey, version: Version) -> None:
                 )
 
 
-def _only_the_software_changed(found: Survey, step: Redo) -> bool:
+def _only_the_software_changed(found: ProgramState, step: Redo) -> bool:
     """Another version may describe the same reading keys in other words, so the two plans are compared by this one."""
     reasons = set(step.reasons) - {CODE, LIBRARY}
     if step.stage == "ingest" and CODE in step.reasons and reasons == {OPTION}:
-        return source_spec(found.history.inputs.plan, step.subject) == source_spec(found.project.plan, step.subject)
+        return source_spec(found.history.inputs.plan_with_keys, step.subject) == source_spec(found.plan, step.subject)
     return not reasons
+
+
+def _as_published(found: ProgramState, version: Version) -> tuple[Plan, dict[str, bytes]]:
+    """The plan with the version's own rule for blanks and, where the form's has changed, its own key as a file."""
+    plan, form, frozen = found.plan, version.form, version.scoring
+    if blank := version.record.basis.get("blanks"):
+        plan = plan.model_copy(update={"data": plan.data.model_copy(update={"blank": blank})})
+    # Today's item list may have other pilot items, and serves as long as it scores the same. It may also have gone.
+    on_disk = found.status.now.scoring[form] if form in found.reused["scoring"] else None
+    if not frozen or (on_disk and on_disk.digest == frozen.digest):
+        return plan, {}
+    name = f"the key of form {form}, version {version.number}"
+    signed = version.inputs.plan_with_keys.forms[form].model_copy(update={"items": name})
+    return plan.model_copy(update={"forms": plan.forms | {form: signed}}), {
+        name: version.store.read(frozen.record.outputs["key"])
+    }
 
 
 def _cuts(scale: ReportedScale | None, version: Version, date: datetime.date | None) -> dict[str, float]:

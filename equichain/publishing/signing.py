@@ -1,34 +1,32 @@
 """Signing a conversion off."""
 
 from equichain.errors import HeldError, PlanError
-from equichain.pipeline.project import Project
-from equichain.publishing.program_state import Survey, survey
+from equichain.publishing.program_state import ProgramState
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Publication, Register
 
 
 def publish(
-    project: Project, form: str, by: str, reason: str | None = None, *, supersede: bool = False, override: bool = False
+    found: ProgramState,
+    form: str,
+    by: str,
+    reason: str | None = None,
+    *,
+    supersede: bool = False,
+    override: bool = False,
 ) -> list[Publication]:
-    """Freeze a form's draft and the drafts that it rests on, all or none, in one log entry."""
-    return publish_from(survey(project), form, by, reason, supersede=supersede, override=override)
-
-
-def publish_from(
-    found: Survey, form: str, by: str, reason: str | None = None, *, supersede: bool = False, override: bool = False
-) -> list[Publication]:
-    """Publish the drafts of a survey, unless someone has decided anything since it was made."""
+    """Freeze a form's draft and the drafts that it rests on, all or none, unless someone has decided anything first."""
     by, reason = signature("--by", by), None if reason is None else signature("--reason", reason)
     if (supersede or override) and not reason:
         raise PlanError(f"--{'supersede' if supersede else 'override'} needs a --reason, which goes in the log.")
-    found.project.plan.require_form(form)
+    found.plan.require_form(form)
     forms = _to_freeze(found, form, supersede, override)
     if publications := _freeze(found, forms, by, reason):
         return publications
-    history = History(found.project.store)
+    history = History(found.store)
     rivals = [name for name in forms[::-1] if history.publications.get(name) != found.history.publications.get(name)]
-    if rivals and all(name in rivals and history.publications[name].record == found.forms.refs[name] for name in forms):
+    if rivals and all(name in rivals and history.publications[name].record == found.refs[name] for name in forms):
         raise HeldError(f"{_signed(history, form)} That came first and is this very draft, so it was not signed again.")
     first = _signed(history, rivals[0]) if rivals else "Someone else recorded a decision."
     raise HeldError(f"{first} That came first, so nothing was published here. See `equichain status`, and try again.")
@@ -42,18 +40,18 @@ def signature(option: str, text: str) -> str:
     return text
 
 
-def _to_freeze(found: Survey, form: str, supersede: bool, override: bool) -> list[str]:
+def _to_freeze(found: ProgramState, form: str, supersede: bool, override: bool) -> list[str]:
     if missing := found.waiting.get(form):
         raise PlanError(f"Form {form} is waiting for {', '.join(missing)}, so it has no draft to publish.")
-    past, chain = found.past, found.project.plan.chain(form)
-    forms = [name for name in chain if name not in past.standing]
-    if not forms and past.unsure.isdisjoint(chain):
+    status, chain = found.status, found.plan.chain(form)
+    forms = [name for name in chain if name not in status.still_valid]
+    if not forms and status.unchecked.isdisjoint(chain):
         raise PlanError(f"{_signed(found.history, form)} Its past is unchanged, so there is nothing new to publish.")
-    if not supersede and (changed := [name for name in forms if name in past.changed]):
+    if not supersede and (changed := [name for name in forms if name in status.changed]):
         raise HeldError(
             f"{_signed(found.history, changed[0])} The plan and files now say otherwise: "
-            f"{' '.join(past.changed[changed[0]].reasons)} See `equichain diff`. Then replace it with --supersede and "
-            "--reason, or use `equichain keep`."
+            f"{' '.join(status.changed[changed[0]].reasons)} See `equichain diff`. Then replace it with "
+            "--supersede and --reason, or use `equichain keep`."
         )
     undecided = {step.subject for step in found.steps if step.stage == "cuts"}
     if stale := [name for name in forms or [form] if not found.fresh(name) or name in undecided]:
@@ -67,17 +65,17 @@ def _to_freeze(found: Survey, form: str, supersede: bool, override: bool) -> lis
     return forms
 
 
-def _freeze(found: Survey, forms: list[str], by: str, reason: str | None) -> list[Publication] | None:
+def _freeze(found: ProgramState, forms: list[str], by: str, reason: str | None) -> list[Publication] | None:
     """None means that another decision came first. A run that came first changes nothing here."""
-    store, history, at = found.project.store, found.history, log.now()
-    setup, before = store.put(found.setup), history.register
+    store, history, at = found.store, found.history, log.now()
+    (*_, setup), before = map(store.put, found.setup), history.register
     publications = [
         Publication(
             form=form,
             version=len(before.versions.get(form, ())) + 1,
-            record=found.forms.refs[form],
+            record=found.refs[form],
             setup=setup,
-            cuts=found.forms.cuts.get(form),
+            cuts=found.cuts.get(form),
             by=by,
             at=at,
             reason=reason,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from equichain.errors import DataError, EquichainError, PlanError
-from equichain.pipeline.ingest import file_digests
+from equichain.pipeline.digests import file_digests
 from equichain.pipeline.project import Project
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.item_difficulty import key_findings, other_difficulty_findings
@@ -17,7 +17,8 @@ from equichain.readers.item_lists import ItemSet, form_item_set
 from equichain.readers.source_files import file_bytes, form_items, merged_reading
 from equichain.schemas.source_spec import item_file
 from equichain.storage.history import History
-from equichain.storage.versions import Data, Version
+from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.versions import Version
 
 
 def administration_of(
@@ -65,7 +66,7 @@ def signs_of_another_form(
     return signs
 
 
-def _largest_with_items(history: History) -> dict[str, Data]:
+def _largest_with_items(history: History) -> dict[str, StoredAdministration]:
     """Each form's largest administration that has item statistics."""
     ordered = sorted(history.inputs.data.items(), key=lambda each: each[1].summary["examinees"])
     return {history.inputs.plan.administrations[name].form: data for name, data in ordered if data.items}

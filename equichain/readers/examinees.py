@@ -3,6 +3,7 @@
 The plan's exclusions say who is left out of equating. They do not decide who is scored, or whose row is checked.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -54,11 +55,20 @@ class Examinees:
 
 
 def read_examinees(
-    plan: Plan, form: str, name: str, content: bytes, folder: Path, administration: str | None = None
+    plan: Plan,
+    form: str,
+    name: str,
+    content: bytes,
+    folder: Path,
+    administration: str | None = None,
+    stored: Mapping[str, bytes] | None = None,
 ) -> Examinees:
-    """Read and check a file as the plan would, with an administration's own reading keys if one is named."""
+    """Read and check a file as the plan would, with an administration's own reading keys if one is named.
+
+    `stored` has the content of any file that the plan names and that is not in its folder, such as a published key.
+    """
     spec = _spec(plan, form, name, content, administration)
-    sources = source_files(spec, folder, {name: content})
+    sources = source_files(spec, folder, {name: content, **(stored or {})})
     own = [administration] if administration else plan.administrations_of[form]
     apart = {each: found for each in own if (found := other_form_rules(plan, each))}
     # Exclusions that are given as a link's have their columns read, but leave nobody out.

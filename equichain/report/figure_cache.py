@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from equichain.pipeline.digests import fingerprint, installed
+from equichain.pipeline.digests import digest_of, installed
 from equichain.storage.backend import StorageFault
 from equichain.storage.records import StepRecord
 from equichain.storage.references import refs_in, sha256
@@ -17,7 +17,7 @@ from equichain.storage.versions import Version
 
 def kept(store: Store, slot: str, ingredients: Any, draw: Callable[[], str]) -> str:
     """What `draw` gives, which must depend on the ingredients alone. A slot holds one drawing, so none pile up."""
-    name, key = f"cache/report/{sha256(slot.encode())[:32]}.json", fingerprint([_code(), ingredients])
+    name, key = f"cache/report/{sha256(slot.encode())[:32]}.json", digest_of([_code(), ingredients])
     with suppress(StorageFault, ValueError, KeyError, TypeError, AttributeError):
         found = json.loads(store.files.read(name) or b"")
         if found["check"] == sha256((key + found["html"]).encode()):

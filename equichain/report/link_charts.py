@@ -40,7 +40,7 @@ def link_charts(view: FormView, label: str) -> dict[str, Chart]:
 
 
 def _anchors(view: FormView, link: Link) -> list[Counts]:
-    samples, counts = [view.result.data[name].sample for name in link.administrations], []
+    samples, counts = [view.result.samples[name] for name in link.administrations], []
     for side in (samples[:1], samples[1:]):
         group = Group.of(side, link.own("total"), link.own(str(link.anchor)), link.kept)
         assert group.anchor_scale

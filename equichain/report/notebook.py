@@ -11,7 +11,15 @@ from equichain.report.charts import Chart
 from equichain.report.form_charts import conversion_chart, cut_chart, form_charts
 from equichain.report.link_charts import link_charts
 from equichain.report.program_charts import plan_chart, program_charts
-from equichain.report.subjects import FormView, ProgramView, own_data, stored_form, stored_program
+from equichain.report.subjects import (
+    FormView,
+    ProgramView,
+    evaluated_form,
+    evaluated_program,
+    own_data,
+    stored_form,
+    stored_program,
+)
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.storage.versions import Version
@@ -31,8 +39,6 @@ def figures(source: "Results | str | PathLike[str]" = "store", form: str | None 
         history = History(Store(fspath(source)))
         subject = stored_program(history) if form is None else _stored(history, form)
     else:
-        from equichain.report.evaluated import evaluated_form, evaluated_program
-
         subject = evaluated_program(source) if form is None else evaluated_form(source, form)
     charts = _of_form(subject) if isinstance(subject, FormView) else _of_program(subject)
     return {name: drawing.figure(chart) for name, chart in charts.items()}

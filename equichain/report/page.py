@@ -12,7 +12,7 @@ from markupsafe import Markup
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.errors import PlanError
 from equichain.pipeline.digests import installed
-from equichain.publishing.program_state import Survey
+from equichain.publishing.program_state import ProgramState
 from equichain.report import words
 from equichain.report.charts import Chart
 from equichain.report.conversion_table import csv_address, shown_table
@@ -22,19 +22,19 @@ from equichain.report.form_charts import form_charts, headline_chart
 from equichain.report.link_charts import link_charts
 from equichain.report.plan_graph import lane_count
 from equichain.report.program_charts import graph_rows, program_charts
-from equichain.report.report_file import stamp
 from equichain.report.sections import Section, sections
+from equichain.report.stamp import stamp
 from equichain.report.subjects import stored_program
 from equichain.report.trends import trends
 from equichain.storage.history import History
 from equichain.storage.references import sha256
-from equichain.storage.store import Store, ref_of
+from equichain.storage.store import Store
 
 
-def report_html(history: History, found: Survey | None = None, forms: Collection[str] = ()) -> str:
+def report_html(history: History, found: ProgramState | None = None, forms: Collection[str] = ()) -> str:
     """`found` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
     program, store = stored_program(history), history.store
-    assert history.entry
+    assert history.head
     outdated = [form for form in program.forms if found and _outdated(found, history, form)]
     every = sections(history, program, outdated, found.removed if found else ())
     _require(history, forms)
@@ -47,7 +47,7 @@ def report_html(history: History, found: Survey | None = None, forms: Collection
         stamp=stamp(history, found) + " part" * bool(forms),
         behind=bool(found and not found.recorded),
         entry=history.entry,
-        head=ref_of(history.entry).digest,
+        head=history.head.digest,
         equichain=installed("equichain"),
         plan=program.plan,
         program=program,
@@ -65,8 +65,8 @@ def report_html(history: History, found: Survey | None = None, forms: Collection
     )
 
 
-def _outdated(found: Survey, history: History, form: str) -> bool:
-    return not found.recorded and found.forms.refs.get(form) != history.snapshot.forms.get(form)
+def _outdated(found: ProgramState, history: History, form: str) -> bool:
+    return not found.recorded and found.refs.get(form) != history.snapshot.forms.get(form)
 
 
 def _require(history: History, forms: Collection[str]) -> None:

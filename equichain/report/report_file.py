@@ -4,19 +4,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from equichain.errors import EquichainError, PlanError
-from equichain.publishing.program_state import Survey
+from equichain.publishing.program_state import ProgramState
+from equichain.report.stamp import stamp
 from equichain.storage.history import History
-from equichain.storage.store import Store, ref_of
+from equichain.storage.store import Store
 from equichain.storage.user_files import write_whole
 
 NAME = "report.html"
 MARK = b'<meta name="equichain-log" content="'
-
-
-def stamp(history: History, found: Survey | None = None) -> str:
-    """What a report is of: the log's head, and whether the plan or files had moved on from it."""
-    assert history.entry
-    return ref_of(history.entry).digest + " behind" * bool(found and not found.recorded)
 
 
 def write_report(path: Path, html: str) -> None:
@@ -28,7 +23,7 @@ def write_report(path: Path, html: str) -> None:
         raise PlanError(f"{path}: {error.strerror}. Use `equichain report --out FILE` with another name.") from None
 
 
-def refresh(folder: Path, store: Store, found: Survey | None = None) -> str | None:
+def refresh(folder: Path, store: Store, found: ProgramState | None = None) -> str | None:
     """Bring the folder's report up to the store's last entry, or say why that could not be done.
 
     A report that cannot be renewed is removed, since it might show a signed table that has been superseded.

@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from equichain.report.subjects import FormView, ProgramView, own_data, stored_form
-from equichain.storage.history import REMOVED, History
+from equichain.storage.form_states import REMOVED
+from equichain.storage.history import History
 from equichain.storage.records import Publication
-from equichain.storage.versions import Data, Version
+from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.versions import Version
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +19,7 @@ class Section:
     anchor: str
     version: Version
     view: FormView
-    data: dict[str, Data]
+    data: dict[str, StoredAdministration]
     """The administrations that its links read, and the form's own."""
     holds: list[str]
     earlier: list[Publication]

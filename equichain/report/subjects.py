@@ -1,60 +1,24 @@
 """What the figures are about: a program and its conversions, from a store or from `equichain.evaluate`."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
-from equichain.schemas.links import Link
+from equichain.program.form_results import FormResults
 from equichain.schemas.plan import Plan
+from equichain.storage.form_states import form_state
 from equichain.storage.history import History
-from equichain.storage.versions import Data, Version
+from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.versions import Version
 
 if TYPE_CHECKING:
-    from equichain.equating.chain.conversions import Conversion
-    from equichain.equating.chain.reporting import Decision, Reporting
-    from equichain.equating.chain.routes import Drift
-    from equichain.equating.estimates import Estimate
-    from equichain.equating.uncertainty.influences import LinkFit
-    from equichain.program.checks.form_checks import FormChecks
-    from equichain.program.comparison import Comparison
-
-
-class Sampled(Protocol):
-    @property
-    def sample(self) -> Sample: ...
-
-
-class Converted(Protocol):
-    """One conversion and what stands behind it, as `storage.results.Version` has them."""
-
-    @property
-    def form(self) -> str: ...
-    @property
-    def links(self) -> Mapping[str, Link]: ...
-    @property
-    def conversion(self) -> "Conversion": ...
-    @property
-    def estimate(self) -> "Estimate": ...
-    @property
-    def fits(self) -> Mapping[str, "LinkFit"]: ...
-    @property
-    def reporting(self) -> "Reporting | None": ...
-    @property
-    def drift(self) -> "Drift | None": ...
-    @property
-    def comparison(self) -> "Comparison | None": ...
-    @property
-    def checks(self) -> "FormChecks": ...
-    @property
-    def decisions(self) -> Sequence["Decision"]: ...
-    @property
-    def data(self) -> Mapping[str, Sampled]: ...
+    from equichain.api.results import Results
+    from equichain.equating.chain.reporting import Decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +41,7 @@ class Spot:
 class FormView:
     """`frequencies` has the totals of each of the form's administrations that has arrived, oldest first."""
 
-    result: Converted
+    result: FormResults
     base: str
     half_point: float
     """The difference that matters: half a step of the base form's scale."""
@@ -141,13 +105,25 @@ def stored_program(history: History) -> ProgramView:
     return ProgramView(history.inputs.plan, forms, {form: history.state(form) for form in history.forms})
 
 
-def stored_form(version: Version, data: Mapping[str, Data]) -> FormView:
+def stored_form(version: Version, data: Mapping[str, StoredAdministration]) -> FormView:
     frequencies = {name: np.array(each.summary["frequencies"]) for name, each in data.items()}
     plan = version.inputs.plan
     return FormView(version, plan.base, plan.forms[plan.base].step / 2, frequencies)
 
 
-def own_data(history: History, version: Version) -> dict[str, Data]:
+def evaluated_program(results: "Results") -> ProgramView:
+    plan = results.plan
+    states = {form: form_state(form, plan.forms, (), (), results.waiting) for form in plan.order}
+    return ProgramView(plan, {form: evaluated_form(results, form) for form in results.forms}, states)
+
+
+def evaluated_form(results: "Results", form: str) -> FormView:
+    own, plan, samples = results.of(form), results.plan, results.program.samples
+    frequencies = {name: samples[name].frequencies() for name in plan.administrations_of[own.form] if name in samples}
+    return FormView(own, plan.base, plan.forms[plan.base].step / 2, frequencies)
+
+
+def own_data(history: History, version: Version) -> dict[str, StoredAdministration]:
     """The form's administrations as last read or, if its past has changed since, as they were when it was signed."""
     inputs = history.inputs if history.snapshot.forms.get(version.form) == version.ref else version.inputs
     return {name: inputs.data[name] for name in inputs.plan.administrations_of[version.form] if name in inputs.data}

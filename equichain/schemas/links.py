@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
+from equichain.equating.samples.groups import GroupColumns
 from equichain.errors import suggest
 from equichain.schemas.guesses import LinkGuess
 from equichain.schemas.model import Model, Name, Number
@@ -106,6 +107,12 @@ class Link(Model):
         if self.single_group:
             scores.append(self.reference[0])
         return tuple(dict.fromkeys([*scores, *filter(None, [self.kept])]))
+
+    def groups(self) -> tuple[GroupColumns, GroupColumns, GroupColumns]:
+        """The columns of its new group and of its reference group, and the full totals of those whom it leaves in."""
+        new = GroupColumns(self.own("total"), self.anchor and self.own(self.anchor), self.kept)
+        reference = new._replace(total=self.reference[0]) if self.single_group else new
+        return new, reference, GroupColumns(kept=self.kept)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -124,6 +124,21 @@ class Plan(Model):
         )
         return sorted(earlier, key=lambda other: (self.date(other), other.label))
 
+    def learns_from(self, link: Link, name: str, date: datetime.date) -> bool:
+        """Whether a collateral equating of this name and date is among a link's priors."""
+        wanted = link.priors is None or name in link.priors
+        return link.shrink not in (None, "synthetic") and date < self.date(link) and wanted
+
+    @cached_property
+    def ragged_forms(self) -> set[str]:
+        """The forms that rest on unsmoothed percentile ranks, or on a given table, which is often rounded."""
+        ragged: set[str] = set()
+        for form in self.order:
+            unsmoothed = any(link.definition.stages and not link.presmooth for link in self.links_of[form])
+            if unsmoothed or self.forms[form].conversion or not ragged.isdisjoint(self.references[form]):
+                ragged.add(form)
+        return ragged
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _known("base", self.base, "form", self.forms)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from equichain.errors import EquichainError
-from equichain.service.server import prefect_server, send_pending_records
+from equichain.service.server import prefect_server
 
 if TYPE_CHECKING:
     from prefect.task_runners import TaskRunner
@@ -36,20 +36,6 @@ def study_mapper(workers: int | None, scheduler: str | None) -> Iterator[Any]:
         from equichain.flows.studies import map_conditions
 
         yield partial(map_conditions, runner)
-
-
-def flush_workers() -> None:
-    """In a flow: have each Dask worker send Prefect the task runs that it still holds."""
-    from prefect.context import FlowRunContext
-
-    if client := getattr(getattr(FlowRunContext.get(), "task_runner", None), "client", None):
-        client.run(_flush, on_error="ignore")
-
-
-async def _flush() -> None:
-    import asyncio
-
-    await asyncio.to_thread(send_pending_records)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def main(flow_name: str, flow_run_id: UUID) -> None:
     from prefect.engine import handle_engine_signals
     from prefect.flow_engine import load_flow_run, run_flow
 
-    from equichain.service.server import send_pending_records
+    from equichain.tasks.pending_records import send_pending_records
 
     flow = resolve_name(flow_name)
     gc.freeze()

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from equichain.errors import EquichainError
 from equichain.home import home, new_password, running_server, saved_password, sole_server
 from equichain.service.launch import NO_USAGE_DATA, OwnServer, own_server
+from equichain.tasks.pending_records import send_pending_records
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -99,13 +100,6 @@ def reporting_to(api_url: str, password: str | None) -> Iterator[None]:
     finally:
         send_pending_records()
         _set_environment(before)
-
-
-def send_pending_records() -> None:
-    """Send the task runs, events and logs that Prefect's background threads still hold."""
-    for module, worker in (("prefect.events.worker", "EventsWorker"), ("prefect.logging.handlers", "APILogWorker")):
-        if module in sys.modules:
-            getattr(sys.modules[module], worker).drain_all(timeout=120)
 
 
 def _set_environment(settings: Mapping[str, str | None]) -> None:

@@ -1,53 +1,25 @@
-"""Whether a program has news. Importing this loads nothing of Prefect."""
+"""Watching a program for pending work, tick after tick. Importing this loads nothing of Prefect."""
 
 import datetime
 import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from equichain.errors import EquichainError
+from equichain.flows.pending_work import PendingWork, look
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.pipeline.project import Project, open_project
 from equichain.pipeline.tables import table_files
-from equichain.publishing.attention import Attention, clean_drafts
-from equichain.publishing.file_settling import Arriving, still_arriving
-from equichain.publishing.program_state import survey
+from equichain.publishing.attention import Attention
 from equichain.readers.source_files import source_spec
 from equichain.storage.log import HEAD
 
 PASSING = ("StorageFault", "Crashed")
 """The ends of a run that are tried again even though nothing has changed."""
 LONGEST_PAUSE = 3_600
-
-
-@dataclass(frozen=True)
-class PendingWork:
-    work: bool
-    """Whether a run is called for."""
-    standing: Attention | None = None
-    """None if the plan or the store cannot be read."""
-    arriving: Arriving | None = None
-    """Why the run should not start yet."""
-    name: str | None = None
-    error: str | None = None
-
-    @property
-    def well(self) -> bool:
-        return bool(self.standing and self.standing.well and not self.error)
-
-
-def look(program: ProgramFolder) -> PendingWork:
-    """Survey a program. One that cannot be surveyed has work to do: its run will say what is wrong."""
-    try:
-        found = survey(open_project(program.plan, program.store))
-        work = not found.recorded or bool(clean_drafts(found))
-        arriving = still_arriving(found, program.plan) if work else None
-        return PendingWork(work, Attention.of(found), arriving, found.project.plan.name)
-    except Exception as error:  # noqa: BLE001 - one bad program must not stop the others
-        return PendingWork(True, error=repr(error))
 
 
 class Watch:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Protocol
 
 from equichain.errors import StoreError
-from equichain.storage.locations import is_remote, plain_location
 from equichain.storage.permissions import NEW_FOLDER, follow
 
 SCRATCH = "tmp"
@@ -38,14 +37,6 @@ class Backend(Protocol):
         """
 
     def replace(self, name: str, content: bytes) -> None: ...
-
-
-def open_backend(location: str) -> Backend:
-    if not is_remote(location := plain_location(location)):
-        return LocalFiles(location)
-    from equichain.storage.remote import RemoteFiles
-
-    return RemoteFiles(location)
 
 
 class LocalFiles:

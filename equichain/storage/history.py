@@ -1,19 +1,15 @@
 """Reading a store: each form's state, its draft and its publications. It needs neither the plan nor the files."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from equichain.errors import PlanError, suggest
 from equichain.storage import log
+from equichain.storage.form_states import REMOVED, form_state, held_forms
 from equichain.storage.records import FormRecord, Publication, Register, Snapshot
 from equichain.storage.references import Ref
 from equichain.storage.store import Store
 from equichain.storage.versions import Inputs, Version
-
-REMOVED = "removed"
-"""The state of a published form that is no longer in the plan, so that nothing checks whether its past changes."""
 
 
 class History:
@@ -22,6 +18,11 @@ class History:
     def __init__(self, store: Store) -> None:
         self.store, self.entry = store, log.latest(store)
         self._inputs: dict[Ref, Inputs] = {}
+
+    @cached_property
+    def head(self) -> Ref | None:
+        """The last entry's name, whose digest covers everything that the store has recorded."""
+        return self.store.pointer(log.slot(self.entry.number)) if self.entry else None
 
     @cached_property
     def register(self) -> Register:
@@ -58,13 +59,11 @@ class History:
             if change["publication"] == self.register.versions[form][-1]
         }
         drafts = {form: self.store.get(ref, FormRecord) for form, ref in self._drafts.items()}
-        return holds(changed, drafts)
+        return held_forms(changed, drafts)
 
     def state(self, form: str) -> str:
         """`waiting`, `draft`, `held`, `published` or `removed`."""
-        if form in self.publications and form not in self.inputs.plan.forms:
-            return REMOVED
-        return state(form, self.holds, self.publications, self.snapshot.waiting)
+        return form_state(form, self.inputs.plan.forms, self.holds, self.publications, self.snapshot.waiting)
 
     def draft(self, form: str) -> Version | None:
         """The last run's draft. A published form has one only when its past has changed."""
@@ -135,27 +134,3 @@ class History:
             for form, ref in self.snapshot.forms.items()
             if form not in self.publications or changed.get(form) == self.register.versions[form][-1]
         }
-
-
-def holds(changed: Mapping[str, Sequence[str]], drafts: Mapping[str, FormRecord]) -> dict[str, list[str]]:
-    """Published forms whose past has changed, the drafts after them, and drafts with findings that hold.
-
-    `drafts` lists each form after those that it rests on.
-    """
-    held = {form: list(reasons) for form, reasons in changed.items()}
-    unsettled = set(changed)
-    for form, record in drafts.items():
-        if form not in changed and (behind := [name for name in record.references if name in unsettled]):
-            held[form] = [rests_on_change(behind[0])]
-            unsettled.add(form)
-        if record.holds:
-            held[form] = held.get(form, []) + record.holds
-    return held
-
-
-def rests_on_change(reference: str) -> str:
-    return f"It rests on form {reference}, whose past has changed."
-
-
-def state(form: str, held: Mapping[str, Any], published: Mapping[str, Any], waiting: Mapping[str, Any]) -> str:
-    return "held" if form in held else "published" if form in published else "waiting" if form in waiting else "draft"

@@ -52,7 +52,7 @@ class FormRecord(Record):
     fits: dict[str, Ref]
     """The link step of its own links, and of those from which they learn."""
     steps: dict[str, Ref]
-    """Its chain, errors and checks steps, and the tables step if it read one."""
+    """Its chain, errors and checks steps, its scoring step if it has items, and the tables step if it read one."""
     holds: list[str]
     """The messages of its findings that hold."""
 
@@ -66,6 +66,15 @@ class Setup(Record):
     tables: Ref | None
     data: dict[str, Ref]
     moments: dict[str, Ref]
+    rekeys: Ref | None = None
+
+
+@dataclass(frozen=True)
+class Rekeys(Record):
+    """The answers under each form's `rekey`. They are secret, so they are kept apart from the stored plan."""
+
+    kind = "rekeys"
+    forms: dict[str, dict[str, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class Snapshot(Record):
     kind = "snapshot"
     setup: Ref
     forms: dict[str, Ref]
-    """Each form's draft, or its published record if that still stands."""
+    """Each form's draft, or its published record if that is still valid."""
     cuts: dict[str, Ref]
     waiting: dict[str, list[str]]
     changed: dict[str, dict[str, Any]]

@@ -6,17 +6,26 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from equichain.errors import PlanError, StoreError
-from equichain.storage.backend import Backend, StorageFault, open_backend
+from equichain.storage.backend import Backend, LocalFiles, StorageFault
 from equichain.storage.locations import MARKER as MARKER
+from equichain.storage.locations import is_remote, plain_location
 from equichain.storage.records import Record
 from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
 
-FORMAT = 1
+FORMAT = 2
 R = TypeVar("R", bound=Record)
 
 
 class Damage(StoreError):
     """Something in the store is missing, or is not what was written."""
+
+
+def open_backend(location: str) -> Backend:
+    if not is_remote(location := plain_location(location)):
+        return LocalFiles(location)
+    from equichain.storage.remote import RemoteFiles
+
+    return RemoteFiles(location)
 
 
 class Store:
@@ -26,7 +35,7 @@ class Store:
         self.files = files or open_backend(location)
         self.location = location if files else self.files.location
         self._records: dict[Ref, Any] = {}
-        self._marked = self._check_format()
+        self._format = self._check_format()
 
     def read(self, ref: Ref) -> bytes:
         content = self.files.read(ref.path)
@@ -94,7 +103,7 @@ class Store:
             "`equichain verify` says what it affects, and `equichain run` rebuilds a draft."
         )
 
-    def _check_format(self) -> bool:
+    def _check_format(self) -> int | None:
         try:
             content = self.files.read(MARKER)
         except StorageFault as fault:
@@ -102,12 +111,12 @@ class Store:
                 raise PlanError(f"--store {self.location}: is a file. Name a folder or a URL.") from None
             raise
         if content is None:
-            return False
+            return None
         try:
-            self._refuse_newer(json.loads(content)["format"])
+            self._refuse_newer(found := json.loads(content)["format"])
         except (ValueError, KeyError, TypeError):
             raise self.damage(MARKER, "is damaged") from None
-        return True
+        return int(found)
 
     def _refuse_newer(self, found: int) -> None:
         if found > FORMAT:
@@ -117,18 +126,19 @@ class Store:
             )
 
     def _mark(self) -> None:
-        if not self._marked:
-            self.files.create(MARKER, dumps({"format": FORMAT}))
-            self._marked = True
+        """Before the first write, mark the store with this format, so that no earlier version misreads it.
+
+        That one atomic write is the whole upgrade: the objects of earlier formats stay as they are, and are read so.
+        """
+        if self._format != FORMAT:
+            (self.files.replace if self._format else self.files.create)(MARKER, dumps({"format": FORMAT}))
+            self._format = FORMAT
 
 
 def serialized(record: Record) -> bytes:
-    """An optional field is left out while it is None, so that a record from before it was added keeps its name."""
-    optional = {field.name for field in fields(record) if field.default is None}
-    members = {name: value for name, value in vars(record).items() if value is not None or name not in optional}
-    return dumps({"kind": record.kind, "format": FORMAT, **members})
+    return dumps({"kind": record.kind, "format": FORMAT, **vars(record)})
 
 
 def ref_of(record: Record) -> Ref:
-    """The name that a record has, or would have, in a store."""
+    """The name that a record would have if it were written now."""
     return Ref.of(serialized(record), "json")

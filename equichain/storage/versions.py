@@ -1,88 +1,34 @@
-"""Stored steps and conversions, read as the values that they hold. Each part is read when it is first used."""
+"""A form's draft or publication, and the plan and data that it was computed from, as the store has them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from equichain.equating.samples.patterns import Sample, position_of
-from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.scales import Array
+from equichain.program.form_results import FormResults
 from equichain.readers.plan_file import parse_plan
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-from equichain.storage.codec import get_result
-from equichain.storage.parquet import get_table
-from equichain.storage.records import FormRecord, Publication, Setup, StepRecord
+from equichain.storage.records import FormRecord, Publication, Rekeys, Setup
 from equichain.storage.references import Ref
 from equichain.storage.store import Store
+from equichain.storage.stored_steps import (
+    StoredAdministration,
+    StoredChain,
+    StoredChecks,
+    StoredCuts,
+    StoredErrors,
+    StoredLink,
+    StoredMoments,
+    StoredScoring,
+    StoredTables,
+)
 
 if TYPE_CHECKING:
-    from equichain.equating.chain.conversions import Conversion
-    from equichain.equating.chain.reporting import Decision, Reporting
-    from equichain.equating.chain.routes import Drift
-    from equichain.equating.estimates import Estimate
-    from equichain.equating.uncertainty.influences import LinkFit
     from equichain.program.checks.findings import Finding
-    from equichain.program.checks.form_checks import FormChecks
-    from equichain.program.comparison import Comparison
-    from equichain.program.plan_tables import Tables
-
-COUNT = "examinees"
-"""The last column of a table of patterns. The others are named by the plan, after a prefix."""
-SCORE = "score: "
-
-
-def output(store: Store, step: Ref, name: str) -> Any:
-    """A step's result."""
-    return get_result(store, store.get(step, StepRecord).outputs[name])
-
-
-@dataclass(frozen=True)
-class Data:
-    """An administration as it was read and validated. `ref` is its ingest step."""
-
-    store: Store
-    ref: Ref
-
-    @cached_property
-    def step(self) -> StepRecord:
-        return self.store.get(self.ref, StepRecord)
-
-    @property
-    def name(self) -> str:
-        return self.step.subject
-
-    @property
-    def sources(self) -> dict[str, str]:
-        """The SHA-256 of each file that was read."""
-        return dict(self.step.facts["sources"])
-
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        """Its layout, size, exclusions and score distribution, as `readers.administration.ingest` gives them."""
-        return dict(self.store.json(self.step.outputs["summary"])["summary"])
-
-    @cached_property
-    def validation(self) -> dict[str, Any]:
-        return dict(self.store.json(self.step.outputs["summary"])["validation"])
-
-    @cached_property
-    def sample(self) -> Sample:
-        table = get_table(self.store, self.step.outputs["patterns"])
-        scales = {column: ScoreScale(*ends) for column, ends in self.summary["scales"].items()}
-        patterns = {column: position_of(table[SCORE + column], scale) for column, scale in scales.items()}
-        return Sample(self.name, scales, patterns, table[COUNT].astype(np.int64), tuple(self.summary["anchors"]))
-
-    @property
-    def rows(self) -> dict[str, Array]:
-        return get_table(self.store, self.step.outputs["rows"])
-
-    @cached_property
-    def items(self) -> dict[str, Array]:
-        """Item statistics, if the file had items."""
-        return get_table(self.store, self.step.outputs["items"]) if "items" in self.step.outputs else {}
 
 
 @dataclass(frozen=True)
@@ -98,23 +44,31 @@ class Inputs:
 
     @cached_property
     def plan(self) -> Plan:
+        """Under `rekey` it has the items, but not their answers, since it goes into audit packages."""
         return parse_plan(self.setup.plan, "the stored plan")
 
     @cached_property
-    def data(self) -> dict[str, Data]:
-        return {name: Data(self.store, ref) for name, ref in self.setup.data.items()}
+    def plan_with_keys(self) -> Plan:
+        if not self.setup.rekeys:
+            return self.plan
+        rekeys, forms = self.store.get(self.setup.rekeys, Rekeys).forms, self.setup.plan["forms"]
+        forms = forms | {name: forms[name] | {"rekey": answers} for name, answers in rekeys.items()}
+        return parse_plan(self.setup.plan | {"forms": forms}, "the stored plan")
 
     @cached_property
-    def tables(self) -> "Tables | None":
-        return output(self.store, self.setup.tables, "tables") if self.setup.tables else None
+    def data(self) -> dict[str, StoredAdministration]:
+        return {name: StoredAdministration(self.store, ref) for name, ref in self.setup.data.items()}
 
-    def moments(self, administration: str) -> dict[str, Array]:
-        """A row for each `moment`: its `value`, and its sampling covariance with each of them."""
-        return get_table(self.store, self.store.get(self.setup.moments[administration], StepRecord).outputs["moments"])
+    @cached_property
+    def tables(self) -> StoredTables | None:
+        return StoredTables(self.store, self.setup.tables) if self.setup.tables else None
+
+    def moments(self, administration: str) -> StoredMoments:
+        return StoredMoments(self.store, self.setup.moments[administration])
 
 
 @dataclass(frozen=True)
-class Version:
+class Version(FormResults):
     """A form's draft, or one of its publications. `ref` is its form record, and `cuts` its cuts step."""
 
     store: Store
@@ -125,78 +79,74 @@ class Version:
     """`draft`, `held`, `outdated`, `published`, `superseded` or `removed`."""
     publication: Publication | None = None
 
-    @cached_property
-    def record(self) -> FormRecord:
-        return self.store.get(self.ref, FormRecord)
+    def loaders(self) -> Mapping[str, Callable[[], Any]]:
+        store, record = self.store, self.record
+        return {
+            "form": lambda: record.form,
+            "links": lambda: {label: Link.model_validate(given) for label, given in record.links.items()},
+            "samples": lambda: {name: data.sample for name, data in self.data.items()},
+            "fits": lambda: {label: self.link_steps[label].fit for label in record.links},
+            "estimate": lambda: self.chain.estimate,
+            "conversion": lambda: self.errors.conversion,
+            "reporting": lambda: self.errors.reporting,
+            "drift": lambda: self.errors.drift,
+            "comparison": lambda: self.errors.comparison,
+            "checks": lambda: StoredChecks(store, record.steps["checks"]).checks,
+            "decisions": lambda: StoredCuts(store, self.cuts).decisions if self.cuts else (),
+        }
 
     @property
-    def form(self) -> str:
-        return self.record.form
+    def record(self) -> FormRecord:
+        return self.store.get(self.ref, FormRecord)
 
     @property
     def number(self) -> int | None:
         return self.publication.version if self.publication else None
 
-    @cached_property
-    def links(self) -> dict[str, Link]:
-        """Its own links, as the plan wrote them. `record.priors` has the priors that each then had."""
-        return {label: Link.model_validate(given) for label, given in self.record.links.items()}
-
-    @cached_property
-    def conversion(self) -> "Conversion":
-        from equichain.equating.chain.conversions import Conversion
-
-        return Conversion(self.form, self._columns, self._output("errors", "shares"))
-
     @property
     def table(self) -> dict[str, Array]:
         """The conversion's columns, with its state and version."""
-        size = len(self._columns["raw"])
-        labels = {"state": self.state, "version": self.number}
-        return self._columns | {name: np.full(size, label, dtype=object) for name, label in labels.items()}
-
-    @cached_property
-    def estimate(self) -> "Estimate":
-        return cast("Estimate", self._output("chain", "estimate"))
-
-    @cached_property
-    def fits(self) -> Mapping[str, "LinkFit"]:
-        """Its own links, unshrunk."""
-        return {label: output(self.store, self.record.fits[label], "fit") for label in self.record.links}
-
-    @cached_property
-    def reporting(self) -> "Reporting | None":
-        return cast("Reporting | None", self._output("errors", "reporting"))
-
-    @cached_property
-    def drift(self) -> "Drift | None":
-        return cast("Drift | None", self._output("errors", "drift"))
-
-    @cached_property
-    def comparison(self) -> "Comparison | None":
-        return cast("Comparison | None", self._output("errors", "comparison"))
-
-    @cached_property
-    def checks(self) -> "FormChecks":
-        return cast("FormChecks", self._output("checks", "checks"))
+        columns, labels = self.conversion.columns, {"state": self.state, "version": self.number}
+        return {**columns, **{name: np.full(len(columns["raw"]), label, object) for name, label in labels.items()}}
 
     @cached_property
     def findings(self) -> tuple["Finding", ...]:
-        """The gravest first. These alone are quicker to read than all of `checks`."""
-        return tuple(self._output("checks", "findings"))
+        """The gravest first."""
+        return StoredChecks(self.store, self.record.steps["checks"]).findings
 
     @cached_property
-    def decisions(self) -> tuple["Decision", ...]:
-        """What each cut decides for each of the form's administrations."""
-        return tuple(output(self.store, self.cuts, "decisions")) if self.cuts else ()
-
-    @cached_property
-    def data(self) -> dict[str, Data]:
+    def data(self) -> dict[str, StoredAdministration]:
         """The administrations that its own links read."""
-        return {name: Data(self.store, ref) for name, ref in self.record.data.items()}
+        return {name: StoredAdministration(self.store, ref) for name, ref in self.record.data.items()}
 
-    def step(self, stage: str) -> StepRecord:
-        return self.store.get(self.record.steps[stage], StepRecord)
+    @cached_property
+    def link_steps(self) -> dict[str, StoredLink]:
+        """Its own links, and the program's links from which they learn."""
+        return {label: StoredLink(self.store, ref) for label, ref in self.record.fits.items()}
+
+    @property
+    def prior_data(self) -> dict[str, StoredAdministration]:
+        """The administrations that the links from which it learns read."""
+        priors = (step for label, step in self.link_steps.items() if label not in self.record.links)
+        return {name: data for step in priors for name, data in step.inputs(StoredAdministration).items()}
+
+    @cached_property
+    def chain(self) -> StoredChain:
+        return StoredChain(self.store, self.record.steps["chain"])
+
+    @cached_property
+    def errors(self) -> StoredErrors:
+        return StoredErrors(self.store, self.record.steps["errors"])
+
+    @property
+    def tables(self) -> StoredTables | None:
+        """The plan's small tables, if it read any."""
+        return StoredTables(self.store, ref) if (ref := self.record.steps.get("tables")) else None
+
+    @property
+    def scoring(self) -> StoredScoring | None:
+        """Its key. A form that lists no items has none, and nor has a version from store format 1."""
+        return StoredScoring(self.store, ref) if (ref := self.record.steps.get("scoring")) else None
 
     @cached_property
     def lineage(self) -> dict[str, FormRecord]:
@@ -208,10 +158,3 @@ class Version:
                     records[form] = self.store.get(ref, FormRecord)
                     pending.append(records[form])
         return records
-
-    @cached_property
-    def _columns(self) -> dict[str, Array]:
-        return get_table(self.store, self.step("errors").outputs["table"])
-
-    def _output(self, stage: str, name: str) -> Any:
-        return None if name not in self.step(stage).outputs else output(self.store, self.record.steps[stage], name)

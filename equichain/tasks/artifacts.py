@@ -11,8 +11,8 @@ from prefect.artifacts import create_markdown_artifact
 
 from equichain import report
 from equichain.publishing.attention import Attention
-from equichain.publishing.program_state import Survey
-from equichain.storage.versions import Version, output
+from equichain.publishing.program_state import ProgramState
+from equichain.storage.versions import Version
 from equichain.tasks.markdown import escaped, mermaid_label, table
 
 TABLES_SHOWN = 3
@@ -21,12 +21,12 @@ COLUMNS = ("raw", "equated", "se", "lower", "upper", "scaled", "reported", "flag
 COLOURS = {"published": "#bbf7d0", "draft": "#dbeafe", "held": "#fde68a", "waiting": "#e5e7eb"}
 
 
-def show_run(found: Survey, standing: Attention, changed: Sequence[str]) -> None:
+def show_run(found: ProgramState, standing: Attention, changed: Sequence[str]) -> None:
     """The summary, findings and chain, and the tables of the latest forms that changed, or else of the very latest."""
-    plan = found.project.plan
+    plan = found.plan
     by_date = sorted(plan.order, key=lambda form: max(map(plan.date, plan.links_of[form]), default=datetime.date.min))
     recent = [form for form in by_date if form in standing.holds or form in by_date[-FORMS_SHOWN:]]
-    converted = [form for form in by_date if form in found.forms.records and form != plan.base]
+    converted = [form for form in by_date if form in found.records and form != plan.base]
     for form in [form for form in converted if form in changed][-TABLES_SHOWN:] or converted[-1:]:
         if version := found.history.current(form):
             _show(found, f"conversion {form}", f"form {form}", conversion(version, standing.states[form]))
@@ -36,10 +36,10 @@ def show_run(found: Survey, standing: Attention, changed: Sequence[str]) -> None
     _show(found, "summary", "summary", summary(found, standing, recent))
 
 
-def summary(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
-    plan, rows = found.project.plan, []
+def summary(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str:
+    plan, rows = found.plan, []
     for form in reversed(forms):
-        version = found.history.current(form) if form in found.forms.records else None
+        version = found.history.current(form) if form in found.records else None
         cuts = [
             f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}"
             for each in (version.decisions if version else ())
@@ -51,21 +51,16 @@ def summary(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
     return f"**{standing.name}.** {escaped(standing.message)}\n\n{forms_table}"
 
 
-def findings(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
+def findings(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str:
     """Every hold and overdue file, and the drafts' warnings. Those of a published form were seen when it was signed."""
     rows = [[form, "hold", reason] for form, reasons in standing.holds.items() for reason in reasons]
-    rows += [
-        [found.project.plan.administrations[name].form, "overdue", text] for name, text in standing.overdue.items()
-    ]
-    for form in reversed(forms):
-        if record := found.drafts.get(form):
-            made = output(found.project.store, record.steps["checks"], "findings")
-            rows += [[form, "warning", each.message] for each in made if each.level == "warning"]
+    rows += [[found.plan.administrations[name].form, "overdue", text] for name, text in standing.overdue.items()]
+    rows += [[form, "warning", each.message] for form in reversed(forms) for each in found.warnings(form)]
     return table(["Form", "Level", "Finding"], rows) if rows else "No hold, warning or overdue file."
 
 
-def chain(found: Survey, standing: Attention, forms: Sequence[str]) -> str:
-    plan = found.project.plan
+def chain(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str:
+    plan = found.plan
     links = [link for form in forms for link in plan.links_of[form]]
     nodes = {
         form: f"f{number}" for number, form in enumerate(dict.fromkeys([*forms, *map(plan.reference_form, links)]))
@@ -95,9 +90,9 @@ def plot(version: Version) -> str:
     return f"![The conversion, with its 95% interval](data:image/svg+xml;base64,{picture})"
 
 
-def _show(found: Survey, subject: str, title: str, markdown: str) -> None:
+def _show(found: ProgramState, subject: str, title: str, markdown: str) -> None:
     """A key gathers an artifact's versions. It may hold only a to z, digits and dashes, so a digest keeps it unique."""
-    name = found.project.plan.name
+    name = found.plan.name
     digest = hashlib.sha256(ascii([name, str(found.project.folder.resolve()), subject]).encode()).hexdigest()[:6]
     key = "-".join(re.findall("[a-z0-9]+", f"{name[:40]} {subject[:40]} {digest}".lower()))
     heading = escaped(f"{name}: {title}")

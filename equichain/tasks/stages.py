@@ -1,102 +1,129 @@
-"""A program's steps as Prefect tasks. Reuse is decided by the store, never by Prefect's own cache."""
+"""A Prefect task for each stage of a run. `flows/order.py` calls them, for the steps that cannot be reused."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from prefect import State, task
-from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, Failed
+from prefect import State, Task, task
+from prefect.states import Completed
 
-from equichain.errors import DataError, EquichainError
-from equichain.pipeline.steps import STAGES, Step
-from equichain.storage.backend import StorageFault
+from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
+from equichain.pipeline.ingest import IngestStep
+from equichain.pipeline.link_steps import LinkStep, MomentsStep
+from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
+from equichain.pipeline.scoring_key import ScoringStep
+from equichain.pipeline.stage_functions import Tasks
+from equichain.pipeline.steps import Step
+from equichain.pipeline.tables import TablesStep
+from equichain.schemas.rules import Ingested
+from equichain.storage import stored_steps as stored
+from equichain.tasks.private import call, private_task
 
-Progress = Callable[[str, str], None]
-"""Told each action and its subject, as it starts."""
-
-
-class Job:
-    """Keeps an action, its result and its error away from Prefect, which would record them."""
-
-    def __init__(self, action: Callable[[], Any]) -> None:
-        self.action, self.result = action, None
-        self.error: Exception | None = None
-
-    def outcome(self, title: str, state: State[Any]) -> Any:
-        """Once its task has ended: its result, or its error in full."""
-        if self.error:
-            raise self.error
-        if not state.is_completed():
-            raise EquichainError(f"Prefect ended the task '{title}' as {state.name}: {state.message}")
-        return self.result
+progress = logging.getLogger("equichain.progress")
+"""Gets each task's name and subject as it starts, at level INFO."""
 
 
-def _is_passing(task: Any, run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, StorageFault)
+@private_task
+def tables(step: TablesStep) -> stored.StoredTables:
+    """Read the plan's given conversions, scale file and collateral equatings."""
+    return step.run()
 
 
-@task(
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    retries=3,
-    retry_delay_seconds=[1, 5, 20],
-    retry_condition_fn=_is_passing,
-)
-def perform(job: Job) -> State[Any] | None:
-    """The one task behind every step."""
-    job.error = None
-    try:
-        job.result = job.action()
-    except StorageFault as fault:
-        job.error = fault
-        raise
-    except Exception as error:  # noqa: BLE001 - it is raised again outside the task, where it is not recorded
-        job.error = error
-        return Failed(message=safe_message(error))
-    return job.result if isinstance(job.result, State) else None
+@private_task
+def scoring(step: ScoringStep) -> stored.StoredScoring:
+    """Store a form's key, for publishing to freeze."""
+    return step.run()
 
 
-_BY_ACTION = {name: perform.with_options(name=name) for name in (*STAGES, "validate")}
+@private_task
+def ingest(step: IngestStep) -> Ingested:
+    """Read an administration's files, and score its items."""
+    return step.read()
 
 
-def safe_message(error: BaseException) -> str:
-    """What Prefect may record. A message about a file, or from another library, could quote an examinee's values."""
-    if isinstance(error, EquichainError) and not isinstance(error, DataError):
-        return str(error)
-    cause = "A file was refused" if isinstance(error, DataError) else f"Unexpected {type(error).__name__}"
-    return f"{cause}. `equichain run` in a terminal gives the full message."
+@private_task
+def validate(step: IngestStep, ingested: Ingested) -> stored.StoredAdministration:
+    """Validate an administration with Great Expectations, and store it as Parquet."""
+    return step.validate(ingested)
 
 
-@dataclass
-class Tasks:
-    """Runs one program's steps as tasks, each shown as depending on the tasks that made its inputs."""
+@private_task
+def moments(step: MomentsStep) -> stored.StoredMoments:
+    """Compute an administration's means, variances and covariances, and their sampling covariance."""
+    return step.run()
 
-    program: str
-    progress: Progress
 
-    def __post_init__(self) -> None:
-        self._states: dict[tuple[str, str], State[Any]] = {}
+@private_task
+def link(step: LinkStep) -> stored.StoredLink:
+    """Equate a new form to a reference form, without shrinkage."""
+    return step.run()
 
-    def __call__(self, name: str, step: Step, action: Callable[[], Any]) -> Any:
-        self.progress(name, step.subject)
-        before = [(done.record.stage, done.record.subject) for done in step.inputs.values() if done]
-        upstream = [self._states[each] for each in (*before, (step.stage, step.subject)) if each in self._states]
-        job = Job(action)
-        state = self._run(name, step.subject, job, upstream)
-        self._states[step.stage, step.subject] = state
-        return job.outcome(f"{name} {step.subject}", state)
 
-    def show_reuse(self, reused: Mapping[str, Sequence[str]]) -> None:
-        """One Cached task for each stage, however many of its steps were reused."""
-        for stage, subjects in reused.items():
-            subject = subjects[0] if len(subjects) == 1 else f"{len(subjects)} unchanged"
-            message = "Reused from the store: " + ", ".join(subjects)
-            for name in (stage, "validate") if stage == "ingest" else (stage,):
-                self._run(name, subject, Job(lambda: Completed(name="Cached", message=message[:2000])), [])  # noqa: B023
+@private_task
+def empirical_bayes(step: ShrinkStep) -> stored.StoredShrinkage:
+    """Shrink a small sample's link toward earlier links, or toward the identity."""
+    return step.run()
 
-    def _run(self, name: str, subject: str, job: Job, upstream: list[State[Any]]) -> State[Any]:
-        # A function, since Prefect would read braces in a name as fields.
-        named = _BY_ACTION[name].with_options(task_run_name=lambda: f"{self.program}: {name} {subject}")
-        state: State[Any] = named(job, wait_for=upstream, return_state=True)
-        return state
+
+@private_task
+def chain(step: ChainStep) -> stored.StoredChain:
+    """Follow a form's links to the base form."""
+    return step.run()
+
+
+@private_task
+def checks(step: ChecksStep) -> stored.StoredChecks:
+    """Check a form's data and links. A finding may hold the form."""
+    return step.run()
+
+
+@private_task
+def errors(step: ErrorsStep) -> stored.StoredErrors:
+    """Sum the standard errors along a form's chain, and make its table."""
+    return step.run()
+
+
+@private_task
+def cuts(step: CutsStep) -> stored.StoredCuts:
+    """Find a form's raw cuts, and the pass rates of its administrations."""
+    return step.run()
+
+
+def prefect_tasks(program: str) -> Tasks:
+    """The tasks, with runs named like `Nursing: link 2026-04 -> 2025-10`, each after those that made its inputs."""
+
+    def for_steps(task: Task[..., Any]) -> Callable[..., Any]:
+        def run(step: Step[Any], *read: Ingested) -> Any:
+            progress.info("%s %s", task.name, step.subject)
+            title = f"{program}: {task.name} {step.subject}"
+            return call(task, title, step, *read, after=[*step.inputs().values(), *read])
+
+        return run
+
+    in_order: list[Task[..., Any]] = [
+        tables,
+        scoring,
+        ingest,
+        validate,
+        moments,
+        link,
+        empirical_bayes,
+        chain,
+        checks,
+        errors,
+        cuts,
+    ]
+    return Tasks(**{each.fn.__name__: for_steps(each) for each in in_order})
+
+
+def show_reuse(program: str, reused: Mapping[str, Sequence[str]]) -> None:
+    """One Cached task for each stage, however many of its steps were reused."""
+    for stage, subjects in reused.items():
+        subject = subjects[0] if len(subjects) == 1 else f"{len(subjects)} unchanged"
+        for name in (stage, "validate") if stage == "ingest" else (stage,):
+            call(_cached.with_options(name=name), f"{program}: {name} {subject}", subjects)
+
+
+@task(persist_result=False)
+def _cached(subjects: Sequence[str]) -> State[Any]:
+    return Completed(name="Cached", message=f"Reused from the store: {', '.join(subjects)}"[:2000])

@@ -20,7 +20,7 @@ def office(tmp_path):
 
 
 def kept(office, form=None):
-    return keep(office.project(), form, "director", "scores were reported")
+    return keep(office.state(), form, "director", "scores were reported")
 
 
 HARMLESS = {
@@ -39,7 +39,7 @@ HARMLESS = {
 def test_these_do_not_change_the_past(office, change):
     HARMLESS[change](office)
     done = office.run()
-    assert (done.holds, done.state("F2")) == ({}, "published")
+    assert (done.holds, done.of("F2")) == ({}, "published")
     assert office.history().draft("F2") is None
 
 
@@ -60,7 +60,7 @@ def test_a_changed_past_holds_the_form_and_those_after_it_until_it_is_kept(offic
     done = office.run()
     assert words in " ".join(done.holds["F2"])
     assert done.holds == office.history().holds
-    assert done.state("F3") == "held"
+    assert done.of("F3") == "held"
     assert office.table("F2").equals(published)
     assert_same_table(office.table("F3"), office.evaluated("F3"))
     with pytest.raises(HeldError, match="--supersede"):
@@ -72,7 +72,7 @@ def test_a_changed_past_holds_the_form_and_those_after_it_until_it_is_kept(offic
     np.testing.assert_allclose(office.table("F3")[["equated", "se"]], draft[["equated", "se"]], atol=1e-10)
     office.publish("F3")
     assert office.run().holds == {}
-    assert office.survey().recorded
+    assert office.state().recorded
 
 
 def test_putting_the_past_back_lifts_the_hold(office):
@@ -93,7 +93,7 @@ def test_superseding_leaves_every_version_readable(office):
     assert (old.state, new.state) == ("superseded", "published")
     assert old.conversion.columns["equated"].tolist() == first.equated.tolist()
     assert_same_table(office.table("F2"), office.evaluated("F2"))
-    assert latest_change(office.survey(), "F2")[0].inputs == ["The data of A2 changed."]
+    assert latest_change(office.state(), "F2")[0].inputs == ["The data of A2 changed."]
 
 
 def test_keeping_covers_one_change_only_and_can_be_withdrawn(office):
@@ -187,20 +187,20 @@ def test_deleted_files_lose_nothing_that_is_published(office):
     published = office.table("F3")
     shutil.rmtree(office.folder / "data")
     done = office.run()
-    assert (done.gone, done.holds, done.state("F3")) == (["A1", "A2", "A3"], {}, "published")
+    assert (done.gone, done.holds, done.of("F3")) == (["A1", "A2", "A3"], {}, "published")
     assert office.table("F3").equals(published)
     (office.folder / "data").mkdir()
     office.add_form()
     assert office.run().waiting == {"F4": ["A3"]}
     office.write("A3", simulated().data["A3"])
-    assert office.run().state("F4") == "draft"
+    assert office.run().of("F4") == "draft"
 
 
 def test_diff_counts_the_scores_that_move_and_the_decisions_that_change(office):
     before, frame = office.table("F2"), office.read("A1")
     office.write("A1", frame.assign(total=np.where(frame.total - frame.V1_2 >= 2, frame.total - 2, frame.total)))
     office.run()
-    changes, later = held_changes(office.survey())
+    changes, later = held_changes(office.state())
     after, totals = office.evaluated("F2"), office.read("A2").total
     was, now = before.reported.to_numpy()[totals], after.reported.to_numpy()[totals]
     assert [move.raw for move in changes.moves] == before.raw[before.reported != after.reported].tolist()

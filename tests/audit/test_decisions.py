@@ -10,7 +10,7 @@ from tests.support.projects import drafted
 
 
 def decisions(office, number=None):
-    return list(score(office.project(), office.file("A3"), "F3", number).columns()["cut pass"])
+    return list(score(office.state(), office.file("A3"), "F3", number).columns()["cut pass"])
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_diff_counts_those_above_a_forms_earlier_maximum(office):
     office.plan["forms"]["F3"]["max"] = 41
     office.plan["anchors"]["V2_3"]["internal"] = False
     office.run()
-    (outcome,) = latest_change(office.survey(), "F3")[0].outcomes
+    (outcome,) = latest_change(office.state(), "F3")[0].outcomes
     assert outcome.examinees == len(frame)
     assert outcome.pass_after == (frame.total >= outcome.raw_cut_after).sum()
 

@@ -23,7 +23,7 @@ def test_the_deleted_file_of_an_unpublished_prior_holds_nothing(learner):
     learner.file("A2").unlink()
     for _ in range(2):
         done = learner.run()
-        assert (done.holds, done.gone, done.state("F3")) == ({}, ["A2"], "published")
+        assert (done.holds, done.gone, done.of("F3")) == ({}, ["A2"], "published")
     assert "No published form's past has changed" in learner.command("diff").stdout
 
 
@@ -73,7 +73,7 @@ def test_a_deleted_key_or_list_of_ids_holds_nothing_until_the_data_change(listed
     office, name = listed
     (office.folder / name).unlink()
     done = office.run()
-    assert (done.holds, done.gone, done.state("F2")) == ({}, ["A2"], "published")
+    assert (done.holds, done.gone, done.of("F2")) == ({}, ["A2"], "published")
     assert f"Missing: {name}." in office.command("status").stdout
     office.write("A2", office.read("A2").head(300))
     with pytest.raises(DataError, match=name):
@@ -114,6 +114,6 @@ def test_a_deleted_file_behind_a_collateral_plan_stops_a_run_and_holds_nothing(t
     other.file("A2").unlink()
     with pytest.raises(DataError, match=r"A2\.csv.*is missing.*Put the file back"):
         office.run()
-    assert office.survey().holds == office.history().holds == {}
+    assert office.state().holds == office.history().holds == {}
     other.file("A2").write_bytes(scores)
     assert office.run().holds == {}

@@ -100,7 +100,7 @@ def test_a_new_form_chains_through_it(old, files_gone):
     old.add_form("H", "E")
     for name in "ABCD" * files_gone:
         (old.path / f"{name}.csv").unlink()
-    assert old.run().past.standing.keys() == set("ABCDE")
+    assert old.run().status.still_valid.keys() == set("ABCDE")
     old.publish("H")
     table, signed = History(old.store).published("H").table, as_signed("E", 1)
     link = one_link(old.read("H"), reference, method="tucker").table("B")

@@ -113,8 +113,8 @@ def test_its_csv_files_are_enough_to_equate_from(files):
 def test_it_has_no_rows_of_examinees_and_no_fits(files, story):
     version = History(story.store).published("C")
     fit = story.store.json(version.record.fits["C -> B"])["outputs"]
-    left_out = [version.data["C"].step.outputs["rows"], version.step("chain").outputs["estimate"], *fit.values()]
-    assert f"data/records/{version.data['C'].step.outputs['patterns'].path}" in files
+    left_out = [version.data["C"].record.outputs["rows"], version.chain.record.outputs["estimate"], *fit.values()]
+    assert f"data/records/{version.data['C'].record.outputs['patterns'].path}" in files
     assert not any(f"data/records/{ref.path}" in files for ref in left_out)
 
 
@@ -135,7 +135,7 @@ def test_export_overwrites_nothing_unasked(story, tmp_path):
 def test_a_damaged_store_leaves_no_package(story, tmp_path):
     folder = story.copy(tmp_path / "program")
     damage(
-        folder.path / "store" / History(folder.store).published("C", 1).step("errors").outputs["table"].path,
+        folder.path / "store" / History(folder.store).published("C", 1).errors.record.outputs["table"].path,
         flipped_bit,
     )
     with pytest.raises(StoreError, match="is damaged"):
@@ -144,7 +144,7 @@ def test_a_damaged_store_leaves_no_package(story, tmp_path):
 
 
 def some_files(files, story):
-    table = History(story.store).published("C", 1).step("errors").outputs["table"]
+    table = History(story.store).published("C", 1).errors.record.outputs["table"]
     tags = [name for name in files if not name.startswith("data/")]
     return [*tags, "data/conversions/C-v1.csv", "data/records/log/00000004.json", f"data/records/{table.path}"]
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from equichain.errors import DataError
-from equichain.tasks.stages import safe_message
+from equichain.tasks.private import safe_message
 from tests.support.chains import groups, link
 from tests.support.damage import command, contents
 from tests.support.prefect_server import environment_without_server

@@ -7,7 +7,7 @@ import pytest
 
 from equichain.audit.verify import verify
 from equichain.errors import PlanError
-from equichain.flows.ending import publish_clean
+from equichain.flows.equate import publish_clean
 from equichain.publishing.attention import clean_drafts
 from equichain.report.page import report_html
 from tests.support.projects import drafted
@@ -37,7 +37,7 @@ def states(office, *options):
 
 def said(office):
     outputs = [office.command(*words).stdout for words in (["table", "F3"], ["why", "F3"], ["status"])]
-    return [" ".join(text.split()) for text in (*outputs, report_html(office.history(), office.survey()))]
+    return [" ".join(text.split()) for text in (*outputs, report_html(office.history(), office.state()))]
 
 
 @pytest.mark.parametrize("leave", [remove, rename])
@@ -63,7 +63,7 @@ def test_a_form_that_is_put_back_is_published_again(office):
     office.run()
     office.plan = whole
     assert states(office) == {"published"}
-    assert office.run().state("F3") == "published"
+    assert office.run().of("F3") == "published"
     assert office.command("table", "F3").stderr == ""
 
 

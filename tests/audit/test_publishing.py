@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from equichain.errors import HeldError, PlanError
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline import digests
-from equichain.publishing.program_state import survey
-from equichain.publishing.signing import publish_from
+from equichain.pipeline.stage_functions import Tasks
+from equichain.publishing.signing import publish
 from equichain.storage import log
 from tests.support.projects import assert_same_table, drafted, redone
 
@@ -27,7 +27,7 @@ def test_publishing_freezes_the_form_and_what_it_rests_on_in_one_entry(office):
     assert (history.entry.number, history.entry.by) == (2, "psychometrician")
     assert history.entry.previous == history.store.pointer(log.slot(1))
     assert office.table("F2").equals(draft)
-    assert office.survey().recorded
+    assert office.state().recorded
 
 
 def test_what_cannot_be_published_is_refused_with_its_cause(office):
@@ -52,7 +52,7 @@ def test_what_cannot_be_published_is_refused_with_its_cause(office):
 def test_a_hold_anywhere_in_the_chain_needs_an_override_which_is_recorded(office):
     office.write("A2", office.read("A1").assign(V2_3=lambda frame: frame.V1_2))
     done = office.run()
-    assert (done.state("F2"), office.history().state("F2")) == ("held", "held")
+    assert (done.of("F2"), office.history().state("F2")) == ("held", "held")
     with pytest.raises(HeldError, match=r"F2: .*same totals"):
         office.publish("F3")
     signed = {each.form: each for each in office.publish("F3", "checked with the vendor", override=True)}
@@ -94,23 +94,22 @@ def test_publishing_freezes_the_set_of_priors(office):
 
 
 def test_a_run_that_is_overtaken_by_a_publication_holds_the_form(office):
-    rival = office.survey()
+    rival = office.state()
     office.plan["links"][1]["method"] = "levine"
 
-    def publish_meanwhile(name, step, action):
-        if name == "link":
-            publish_from(rival, "F3", "psychometrician")
-        return action()
+    def publish_meanwhile(step):
+        publish(rival, "F3", "psychometrician")
+        return step.run()
 
-    assert list(run_steps(office.project(), publish_meanwhile).holds) == ["F3"]
+    assert list(run_steps(office.project(), Tasks(link=publish_meanwhile)).holds) == ["F3"]
     assert office.history().state("F3") == "held"
 
 
 def test_a_run_in_between_does_not_stop_a_publication(office):
-    found = office.survey()
+    found = office.state()
     office.plan["name"] = "Renamed"
     office.run()
-    publish_from(found, "F3", "psychometrician")
+    publish(found, "F3", "psychometrician")
     assert office.history().inputs.plan.name == "Renamed"
     assert office.history().state("F3") == "published"
 
@@ -148,9 +147,9 @@ def test_of_eight_processes_publishing_different_drafts_exactly_one_wins(office,
         tables.append(office.history().draft("F3").conversion.columns["equated"].tolist())
 
     def act(project, number, barrier):
-        found = survey(project)
+        found = current_state(project)
         barrier.wait(120)
-        return bool(publish_from(found, "F3", f"signer {number}", "a race", supersede=supersede))
+        return bool(publish(found, "F3", f"signer {number}", "a race", supersede=supersede))
 
     outcomes = race(projects, act)
     (winner,) = [number for number, outcome in outcomes.items() if outcome is True]
@@ -168,4 +167,4 @@ def test_runs_at_once_leave_one_sound_state(office):
     assert history.entry.number == 2
     assert list(history.store.walk(history.store.pointer(log.slot(2))))
     assert_same_table(office.table("F4"), office.evaluated("F4"))
-    assert office.survey().recorded
+    assert office.state().recorded

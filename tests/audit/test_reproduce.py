@@ -11,7 +11,7 @@ import pytest
 from equichain.audit.export import export
 from equichain.audit.package import open_package
 from equichain.audit.reproduce import reproduce
-from equichain.pipeline import work
+from equichain.pipeline import result_steps
 from equichain.program import fitting
 from equichain.storage.history import History
 from tests.support.chains import group, groups, link
@@ -89,12 +89,12 @@ def test_a_wrong_link_shows_in_every_form_after_it(tmp_path, monkeypatch):
     [("equated", 5e-7, True), ("se", 2e-6, False), ("se", np.nan, False), ("reported", 1e-9, False)],
 )
 def test_the_tolerance_is_as_stated(tmp_path, monkeypatch, column, change, agrees):
-    real = work.put_table
+    real = result_steps.put_table
 
     def altered(store, columns):
         return real(store, {**columns, column: columns[column] + np.where(np.arange(41) == 3, change, 0)})
 
-    monkeypatch.setattr(work, "put_table", altered)
+    monkeypatch.setattr(result_steps, "put_table", altered)
     folder = Folder(tmp_path).write(plan_with_files("A", []))
     folder.run()
     (result,) = reproduce(folder.store)

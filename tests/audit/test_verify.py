@@ -26,7 +26,7 @@ def story(tmp_path_factory, tmp_path, monkeypatch):
 
 
 def table_file(story, form, number):
-    return story.path / "store" / History(story.store).published(form, number).step("errors").outputs["table"].path
+    return story.path / "store" / History(story.store).published(form, number).errors.record.outputs["table"].path
 
 
 def head(story):
@@ -67,8 +67,8 @@ def test_no_store_is_not_a_sound_store(tmp_path):
 @pytest.mark.parametrize("how", CATALOGUE)
 def test_it_names_each_object_and_just_the_conversions_that_rest_on_it(story, how):
     history = History(story.store)
-    superseded, latest = (history.published("C", number).step("errors").outputs["table"] for number in (1, 2))
-    drafted = history.draft("G").data["G"].step.outputs["patterns"]
+    superseded, latest = (history.published("C", number).errors.record.outputs["table"] for number in (1, 2))
+    drafted = history.draft("G").data["G"].record.outputs["patterns"]
     for ref in (superseded, latest, drafted):
         damage(story.path / "store" / ref.path, how)
     assert problems() == {
@@ -166,7 +166,7 @@ def test_what_a_killed_run_leaves_is_no_damage_but_is_rehashed(story):
 
 
 def test_a_store_from_a_newer_version_is_refused(story):
-    story.store.files.replace("equichain-store.json", b'{"format": 2}')
+    story.store.files.replace("equichain-store.json", b'{"format": 3}')
     for arguments in (["verify"], ["reproduce"], ["export", "--out", "audit.zip"], ["lineage"]):
         result = command(*arguments)
         assert result.exit_code == 4

@@ -73,7 +73,7 @@ def test_a_publication_needs_only_its_store_which_can_move(office, tmp_path):
 
 def test_a_damaged_publication_is_never_printed(office):
     office.publish("F3")
-    path = office.folder / "store" / office.history().published("F3").step("errors").outputs["table"].path
+    path = office.folder / "store" / office.history().published("F3").errors.record.outputs["table"].path
     path.write_bytes(path.read_bytes()[:-1])
     result = office.command("table", "F3")
     assert (result.exit_code, result.stdout, "is damaged" in result.stderr) == (4, "", True)
@@ -122,8 +122,8 @@ def test_light_commands_load_nothing_heavy(office):
     script = f"""
 import sys
 from equichain.cli.main import main
-from equichain.steps import keys
-keys.source_digest = lambda: {source_digest()!r}
+from equichain.pipeline import digests
+digests.source_digest = lambda: {source_digest()!r}
 def loaded(*arguments):
     assert not main([*arguments, "--plan", {str(office.path)!r}], standalone_mode=False)
     return [name for name in ("prefect", "great_expectations", "pandas", "scipy", "pyarrow") if name in sys.modules]

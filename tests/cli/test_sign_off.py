@@ -75,7 +75,7 @@ def test_score_applies_the_published_table_and_records_the_version_but_no_examin
     assert set(result.version) == {1}
     assert "3 examinees by F2 version 1" in office.command("log").stdout
     assert b"marker" not in b"".join(office.stored_files().values()).lower()
-    assert office.survey().recorded
+    assert office.state().recorded
 
 
 def test_score_uses_the_cut_of_the_day_and_will_not_guess_it(office):

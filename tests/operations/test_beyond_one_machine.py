@@ -28,16 +28,16 @@ pytestmark = pytest.mark.services
 # Every racer has read the same state of the store before any of them writes.
 RACER = """
 import sys
-from equichain.audit.publishing import publish_from
+from equichain.publishing.signing import publish
 from equichain.errors import HeldError
-from equichain.steps.project import open_project
-from equichain.steps.run import run_steps
+from equichain.pipeline.project import open_project
+from equichain.flows.order import run_steps
 
 found = run_steps(open_project(sys.argv[1], sys.argv[2]))
 print("ready", flush=True)
 input()
 try:
-    publish_from(found, "F2", sys.argv[3])
+    publish(found, "F2", sys.argv[3])
     print("won")
 except HeldError as error:
     print(error)

@@ -8,12 +8,11 @@ import time
 import psutil
 import pytest
 
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.program_folders import find_programs
 from equichain.pipeline.project import open_project
 from equichain.publishing import file_settling
 from equichain.publishing.attention import clean_drafts
-from equichain.publishing.program_state import survey
 from equichain.publishing.signing import publish
 from equichain.service import watch as watching
 from equichain.service.watch import Watch, look
@@ -129,7 +128,7 @@ def test_only_drafts_with_nothing_against_them_or_their_chain_are_clean(tmp_path
     program.plan["operations"]["publish"] = "clean"
     save_plan(tmp_path, program)
     project = open_project(tmp_path / "equating.toml")
-    assert clean_drafts(survey(project)) == ["F1", "F2", "F3"]
+    assert clean_drafts(current_state(project)) == ["F1", "F2", "F3"]
 
     program.data["A3"] = program.data["A3"][:45]
     deliver(tmp_path, program, "A3")
@@ -137,7 +136,7 @@ def test_only_drafts_with_nothing_against_them_or_their_chain_are_clean(tmp_path
     assert {finding.level for finding in done.draft("F3").findings} - {"note"} == {"warning"}
     assert clean_drafts(done) == ["F1", "F2"]
 
-    publish(project, "F2", "psychometrician")
+    publish(current_state(project), "F2", "psychometrician")
     spoil_anchor(tmp_path, program)
     assert clean_drafts(run(tmp_path)) == []
 

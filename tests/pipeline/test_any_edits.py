@@ -28,13 +28,13 @@ def test_a_braid_after_any_edits_and_publications(tmp_path_factory):
             link = office.plan["links"][position]
             link.pop("shrink", None)
             link |= {"method": method} | ({"shrink": shrink} if shrink else {})
-            foreseen = redone(office.survey())
+            foreseen = redone(office.state())
             done = office.run()
             assert redone(done) <= foreseen
-            assert office.survey().recorded
+            assert office.state().recorded
             if signed in done.drafts:
                 office.publish(signed, "a test", supersede=True, override=True)
-        newest = office.survey().draft("F4") or office.history().published("F4")
+        newest = office.state().draft("F4") or office.history().published("F4")
         assert_same_table(pd.DataFrame(newest.conversion.columns), office.evaluated("F4"), 1e-8)
 
     check()

@@ -23,7 +23,7 @@ def office(tmp_path):
 def test_the_store_has_blanks_and_the_moments_of_those_with_scores(office):
     office.run()
     frame, inputs = office.read("A1"), office.history().inputs
-    sample, moments = inputs.data["A1"].sample, inputs.moments("A1")
+    sample, moments = inputs.data["A1"].sample, inputs.moments("A1").table("moments")
     assert sample.counts @ np.isnan(sample.scores("V1_2")) == 200
     stored = dict(zip(moments["moment"], moments["value"], strict=True))
     assert stored["mean(total)"] == pytest.approx(frame.total.mean())

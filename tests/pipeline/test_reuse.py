@@ -32,14 +32,14 @@ def test_stored_tables_are_those_of_evaluate(office):
 
 def test_an_unchanged_program_does_nothing_and_writes_nothing(office):
     before = office.stored_files()
-    assert office.survey().recorded
+    assert office.state().recorded
     assert redone(office.run()) == set()
     assert office.stored_files() == before
 
 
 def test_changed_data_redo_their_links_and_what_follows(office):
     office.add_late_records("A3")
-    foreseen = reasons(office.survey())
+    foreseen = reasons(office.state())
     assert (foreseen["ingest A3"], foreseen["link A3 -> A2"]) == (("data",), ("upstream step",))
     assert redone(office.run()) == {"ingest A3", "moments A3", "link A3 -> A2"} | of_forms("F3") == set(foreseen)
     assert_same_table(office.table("F3"), office.evaluated("F3"))
@@ -53,7 +53,7 @@ def test_content_decides_and_not_the_modification_time(office):
     office.write("A3", frame)
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert path.stat().st_size == stat.st_size
-    assert {step for step in redone(office.survey()) if step.startswith("ingest")} == {"ingest A3"}
+    assert {step for step in redone(office.state()) if step.startswith("ingest")} == {"ingest A3"}
 
 
 def test_a_file_saved_again_with_equal_values_is_only_read_again(office):
@@ -63,7 +63,7 @@ def test_a_file_saved_again_with_equal_values_is_only_read_again(office):
 
 def test_a_changed_option_redoes_its_link_and_what_follows(office):
     office.plan["links"][0]["method"] = "chained-linear"
-    assert reasons(office.survey())["link A2 -> A1"] == ("option",)
+    assert reasons(office.state())["link A2 -> A1"] == ("option",)
     assert redone(office.run()) == {"link A2 -> A1"} | of_forms("F2", "F3")
     assert_same_table(office.table("F3"), office.evaluated("F3"))
 
@@ -73,14 +73,14 @@ def test_undoing_a_change_reuses_the_earlier_steps(office):
     office.plan["links"][1]["method"] = "levine"
     office.run()
     office.plan["links"][1]["method"] = "tucker"
-    assert not office.survey().recorded
+    assert not office.state().recorded
     assert redone(office.run()) == set()
     assert office.table("F3").equals(before)
 
 
 def test_shrinking_a_link_keeps_its_fit(office):
     office.plan["links"][1]["shrink"] = "hierarchical"
-    assert redone(office.run()) == of_forms("F3")
+    assert redone(office.run()) == {"empirical-bayes A3 -> A2"} | of_forms("F3")
     assert_same_table(office.table("F3"), office.evaluated("F3"))
 
 
@@ -98,7 +98,7 @@ def test_a_cut_redoes_only_the_decisions_and_a_scale_the_tables_too(office):
 def test_other_software_redoes_everything(office, monkeypatch, changed, value, reason):
     everything = {f"{stage} {each}" for stage, steps in office.history().snapshot.steps.items() for each in steps}
     monkeypatch.setattr(digests, changed, value)
-    assert all(reason in why for why in reasons(office.survey()).values())
+    assert all(reason in why for why in reasons(office.state()).values())
     assert redone(office.run()) == everything
     assert len(everything) == 20
 
@@ -118,7 +118,7 @@ def test_a_missing_or_damaged_output_is_rebuilt_alone(office, harm):
     history = office.history()
     ref = history.store.get(history.snapshot.steps["link"]["A2 -> A1"], StepRecord).outputs["fit arrays"]
     harm(office.folder / "store" / ref.path)
-    assert reasons(office.survey())["link A2 -> A1"] == ("missing or damaged output",)
+    assert reasons(office.state())["link A2 -> A1"] == ("missing or damaged output",)
     assert redone(office.run()) == {"link A2 -> A1"}
     assert history.store.sound(ref)
 
@@ -162,9 +162,9 @@ def test_a_form_waits_for_its_file_and_so_does_what_rests_on_it(office):
     office.add_form()
     done = office.run()
     assert done.waiting == {"F4": ["A4"], "F5": ["A4"]}
-    assert [done.state(form) for form in ("F3", "F4", "F5")] == ["draft", "waiting", "waiting"]
+    assert [done.of(form) for form in ("F3", "F4", "F5")] == ["draft", "waiting", "waiting"]
     assert done.overdue(office.plan["administrations"]["A4"]["date"] + datetime.timedelta(9)) == {"A4": 9}
-    assert office.survey().recorded
+    assert office.state().recorded
 
 
 def test_bad_files_are_reported_together_and_change_no_conversion(office):
@@ -186,7 +186,7 @@ def test_a_link_that_cannot_be_computed_changes_no_conversion(office):
     with pytest.raises(EquatingError, match="A3"):
         office.run()
     assert office.history().entry == head
-    assert office.survey().draft("F2").state == "outdated"
+    assert office.state().draft("F2").state == "outdated"
 
 
 def test_given_tables_scale_files_and_collateral_are_stored_and_keyed(office):
@@ -203,9 +203,11 @@ def test_given_tables_scale_files_and_collateral_are_stored_and_keyed(office):
     office.plan["scale"] = {"file": "scale.csv", "cuts": {"pass": 210}}
     office.plan["collateral"] = [{"file": "history.csv"}]
     office.plan["links"][1]["shrink"] = "pointwise"
-    assert redone(office.run()) == {"tables of the plan"} | of_forms("F3") | of_forms("Old") - {"cuts Old"}
+    assert redone(office.run()) == {"tables of the plan", "empirical-bayes A3 -> A2"} | of_forms("F3") | of_forms(
+        "Old"
+    ) - {"cuts Old"}
     write_history(0.3)
-    assert redone(office.run()) == {"tables of the plan"} | of_forms("F3")
+    assert redone(office.run()) == {"tables of the plan", "empirical-bayes A3 -> A2"} | of_forms("F3")
     for form in ("F3", "Old"):
         assert_same_table(office.table(form), office.evaluated(form))
 
@@ -222,7 +224,7 @@ def test_ids_and_unused_columns_are_never_stored(office):
 
 
 def test_stored_moments_are_the_samples(office):
-    frame, moments = office.read("A3"), office.history().inputs.moments("A3")
+    frame, moments = office.read("A3"), office.history().inputs.moments("A3").table("moments")
     values = dict(zip(moments["moment"], moments["value"], strict=True))
     assert values["cov(total, V2_3)"] == pytest.approx(frame.total.cov(frame.V2_3))
     assert moments["mean(total)"][0] == pytest.approx(frame.total.var(ddof=0) / len(frame))

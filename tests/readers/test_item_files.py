@@ -115,4 +115,4 @@ def test_rows_that_a_long_export_lost_are_not_scored_as_wrong(rows, message):
 
 
 def test_a_long_export_may_omit_rows_and_hold_other_items():
-    assert read_long([*LONG[1:-1], "0,Survey,1\n", "1,Survey,1\n"]) == {(3, 1): 1, (4, 2): 23, (3, 2): 1}
+    assert read_long([*LONG[1:-1], "0,ProgramState,1\n", "1,ProgramState,1\n"]) == {(3, 1): 1, (4, 2): 23, (3, 2): 1}

@@ -179,7 +179,7 @@ def test_mistakes_get_a_message_and_lose_nothing(office, monkeypatch, options, m
 
 def test_a_report_that_cannot_be_renewed_is_not_left_stale(office):
     office.publish("F2")
-    table = office.history().current("F3").step("errors").outputs["table"]
+    table = office.history().current("F3").errors.record.outputs["table"]
     (office.folder / "store" / table.path).write_bytes(b"damaged")
     assert "is damaged" in report_file.refresh(office.folder, office.project().store)
     assert not (office.folder / "report.html").exists()

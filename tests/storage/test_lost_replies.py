@@ -6,6 +6,7 @@ import os
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
+from equichain.flows.order import current_state
 from equichain.pipeline.project import Project
 from equichain.publishing.signing import publish
 from equichain.storage import log, remote
@@ -36,7 +37,7 @@ def test_a_publication_whose_retry_is_refused_is_ours(s3, tmp_path):
     office = drafted(tmp_path)
     for path, content in office.stored_files().items():
         s3.files.replace(path.relative_to(office.folder / "store").as_posix(), content)
-    published = publish(Project(office.project().plan, office.folder, s3), "F2", "psychometrician")
+    published = publish(current_state(Project(office.project().plan, office.folder, s3)), "F2", "psychometrician")
     assert [(each.form, each.version) for each in published] == [("F1", 1), ("F2", 1)]
     assert [entry.action for _, entry in log.entries(s3, log.latest(s3))] == ["publish", "run"]
 

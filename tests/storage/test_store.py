@@ -45,11 +45,11 @@ def test_a_file_is_not_a_store(tmp_path):
 
 
 def test_a_newer_store_or_record_is_refused(store):
-    ref = store.write(dumps({"kind": "register", "format": 2}), "json")
+    ref = store.write(dumps({"kind": "register", "format": 3}), "json")
     with pytest.raises(StoreError, match="newer Equichain"):
         store.get(ref, Register)
-    store.files.replace(MARKER, json.dumps({"format": 2}).encode())
-    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+    store.files.replace(MARKER, json.dumps({"format": 3}).encode())
+    with pytest.raises(StoreError, match=r"format 3.*Upgrade"):
         Store(store.location)
 
 

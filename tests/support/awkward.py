@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.project import open_project
 from equichain.publishing.signing import publish
 
@@ -75,5 +75,5 @@ def write_awkward(folder):
     path = folder / "equating.toml"
     path.write_text(tomli_w.dumps(awkward_plan()), encoding="utf-8")
     run_steps(open_project(path))
-    publish(open_project(path), MARKUP, "<b>psychometrician</b>", "<br>reviewed")
+    publish(current_state(open_project(path)), MARKUP, "<b>psychometrician</b>", "<br>reviewed")
     return path

@@ -17,7 +17,7 @@ import pytest
 
 from equichain.home import new_password
 from equichain.service.launch import NO_USAGE_DATA, own_server
-from equichain.service.server import send_pending_records
+from equichain.tasks.pending_records import send_pending_records
 
 FOLDER = "EQUICHAIN_TEST_FOLDER"
 

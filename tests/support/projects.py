@@ -14,9 +14,8 @@ from click.testing import CliRunner
 
 import equichain
 from equichain.cli.main import main
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.project import open_project, open_store
-from equichain.publishing.program_state import survey
 from equichain.publishing.signing import publish
 from equichain.simulation.programs import simulated_program
 from equichain.storage.history import History
@@ -78,11 +77,11 @@ class Office:
     def run(self):
         return run_steps(self.project())
 
-    def survey(self):
-        return survey(self.project())
+    def state(self):
+        return current_state(self.project())
 
     def publish(self, form, reason=None, **options):
-        return publish(self.project(), form, "psychometrician", reason, **options)
+        return publish(self.state(), form, "psychometrician", reason, **options)
 
     def history(self):
         return History(open_store(self.path))

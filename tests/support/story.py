@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.project import open_project
 from equichain.publishing.keeping import keep
 from equichain.publishing.signing import publish
@@ -59,10 +59,12 @@ class Folder:
         return run_steps(self.project)
 
     def publish(self, form, supersede=False):
-        return publish(self.project, form, "psychometrician", "Reviewed", supersede=supersede, override=True)
+        return publish(
+            current_state(self.project), form, "psychometrician", "Reviewed", supersede=supersede, override=True
+        )
 
     def keep(self, form=None):
-        return keep(self.project, form, "psychometrician", "Scores are already reported")
+        return keep(current_state(self.project), form, "psychometrician", "Scores are already reported")
 
     def copy(self, path):
         return Folder(shutil.copytree(self.path, path, copy_function=shutil.copyfile))

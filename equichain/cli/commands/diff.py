@@ -25,15 +25,15 @@ def command(
     """
     from equichain.cli.output import print_json, print_table
     from equichain.cli.sign_off_text import change_lines, move_columns
+    from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project
     from equichain.publishing.compared_versions import held_changes, latest_change
-    from equichain.publishing.program_state import survey
 
     if not form and (start, end) != (None, None):
         raise click.UsageError("--from and --to need a FORM.")
     if start is not None and start == end:
         raise click.UsageError("--from and --to name the same version.")
-    found = survey(open_project(plan_path, store_url))
+    found = current_state(open_project(plan_path, store_url))
     changes = latest_change(found, form, start, end) if form else held_changes(found)
     if output_format == "json":
         print_json([asdict(each) for each in changes])

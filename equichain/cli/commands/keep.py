@@ -21,6 +21,7 @@ def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path
     """
     from equichain.cli.output import listed, paragraph
     from equichain.cli.reporting import refresh_report
+    from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project
     from equichain.publishing.keeping import keep, withdraw
 
@@ -28,7 +29,7 @@ def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path
     if withdrawing:
         click.echo(f"Withdrew the decision to keep {listed(withdraw(project, form, by, reason))}.")
     else:
-        for name, changes in keep(project, form, by, reason).items():
+        for name, changes in keep(current_state(project), form, by, reason).items():
             click.echo(paragraph(f"Kept form {name} as published, setting this aside: {' '.join(changes)}", "", "  "))
     click.echo("Use `equichain run` to bring the drafts into line.")
     refresh_report(project)

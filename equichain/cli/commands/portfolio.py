@@ -10,8 +10,8 @@ from equichain.cli.folder_options import folder_argument, root_of, scheduler_opt
 from equichain.cli.options import format_option
 
 if TYPE_CHECKING:
+    from equichain.flows.sweep import Outcome
     from equichain.pipeline.program_folders import ProgramFolder
-    from equichain.service.sweep import Outcome
 
 
 @click.command("portfolio")
@@ -28,8 +28,8 @@ def command(
     One bad program does not stop the others. The exit status is that of the worst: 4, 1, 2, then 3.
     """
     from equichain.cli.output import as_columns, note, print_table
+    from equichain.flows.sweep import sweep
     from equichain.pipeline.program_folders import require_programs
-    from equichain.service.sweep import sweep
 
     root = root_of(folder, None)
     changed, outcomes = sweep(require_programs(root, store_url), note)

@@ -26,6 +26,7 @@ def command(
     from equichain.cli.output import note
     from equichain.cli.reporting import refresh_report
     from equichain.cli.summary import print_conversions
+    from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project
     from equichain.publishing.signing import publish
     from equichain.storage import log
@@ -33,7 +34,7 @@ def command(
 
     project = open_project(plan_path, store_url)
     before = log.latest(project.store)
-    publications = publish(project, form, by, reason, supersede=supersede, override=override)
+    publications = publish(current_state(project), form, by, reason, supersede=supersede, override=override)
     for each in publications:
         replaced = f", superseding version {each.version - 1}" if each.version > 1 else ""
         overriding = ", overriding its hold" if each.overridden else ""
@@ -41,8 +42,10 @@ def command(
     history = History(project.store)
     click.echo()
     print_conversions([history.published(form, publications[-1].version)])
-    head, _ = next(log.entries(project.store, history.entry))
-    click.echo(f"\nThe log's head is {head.digest}.\nKeep a copy elsewhere, to give to `equichain verify --head`.")
+    assert history.head
+    click.echo(
+        f"\nThe log's head is {history.head.digest}.\nKeep a copy elsewhere, to give to `equichain verify --head`."
+    )
     if warning := send_lineage(project, before):
         note(warning)
     refresh_report(project)

@@ -24,8 +24,8 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
     from equichain.cli.out_files import protect_inputs, require_suffix
     from equichain.cli.output import note
     from equichain.errors import DataError, PlanError
+    from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project, open_store
-    from equichain.publishing.program_state import survey
     from equichain.report.page import report_html
     from equichain.report.report_file import NAME, write_report
     from equichain.storage.history import History
@@ -37,7 +37,7 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
     history, found = History(open_store(plan_path, store_url)), None
     _ = history.snapshot  # an empty store is refused before anything is said of the plan
     try:
-        found = survey(open_project(plan_path, store_url))
+        found = current_state(open_project(plan_path, store_url))
     except (PlanError, DataError) as error:
         note(f"The drafts are the last run's, unchecked against the plan and files. {error}")
     if found and not found.recorded:

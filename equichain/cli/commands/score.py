@@ -40,6 +40,7 @@ def command(
     from equichain.cli.out_files import protect_inputs, table_format
     from equichain.cli.output import counted, note, write_result
     from equichain.cli.score_output import score_chunks
+    from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project
     from equichain.publishing.scoring import record_scoring, score
     from equichain.publishing.signing import signature
@@ -49,7 +50,9 @@ def command(
     reason = None if reason is None else signature("--reason", reason)
     protect_inputs(out, plan_path, store_url, file)
     output_format, project = table_format(output_format, out), open_project(plan_path, store_url)
-    scores = score(project, file, form, number, administration, date.date() if date else None, override=override)
+    scores = score(
+        current_state(project), file, form, number, administration, date.date() if date else None, override=override
+    )
     write_result(score_chunks(scores, output_format), out, lambda: record_scoring(project.store, scores, reason))
     unscored = len(scores.rows) - scores.scored
     others = f" No score was given in {counted(unscored, 'row')}: the column `excluded` says why." * bool(unscored)

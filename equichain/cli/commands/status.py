@@ -17,7 +17,7 @@ def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
     It changes nothing, and exits 0 whatever the states are.
     """
     from equichain.cli.status_text import print_status
+    from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project
-    from equichain.publishing.program_state import survey
 
-    print_status(survey(open_project(plan_path, store_url)), output_format)
+    print_status(current_state(open_project(plan_path, store_url)), output_format)

@@ -1,5 +1,6 @@
 """A method applied to two groups, ready to be evaluated on the data or on any reweighting of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from equichain.equating.methods.secants import secant_factors
 from equichain.equating.samples.distributions import JointSummary, MarginSummary
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.loglinear import LoglinearSummary, choose_by_aic
-from equichain.equating.samples.moments import MomentSummary
+from equichain.equating.samples.moments import MomentSummary, SampleMoments
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError
@@ -93,8 +94,9 @@ def estimator(
     weight: float | None = None,
     smoothing: Smoothing = None,
     bandwidth: float | None = None,
+    moments: Mapping[str, SampleMoments] | None = None,
 ) -> Estimator:
-    """Check that the groups can bear the method, and summarize them for it."""
+    """Check that the groups can bear the method, and summarize them for it, from `moments` if those are given."""
     for group in (new, reference):
         _check(group, method)
     setting = Setting(
@@ -106,7 +108,7 @@ def estimator(
         x=knots(new.scale, method.straight)[None],
         bandwidth=bandwidth,
     )
-    return Estimator(method, setting, *(_summary(group, method, smoothing) for group in (new, reference)))
+    return Estimator(method, setting, *(_summary(group, method, smoothing, moments) for group in (new, reference)))
 
 
 def _view(summary: Summary[Any], counts: Array) -> Any:
@@ -115,9 +117,11 @@ def _view(summary: Summary[Any], counts: Array) -> Any:
         return summary.view(summary.totals(counts) / n, n)
 
 
-def _summary(group: Group, method: Method, smoothing: Smoothing) -> Summary[Any]:
+def _summary(
+    group: Group, method: Method, smoothing: Smoothing, moments: Mapping[str, SampleMoments] | None
+) -> Summary[Any]:
     if method.reads in ("nothing", "moments"):
-        return MomentSummary(group)
+        return MomentSummary(group, moments)
     if smoothing:
         return choose_by_aic(group) if smoothing == "aic" else LoglinearSummary(group, *smoothing)
     cells = len(group.counts)

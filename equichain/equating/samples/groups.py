@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from equichain.equating.samples.patterns import Sample, count_cells
 from equichain.equating.scales import Array, ScoreScale
+
+
+class GroupColumns(NamedTuple):
+    """The columns of a sample that make a group: its total, any anchor, and any that is 1 for those who are left in."""
+
+    total: str = "total"
+    anchor: str | None = None
+    kept: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +41,7 @@ class Group:
     anchor: Array
     counts: Array
     parts: tuple[GroupPart, ...]
+    columns: GroupColumns
 
     @classmethod
     def of(
@@ -58,7 +67,8 @@ class Group:
         totals, anchors, _ = np.unravel_index(np.concatenate([part.cells for part in parts]), shape)
         name = " + ".join(sample.name for sample in samples)
         anchor_scale = scales[anchor] if anchor else None
-        return cls(name, scales[total], anchor_scale, totals, anchors, np.concatenate(tallies), tuple(parts))
+        counts, roles = np.concatenate(tallies), GroupColumns(total, anchor, kept)
+        return cls(name, scales[total], anchor_scale, totals, anchors, counts, tuple(parts), roles)
 
     @cached_property
     def n(self) -> int:

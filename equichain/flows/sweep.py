@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from equichain.errors import HeldError
+from equichain.flows.pending_work import look
 from equichain.pipeline.program_folders import ProgramFolder
-from equichain.service.watch import look
 
 LONGEST_PAUSE = 120
 

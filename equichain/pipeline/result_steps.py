@@ -1,0 +1,132 @@
+"""The `checks`, `errors` and `cuts` stages: a form's findings, its table with standard errors, and its pass rates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from equichain.pipeline.resolved_inputs import ResolvedInputs, written
+from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
+from equichain.pipeline.stored_program import StoredProgram
+from equichain.pipeline.views import view
+from equichain.program.checks.findings import Finding
+from equichain.program.checks.scope import checked_administrations, checked_settings
+from equichain.program.form_results import FormResults
+from equichain.schemas.reported_scale import ReportedScale
+from equichain.storage.codec import value_digest
+from equichain.storage.parquet import put_table
+from equichain.storage.stored_steps import S, StoredAdministration, StoredChecks, StoredCuts, StoredErrors, StoredStep
+
+
+@dataclass(frozen=True, eq=False)
+class _FormStep(Step[S]):
+    """A step that works on a form's finished chain."""
+
+    resolved: ResolvedInputs
+    stored: StoredProgram
+
+    def inputs(self) -> dict[str, StoredStep]:
+        return {f"form {self.subject}": self.stored.chains[self.subject]}
+
+    def computed(self) -> FormResults:
+        from equichain.program.computed_results import ComputedResults
+
+        return ComputedResults(self.stored.program, self.subject, self.resolved.data)
+
+
+@dataclass(frozen=True, eq=False)
+class ChecksStep(_FormStep[StoredChecks]):
+    stored_as = StoredChecks
+    lacking_columns: Sequence[str]
+    """Administrations whose stored data a person chose to keep, but which lack a column that a later link needs."""
+
+    @cached_property
+    def data(self) -> dict[str, StoredAdministration]:
+        checked = checked_administrations(self.resolved.plan, self.subject)
+        return {name: self.resolved.data[name] for name in checked if name in self.resolved.data}
+
+    @cached_property
+    def read_though_kept(self) -> list[str]:
+        links = self.resolved.plan.links_of[self.subject]
+        return sorted({name for link in links for name in link.administrations if name in self.lacking_columns})
+
+    def ingredients(self) -> dict[str, Any]:
+        plan, form = self.resolved.plan, self.subject
+        occasions = [
+            [name, plan.administrations[name].form, str(plan.administrations[name].date)] for name in self.data
+        ]
+        settings = [plan.checks.model_dump(mode="json"), self.resolved.scale(), checked_settings(plan, form)]
+        return {
+            DATA: [data.digest for data in self.data.values()],
+            OPTION: [settings, list(map(written, plan.links_of[form])), occasions, self.read_though_kept],
+            UPSTREAM: self.stored.chains[form].trace,
+        }
+
+    def inputs(self) -> dict[str, StoredStep]:
+        return super().inputs() | {f"administration {name}": data for name, data in self.data.items()}
+
+    def run(self) -> StoredChecks:
+        checks = self.computed().checks
+        findings = (*map(_kept_data_finding, self.read_though_kept), *checks.findings)
+        outputs = self.results(checks=replace(checks, findings=findings), findings=findings)
+        return self.save(outputs, holds=[finding.message for finding in findings if finding.level == "hold"])
+
+
+def _kept_data_finding(name: str) -> Finding:
+    message = (
+        f"The stored data of {name} were kept, but lack a column that a later link needs, so this form was linked "
+        "to the changed file. Check that the file is sound before you override this."
+    )
+    return Finding("kept data", "hold", name, message, None, "the kept data have every column")
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorsStep(_FormStep[StoredErrors]):
+    stored_as = StoredErrors
+
+    def ingredients(self) -> dict[str, Any]:
+        return {OPTION: self.resolved.scale(), UPSTREAM: self.stored.chains[self.subject].trace}
+
+    def run(self) -> StoredErrors:
+        form = self.computed()
+        # The conversion comes last, since computing it frees the reference forms' errors, which the others use.
+        outputs = self.results(drift=form.drift, comparison=form.comparison, reporting=form.reporting)
+        columns = dict(form.conversion.columns)
+        outputs |= {"table": put_table(self.store, columns)} | self.results(shares=form.conversion.shares)
+        flags = list(columns.pop("flag"))
+        return self.save(outputs, digest=value_digest([columns, flags, form.reporting]))
+
+
+@dataclass(frozen=True, eq=False)
+class CutsStep(Step[StoredCuts]):
+    """What the cuts of `scale` decide by a stored table. For a published form that need not be the plan's scale."""
+
+    stored_as = StoredCuts
+    resolved: ResolvedInputs
+    errors: StoredErrors
+    scale: ReportedScale | None
+
+    @cached_property
+    def cuts(self) -> Mapping[str, Mapping[str, float]]:
+        """The cuts in force at each of the form's administrations that has arrived."""
+        plan = self.resolved.plan
+        arrived = (name for name in plan.administrations_of[self.subject] if name in self.resolved.data)
+        return {name: self.scale.cuts_on(plan.administrations[name].date) for name in arrived if self.scale}
+
+    def ingredients(self) -> dict[str, Any]:
+        totals = {name: view(self.resolved.data[name], ["total"]) for name in self.cuts}
+        in_order = [[name, *cuts.items()] for name, cuts in self.cuts.items()]
+        return {DATA: totals, OPTION: in_order, UPSTREAM: self.errors.digest}
+
+    def inputs(self) -> dict[str, StoredStep]:
+        data = {f"administration {name}": self.resolved.data[name] for name in self.cuts}
+        return {f"form {self.subject}": self.errors, **data}
+
+    def run(self) -> StoredCuts:
+        from equichain.program.computed_results import decisions
+
+        totals = {name: self.resolved.data[name].sample.frequencies() for name in self.cuts}
+        # A kept table goes by the cuts of its stored plan, which nobody can correct, so those are not refused.
+        reporting, in_plan = self.errors.reporting, self.scale == self.resolved.plan.scale
+        found = decisions(self.errors.conversion, reporting, self.cuts, totals, in_plan) if reporting else ()
+        return self.save(self.results(decisions=found))

@@ -1,0 +1,65 @@
+"""An administration's data as a link sees them: the pattern counts over the columns that it reads, as a digest.
+
+Keys and publications use these digests, so saving a file again, or reading another column of it, redoes no link.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from equichain.equating.samples.patterns import BLANK, Sample
+from equichain.pipeline.digests import digest_of
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+from equichain.storage.references import dumps, sha256
+from equichain.storage.stored_steps import PENDING, StoredAdministration
+
+
+def view(data: StoredAdministration, columns: Sequence[str]) -> str | None:
+    """The digest over some columns, or None if the data lack one. The usual ones are among the step's facts."""
+    if data.pending:
+        return cast(str, PENDING)
+    if not set(columns) <= set(data.columns):
+        return None
+    return data.views.get(columns_key(columns)) or pattern_digest(data.sample, columns)
+
+
+def columns_key(columns: Iterable[str]) -> str:
+    return json.dumps(sorted(set(columns)), ensure_ascii=False)
+
+
+def link_reading(plan: Plan, link: Link) -> str:
+    """A digest of what a link's columns mean: its anchor's definition, its exclusions and its unscored items."""
+    anchor = link.anchor and plan.anchors[link.anchor].model_dump(
+        mode="json", exclude_defaults=True, exclude={"internal"}
+    )
+    own = link.model_dump(mode="json", exclude_defaults=True, include={"exclude", "unscored"})
+    return digest_of([link.columns(), anchor, own])
+
+
+def was_read_for(data: StoredAdministration, plan: Plan, link: Link) -> bool:
+    """Whether data have, or once they are read will have, the columns that a link needs."""
+    return data.pending or link_reading(plan, link) in data.readings
+
+
+def pattern_digest(sample: Sample, columns: Sequence[str]) -> str:
+    """A digest of the pattern counts over some columns. Publications hold these, so the recipe never changes."""
+    seen = _without_blanks(sample).select(columns)
+    scales = {name: [float(scale.min), float(scale.max), float(scale.step)] for name, scale in seen.scales.items()}
+    numbers = np.array([*seen.patterns.values(), seen.counts], dtype="<i8")
+    return sha256(dumps(scales) + numbers.tobytes())
+
+
+def _without_blanks(sample: Sample) -> Sample:
+    """For a digest, a blank anchor counts as the highest score that the examinee's total allows. No link reads it."""
+    patterns = dict(sample.patterns)
+    for column, scale in sample.scales.items():
+        if (blank := patterns[column] == BLANK).any():
+            totals = [name for name in patterns if name.startswith("total for ") and column.endswith(name[5:])]
+            total = totals[0] if totals else "total"
+            highest = np.minimum(sample.scores(total) - sample.scales[total].min + scale.min, scale.max)
+            patterns[column] = np.where(blank, scale.index(highest), patterns[column])
+    return replace(sample, patterns=patterns)
