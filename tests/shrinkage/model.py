@@ -20,8 +20,9 @@ def true_values(y, v, s, *, links=1, outlier=0.2, mu=True, z=None, beta_sd=0.0, 
     log_tau = np.linspace(-6, 7, 131)
     tau2 = ((s * np.exp(0.7 * log_tau)) ** 2)[:, None, None]
     chances = np.array([0.02] * (count - links) + [0] * (links - 1) + [outlier])
+    kinds = product(*([False, True] if chance else [False] for chance in chances))
     weights, means, covariances = [], [], []
-    for correlation, outliers in product(correlations or [np.eye(count)], product([False, True], repeat=count)):
+    for correlation, outliers in product(correlations or [np.eye(count)], kinds):
         prior = tau2 * (correlation + 8 * np.diag(outliers) + mu / 4)
         prior = prior if z is None else prior + beta_sd**2 * np.outer(z, z)
         inverse = np.linalg.inv(prior + v)

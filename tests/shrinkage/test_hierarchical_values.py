@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import equichain
+from equichain.equating.shrinkage.shape import Examinees
 from tests.shrinkage.model import RAW, chain, collateral, totals, true_values
 
 A, B, C, D = totals(1, 150, 24), totals(2, 30, 21, sd=4.5), totals(3, 20, 24), totals(5, 40, 22)
+LONGEST_RUN = [totals(seed, 25, 22 + seed % 2) for seed in range(10, 41)]
 KINDS = ["hierarchical", "bayes-synthetic"]
 
 
@@ -24,10 +26,10 @@ def per_examinee(effects):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("groups", [(A, B), (A, B, C), (A, B, C, D)], ids=["one link", "two", "three"])
+@pytest.mark.parametrize("groups", [(A, B), (A, B, C), (A, B, C, D), LONGEST_RUN], ids=lambda groups: len(groups) - 1)
 def test_a_run_of_mean_links(groups, kind):
     """Neighbouring links' θ are independent or, with 90% of their variance from the forms, correlated −0.45."""
-    forms, count = "ABCD"[: len(groups)], len(groups) - 1
+    forms, count = [f"F{k}" for k in range(len(groups))], len(groups) - 1
     sides = [*groups[:-1], *groups[1:]]
     of_reference, of_new = (per_examinee(sides) / [len(each) for each in sides]).reshape(2, count)
     v = np.diag(of_reference + of_new) - np.diag(of_new[:-1], 1) - np.diag(of_new[:-1], -1)
@@ -83,3 +85,65 @@ def test_a_linear_link_with_straight_priors(kind, tmp_path):
     assert at_mean == pytest.approx(B.mean() + shift, abs=0.01)
     assert np.log(slope) == pytest.approx(g, abs=5e-4)
     assert np.polyfit(gap, table.se**2, 2)[-1] == pytest.approx(shift_variance, rel=0.01)
+
+
+def conflicts(results, form):
+    findings = results.findings(form)
+    return list(findings.value[findings.check == "prior conflict"])
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "pointwise"])
+def test_a_conflict_is_the_links_standard_score_under_its_priors(kind, tmp_path):
+    shifts = [-3.0, -2.6, -3.3, -2.9] if kind != "bayes-synthetic" else [0.2, -0.3, 0.1, -0.2]
+    new = totals(6, 60, 16, sd=5)
+    plan, data = chain({"A": A, "B": new}, "mean", shrink=kind)
+    plan["collateral"] = collateral(tmp_path, [RAW + shift for shift in shifts], se=0.2)
+    if kind == "pointwise":
+        v, sd = A.var(ddof=1) / len(A) + new.var(ddof=1) / len(new), A.std(ddof=1)
+    else:
+        v, sd = (per_examinee([A, new]) / [len(A), len(new)]).sum(), pooled_sd([A, new])
+    unseen = np.diag([0.04] * 4 + [1e9])
+    mean, variance = true_values([*shifts, 0], unseen, 0.15 * sd, outlier=0, mu=kind != "bayes-synthetic")
+    expected = (A.mean() - new.mean() - mean.item()) / np.sqrt(variance.item() + v)
+    assert conflicts(equichain.evaluate(plan, data), "B") == pytest.approx([expected], rel=0.03)
+
+
+def test_the_weight_on_a_links_own_data():
+    """With no priors the link is drawn toward the identity, so the weight is the part of its shift that it keeps."""
+    results = equichain.evaluate(*chain({"A": A, "B": B}, "mean", shrink="hierarchical"))
+    shift, v = A.mean() - B.mean(), (per_examinee([A, B]) / [len(A), len(B)]).sum()
+    kept, _ = true_values([shift], np.array([[v]]), 0.15 * pooled_sd([A, B]))
+    assert results.links("B").own_weight[0] == pytest.approx(kept.item() / shift, rel=1e-4)
+
+
+def test_a_slope_that_follows_the_shift_shares_its_error(tmp_path):
+    """Symmetric groups' δ and g have no sampling covariance, so what is left comes from g's regression on δ.
+
+    Equichain takes that regression's slope from the priors alone, which is within 10% of the exact derivative.
+    """
+    new, old = np.append(B, 42 - B), np.append(C, 48 - C)
+    shifts, log_slopes, gap = (3.0, -2.0, 1.0, -3.5), (0.12, -0.07, 0.03, -0.15), RAW - 21
+    plan, data = chain({"A": old, "B": new}, "linear", shrink="hierarchical")
+    lines = [21 + shift + np.exp(g) * gap for shift, g in zip(shifts, log_slopes, strict=True)]
+    plan["collateral"] = collateral(tmp_path, lines, se=0.1)
+    shift, shift_variance, g, _ = shrunk_line(new, old, "hierarchical", shifts, log_slopes, prior_se=0.1)
+    moved_shift, _, moved_g, _ = shrunk_line(new, old + 0.01, "hierarchical", shifts, log_slopes, prior_se=0.1)
+    covariance = (moved_g - g) / (moved_shift - shift) * shift_variance
+    table = equichain.evaluate(plan, data).table("B")
+    assert np.polyfit(gap, table.se**2, 2)[1] == pytest.approx(2 * np.exp(g) * covariance, rel=0.1)
+
+
+def test_a_borrowed_bend_follows_the_shift_and_counts_in_full_as_error(tmp_path):
+    """A mean link is x + δ + β δ Q, so its variance is Var δ (1 + β Q)² + (β δ Q)²."""
+    sd, shifts = pooled_sd([A, B]), np.array([2.0, -1.5, 1.0, 2.5])
+    q = Examinees.of(np.array([B.mean() / 40]), np.array([sd / 40])).quadratic(RAW / 40)
+    plan, data = chain({"A": A, "B": B}, "mean", shrink="hierarchical")
+    plan["collateral"] = collateral(tmp_path, [RAW + shift * (1 - 0.15 * q) for shift in shifts], se=0.05)
+    table = equichain.evaluate(plan, data).table("B")
+    bend, shift = np.polyfit(q, table.equated - RAW, 1)
+    v = np.diag([0.05**2] * 4 + [(per_examinee([A, B]) / [len(A), len(B)]).sum()])
+    mean, variance = true_values([*shifts, A.mean() - B.mean()], v, 0.15 * sd)
+    assert shift == pytest.approx(mean.item(), abs=0.01)
+    assert bend / shift == pytest.approx(-0.15, rel=0.03)
+    np.testing.assert_allclose(table.equated, RAW + shift + bend * q, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(table.se**2, variance.item() * (1 + bend / shift * q) ** 2 + (bend * q) ** 2, rtol=0.01)
