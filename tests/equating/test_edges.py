@@ -74,3 +74,10 @@ def test_an_arcs_ends_pass_through_a_ragged_table_with_its_error():
     del plan["anchors"]
     results = equichain.evaluate(plan, data)
     np.testing.assert_allclose(results.table("C").se[[0, 40]], results.table("B").se[[0, 40]], equal_nan=False)
+
+
+def test_a_kernel_keeps_its_precision_where_nobody_scored():
+    """Equal distributions give the identity, even where the tail's probability is lost beside 1."""
+    scores = np.repeat(np.arange(17, 24), [1, 6, 15, 20, 15, 6, 1])
+    table = equichain.equate(scores, np.tile(scores, 3), "kernel", scale=40, bandwidth=0.6).table()
+    np.testing.assert_allclose(table.equated, table.raw, rtol=0, atol=1e-7)

@@ -4,11 +4,13 @@ The links are of random groups, so that each examinee's effect on a shift or a l
 """
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import equichain
 from equichain.equating.shrinkage.shape import Examinees
 from tests.shrinkage.model import RAW, chain, collateral, totals, true_values
+from tests.support.chains import group, one_link
 
 A, B, C, D = totals(1, 150, 24), totals(2, 30, 21, sd=4.5), totals(3, 20, 24), totals(5, 40, 22)
 LONGEST_RUN = [totals(seed, 25, 22 + seed % 2) for seed in range(10, 41)]
@@ -147,3 +149,31 @@ def test_a_borrowed_bend_follows_the_shift_and_counts_in_full_as_error(tmp_path)
     assert bend / shift == pytest.approx(-0.15, rel=0.03)
     np.testing.assert_allclose(table.equated, RAW + shift + bend * q, rtol=0, atol=1e-9)
     np.testing.assert_allclose(table.se**2, variance.item() * (1 + bend / shift * q) ** 2 + (bend * q) ** 2, rtol=0.01)
+
+
+def test_in_a_run_the_weight_and_the_conflict_are_the_newest_links():
+    """The earlier link is a prior of the newest. A link of 2,000 keeps nearly all of its own shift."""
+    new, old = totals(7, 2000, 12, sd=4), totals(8, 2000, 21)
+    results = equichain.evaluate(*chain({"A": totals(9, 8, 21), "B": old, "C": new}, "mean", shrink="hierarchical"))
+    assert results.links("B").own_weight[0] < 0.5
+    assert results.links("C").own_weight[0] > 0.99
+
+    results = equichain.evaluate(*chain({"A": A, "B": old, "C": new}, "mean", shrink="hierarchical"))
+    sides = [old, new, A, old]
+    v = np.diag([A.var() / len(A) + old.var() / len(old), 1e9])
+    mean, variance = true_values([A.mean() - old.mean(), 0], v, 0.15 * pooled_sd(sides), outlier=0)
+    own = per_examinee(sides)[:2].sum() / 2000
+    expected = (old.mean() - new.mean() - mean.item()) / np.sqrt(variance.item() + own)
+    assert conflicts(results, "C") == pytest.approx([expected], rel=0.03)
+
+
+def test_a_group_that_shows_no_error_still_has_the_pooled_variance():
+    """A chained mean link moves with total less anchor, which here is the same for all of the new group."""
+    old, anchor = group(np.random.default_rng(1), 100), np.array([2, 3, 5, 5, 6, 8])
+    new = pd.DataFrame({"total": anchor + 12, "V": anchor, "W": anchor})
+    table = one_link(new, old, method="chained-mean", shrink="hierarchical").table("B")
+    gaps = [(frame.total - frame.V).to_numpy() for frame in (old, new)]
+    v, sd = (per_examinee(gaps) / [100, 6]).sum(), pooled_sd([old.total, new.total])
+    mean, variance = true_values([gaps[0].mean() - 12], np.array([[v]]), 0.15 * sd)
+    np.testing.assert_allclose(table.equated, RAW + mean.item(), rtol=0, atol=2e-4)
+    np.testing.assert_allclose(table.se**2, variance.item(), rtol=1e-3)
