@@ -46,11 +46,16 @@ def was_read_for(data: StoredAdministration, plan: Plan, link: Link) -> bool:
 
 
 def pattern_digest(sample: Sample, columns: Sequence[str]) -> str:
-    """A digest of the pattern counts over some columns. Publications hold these, so the recipe never changes."""
+    """A digest of the examinees' scores in some columns, and any weights and clusters.
+
+    Publications hold these, so the recipe never changes.
+    """
     seen = _without_blanks(sample).select(columns)
     scales = {name: [float(scale.min), float(scale.max), float(scale.step)] for name, scale in seen.scales.items()}
     numbers = np.array([*seen.patterns.values(), seen.counts], dtype="<i8")
-    return sha256(dumps(scales) + numbers.tobytes())
+    design = {"weights": seen.weights, "clusters": seen.clusters}
+    rest = (name.encode() + values.astype("<f8").tobytes() for name, values in design.items() if values is not None)
+    return sha256(dumps(scales) + numbers.tobytes() + b"".join(rest))
 
 
 def _without_blanks(sample: Sample) -> Sample:

@@ -1,17 +1,19 @@
-"""Samples, as counts of distinct score patterns."""
+"""Samples: counts of distinct score patterns, with any sampling weights and clusters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import Self
 
 import numpy as np
 
+from equichain.equating.samples.unit_keys import unit_keys
 from equichain.equating.scales import Array, ScoreScale
 
 BLANK = -1
 """The position of a score that is blank, as an anchor's may be for an examinee whom its links leave out."""
+_SCORE, _COUNT, _WEIGHT, _CLUSTER = "score: ", "examinees", "weight", "cluster"  # the stored table's columns
 
 
 def position_of(scores: Array, scale: ScoreScale) -> Array:
@@ -22,9 +24,9 @@ def position_of(scores: Array, scale: ScoreScale) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One administration's examinees.
+    """One administration's examinees, with a row for those who are alike in every score, in weight and in cluster.
 
-    `patterns` gives, for each column, its position on `scales[column]` in each distinct pattern, or `BLANK`.
+    `patterns` gives, for each column, each row's position on `scales[column]`, or `BLANK`.
     `anchors` names the declared anchors that the source holds, whether or not a link uses them.
     """
 
@@ -33,6 +35,10 @@ class Sample:
     patterns: Mapping[str, Array]
     counts: Array
     anchors: tuple[str, ...] = ()
+    weights: Array | None = None
+    """The sampling weight of each examinee in a row. None if all weigh the same."""
+    clusters: Array | None = None
+    """Each row's cluster, numbered from 0. None if examinees were sampled one by one."""
 
     @classmethod
     def tally(
@@ -42,11 +48,34 @@ class Sample:
         scores: Mapping[str, Array],
         counts: Array | None = None,
         anchors: Sequence[str] = (),
-    ) -> Self:
-        """Count the patterns in valid rows. The order of rows and of columns changes nothing."""
-        scales = dict(sorted(scales.items()))
+        *,
+        weights: Array | None = None,
+        clusters: Array | None = None,
+    ) -> "Sample":
+        """Count the patterns in valid rows. The order of rows and of columns, and clusters' codes, change nothing."""
         positions = {column: position_of(scores[column], scale) for column, scale in scales.items()}
-        return cls(name, scales, *_distinct(scales, positions, counts), tuple(anchors))
+        counts = np.ones(len(next(iter(positions.values())))) if counts is None else counts
+        return cls(name, scales, positions, counts, tuple(anchors), weights, clusters).select(list(scales))
+
+    @classmethod
+    def from_table(
+        cls, name: str, scales: Mapping[str, ScoreScale], table: Mapping[str, Array], anchors: Sequence[str] = ()
+    ) -> Self:
+        """The sample whose `to_table` gave `table`."""
+        patterns = {column: position_of(table[_SCORE + column], scale) for column, scale in scales.items()}
+        clusters = table[_CLUSTER].astype(np.intp) if _CLUSTER in table else None
+        return cls(name, scales, patterns, table[_COUNT].astype(np.int64), tuple(anchors), table.get(_WEIGHT), clusters)
+
+    def to_table(self) -> dict[str, Array]:
+        """The rows as columns to store."""
+        rest = {_COUNT: self.counts, _WEIGHT: self.weights, _CLUSTER: self.clusters}
+        scores = {_SCORE + column: self.scores(column) for column in self.scales}
+        return scores | {name: values for name, values in rest.items() if values is not None}
+
+    @property
+    def simple(self) -> bool:
+        """Whether it is a simple random sample: one with no weights and no clusters."""
+        return self.weights is None and self.clusters is None
 
     @cached_property
     def n(self) -> int:
@@ -70,24 +99,40 @@ class Sample:
         return np.asarray(np.ravel_multi_index([self.patterns[column] for column in columns], shape, mode="clip"))
 
     def select(self, columns: Sequence[str]) -> "Sample":
-        """The same examinees, seen through fewer columns."""
+        """The same examinees seen through some columns, with rows that are then alike merged, in lexical order."""
         scales = {column: self.scales[column] for column in sorted(set(columns))}
-        positions = {column: self.patterns[column] for column in scales}
-        return Sample(self.name, scales, *_distinct(scales, positions, self.counts), self.anchors)
+        if not self.simple:
+            return self.where(self.counts > 0)._merged(scales)
+        rows, counts = _distinct([self.patterns[column] for column in scales], self.counts)
+        return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors)
 
     def where(self, kept: Array) -> "Sample":
-        """The examinees whose patterns are marked in `kept`."""
-        patterns = {column: positions[kept] for column, positions in self.patterns.items()}
-        return Sample(self.name, self.scales, patterns, self.counts[kept], self.anchors)
+        """The examinees whose rows are marked in `kept`."""
+        return replace(
+            self,
+            patterns={column: positions[kept] for column, positions in self.patterns.items()},
+            counts=self.counts[kept],
+            weights=None if self.weights is None else self.weights[kept],
+            clusters=None if self.clusters is None else np.unique(self.clusters[kept], return_inverse=True)[1],
+        )
+
+    def _merged(self, scales: Mapping[str, ScoreScale]) -> "Sample":
+        """Clusters are numbered by what they hold. Equal weights, and clusters of one examinee each, are dropped."""
+        columns = [self.patterns[column] for column in scales]
+        levels, ranks = np.unique(np.ones(len(self.counts)) if self.weights is None else self.weights, False, True)
+        codes = np.zeros_like(ranks)
+        if clustered := self.clusters is not None and self.clusters.max(initial=-1) + 1 < self.n:
+            codes = unit_keys(columns, self.counts, self.weights, self.clusters).argsort().argsort()[self.clusters]
+        (*rows, ranks, codes), counts = _distinct([*columns, ranks, codes], self.counts)
+        weights, clusters = levels[ranks].astype(float) if len(levels) > 1 else None, codes if clustered else None
+        return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors, weights, clusters)
 
 
-def _distinct(
-    scales: Mapping[str, ScoreScale], positions: Mapping[str, Array], counts: Array | None
-) -> tuple[dict[str, Array], Array]:
-    """The distinct patterns that someone earned, in lexical order, and how many earned each."""
-    shifts = [int(column.min(initial=0) == BLANK) for column in positions.values()]
-    shape = [scale.size + shift for scale, shift in zip(scales.values(), shifts, strict=True)]
-    columns = [column + shift if shift else column for column, shift in zip(positions.values(), shifts, strict=True)]
+def _distinct(columns: Sequence[Array], counts: Array) -> tuple[list[Array], Array]:
+    """The distinct rows of some columns that have examinees, in lexical order, and how many each has."""
+    shifts = [int(column.min(initial=0) == BLANK) for column in columns]
+    columns = [column + shift if shift else column for column, shift in zip(columns, shifts, strict=True)]
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
     if prod(shape) > np.iinfo(np.intp).max:
         rows, inverse = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
         patterns, totals = tuple(rows.T), np.bincount(inverse, counts)
@@ -95,17 +140,16 @@ def _distinct(
         cells, totals = count_cells(np.asarray(np.ravel_multi_index(columns, shape)), counts, prod(shape))
         patterns = np.unravel_index(cells, shape)
     earned = totals > 0
-    kept = {column: pattern[earned] - shift for column, pattern, shift in zip(scales, patterns, shifts, strict=True)}
-    return kept, totals[earned].astype(np.int64)
+    return [pattern[earned] - shift for pattern, shift in zip(patterns, shifts, strict=True)], totals[earned].astype(
+        np.int64
+    )
 
 
-def count_cells(cells: Array, counts: Array | None, size: int) -> tuple[Array, Array]:
+def count_cells(cells: Array, counts: Array, size: int) -> tuple[Array, Array]:
     """The cells in use, in order, and each one's total count. A small table is tallied, not sorted."""
     if size <= 8 * len(cells):
         totals = np.bincount(cells, counts)
         used = np.flatnonzero(totals > 0)
         return used, totals[used]
-    if counts is None:
-        return np.unique(cells, return_counts=True)
     used, inverse = np.unique(cells, return_inverse=True)
     return used, np.bincount(inverse, counts)
