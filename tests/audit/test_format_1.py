@@ -86,12 +86,11 @@ def test_it_prints_what_was_signed(old):
     assert command("export", "--out", "again.zip").exit_code == command("verify", "again.zip").exit_code == 0
 
 
-def test_its_standard_methods_still_reproduce():
-    """Form E is shrunk, and a later version may shrink better."""
+def test_every_version_still_reproduces():
     with open_package(FIXTURE / "audit.zip") as package:
         results = reproduce(package.store)
     assert [(each.form, each.version) for each in results] == CONVERSIONS
-    assert [each.differences for each in results if each.form in "ABCD"] == [[]] * 5
+    assert [each.differences for each in results] == [[]] * len(CONVERSIONS)
 
 
 @pytest.mark.parametrize("files_gone", [False, pytest.param(True, marks=pytest.mark.long)])

@@ -12,7 +12,7 @@ import pandas as pd
 from click.testing import CliRunner
 
 from equichain.cli.main import main
-from tests.support.projects import drafted
+from tests.support.projects import Office, drafted
 from tests.support.public_data import expected
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pisa"
@@ -53,6 +53,32 @@ def test_new_work_is_a_task_for_each_stage_and_reuse_shows_as_cached(tmp_path, p
 
     assert office.command("run").stdout.startswith("Nothing to do")
     assert len(prefect_api.flow_runs(name)) == 1
+
+
+def test_the_graph_shows_what_rests_on_what(tmp_path, prefect_api):
+    office = Office.new(tmp_path, forms=2)
+    name = office.plan["name"] = "Graph"
+    office.plan["links"][0]["shrink"] = "hierarchical"
+    assert office.command("run").exit_code == 0
+    (flow_run,) = prefect_api.flow_runs(name)
+    runs = {run["id"]: run for run in prefect_api.task_runs(flow_run["id"], 17)}
+    title = {identifier: run["name"].removeprefix("Graph: ") for identifier, run in runs.items()}
+    rests_on = {
+        title[key]: {title[each["id"]] for each in run["task_inputs"].get("wait_for", ())} for key, run in runs.items()
+    }
+    link, shrunk = "link A2 -> A1", "empirical-bayes A2 -> A1"
+    expected = {
+        "ingest A2": set(),
+        "validate A2": {"ingest A2"},
+        "moments A2": {"validate A2"},
+        link: {"validate A1", "validate A2", "moments A1", "moments A2"},
+        shrunk: {link, "chain F1"},
+        "chain F2": {link, shrunk, "chain F1"},
+        "checks F2": {"chain F2", "validate A1", "validate A2"},
+        "errors F2": {"chain F2"},
+        "cuts F2": {"errors F2", "validate A2"},
+    }
+    assert {task: rests_on[task] for task in expected} == expected
 
 
 def test_a_failed_validation_is_a_failed_task_that_tells_prefect_nothing_of_examinees(tmp_path, prefect_api):

@@ -68,7 +68,7 @@ class Api:
 
         def ended():
             runs = self.find("task_runs", flow_runs={"id": {"any_": [str(flow_run_id)]}})
-            return len(runs) >= at_least and all(run["end_time"] for run in runs) and runs
+            return len(runs) >= at_least and all(run["end_time"] and run["state"] for run in runs) and runs
 
         return wait_for(ended, f"{at_least} ended task runs")
 
