@@ -9,7 +9,7 @@ from equichain.storage.references import Ref
 from equichain.storage.store import Store
 
 ALLOWANCE = 64 * 2**20
-SWELLING = 8
+MAX_GROWTH = 8
 """A package has its tables as CSV too, so their numbers cannot honestly take more than this many times its size."""
 
 
@@ -18,7 +18,7 @@ class BoundedStore(Store):
 
     def __init__(self, location: str, files: Backend, size: int) -> None:
         super().__init__(location, files)
-        self._room, self._counted = ALLOWANCE + SWELLING * size, set[Ref]()
+        self._room, self._counted = ALLOWANCE + MAX_GROWTH * size, set[Ref]()
 
     def read(self, ref: Ref) -> bytes:
         content = super().read(ref)

@@ -11,10 +11,10 @@ from equichain.storage.store import FORMAT
 
 Follow = Callable[[dict[str, Any]], Iterable[Ref]]
 """Which of a record's references must be present."""
-_KEPT = ("entry", "register", "snapshot", "publication")
+_LOG_KINDS = ("entry", "register", "snapshot", "publication")
 
 
-class Graph:
+class ObjectGraph:
     """`faults` says what is wrong with each bad object. `records` has the sound ones that name conversions."""
 
     def __init__(self, files: Backend, follow: Follow = refs_in) -> None:
@@ -67,7 +67,7 @@ class Graph:
         return record
 
     def _note(self, ref: Ref, record: dict[str, Any]) -> None:
-        if record["kind"] in _KEPT:
+        if record["kind"] in _LOG_KINDS:
             self.records[ref] = record
         for role, part in _roles(record, self.roles.get(ref, "a result")):
             self.roles.setdefault(part, role)

@@ -12,7 +12,7 @@ from equichain.audit.bag import INFO, Bag
 from equichain.audit.bounds import BoundedStore
 from equichain.audit.export import FORMAT_LABEL, GUIDE, HEAD_LABEL, PACKAGE_FORMAT, RECORDS, packed
 from equichain.audit.readable import Readable
-from equichain.audit.verify import Problem, Verdict, verify_files
+from equichain.audit.verify import Problem, Verification, verify_files
 from equichain.errors import StoreError
 from equichain.storage.history import History
 from equichain.storage.store import Store
@@ -32,21 +32,23 @@ class Package:
     def store(self) -> Store:
         return BoundedStore(self.location, self.files, self.bag.size)
 
-    def verify(self, head: str | None = None) -> Verdict:
+    def verify(self, head: str | None = None) -> Verification:
         """Check the manifests, then the records, and then that the files for people say what the records say."""
         problems, info = {problem.name: problem for problem in self.bag.problems()}, self.bag.info()
         if any(not name.startswith("data/") for name in problems):
-            return Verdict(list(problems.values()))
+            return Verification(list(problems.values()))
         self._check_format(info.get(FORMAT_LABEL, ""))
         last = max((int(name[4:12]) for name in self.files.list("log") if name[4:12].isdecimal()), default=0)
-        verdict = verify_files(self.files, head, partial(packed, last=last))
-        found = [replace(each, name=_PREFIX + each.name) if "." in each.name else each for each in verdict.problems]
-        if not found and verdict.head != info.get(HEAD_LABEL):
+        verification = verify_files(self.files, head, partial(packed, last=last))
+        found = [
+            replace(each, name=_PREFIX + each.name) if "." in each.name else each for each in verification.problems
+        ]
+        if not found and verification.head != info.get(HEAD_LABEL):
             found.append(Problem(INFO, "names another head than the log has", advice=_FORGED))
         if not found:
             found += self._readable_problems()
         problems |= {problem.name: problem for problem in found}
-        return replace(verdict, problems=sorted(problems.values(), key=lambda problem: not problem.affects))
+        return replace(verification, problems=sorted(problems.values(), key=lambda problem: not problem.affects))
 
     def _check_format(self, found: str) -> None:
         if not found.isdecimal():

@@ -53,7 +53,7 @@ class Recomputer:
         links = {
             label: record.fits[label] for record in records.values() for label in record.links
         } | version.record.fits
-        if self._current and self._serves(inputs.ref, refs, links):
+        if self._current and self._can_reuse_program(inputs.ref, refs, links):
             _, stored, known = self._current
         else:
             data, known = inputs.data, {}
@@ -66,7 +66,7 @@ class Recomputer:
         stored.chains.update({form: StoredChain(version.store, records[form].steps["chain"]) for form in done})
         return stored.program
 
-    def _serves(self, setup: Ref, refs: dict[str, Ref], links: dict[str, Ref]) -> bool:
+    def _can_reuse_program(self, setup: Ref, refs: dict[str, Ref], links: dict[str, Ref]) -> bool:
         """Whether the last program is of the same run, and has no other version of these forms and links."""
         assert self._current
         version, stored, known = self._current

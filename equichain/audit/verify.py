@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from equichain.audit.object_graph import Follow, Graph
+from equichain.audit.object_graph import Follow, ObjectGraph
 from equichain.errors import PlanError
 from equichain.storage.backend import Backend
 from equichain.storage.log import HEAD, slot
@@ -37,7 +37,7 @@ _NO_CONVERSION = "No publication or current draft is known to rest on it."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     """`head` is the digest of the last log entry, and `witnessed` the number of the entry given as a head."""
 
     problems: list[Problem]
@@ -53,12 +53,12 @@ class Verdict:
         return [problem.line for problem in self.problems]
 
 
-def verify(store: Store, head: str | None = None) -> Verdict:
+def verify(store: Store, head: str | None = None) -> Verification:
     """Every problem in a store. `head` is the digest of an entry that its log must still hold."""
     return verify_files(store.files, head)
 
 
-def verify_at(location: str, head: str | None = None) -> Verdict:
+def verify_at(location: str, head: str | None = None) -> Verification:
     """The same, for a store that may be too damaged to open. Where there is none, that is an error."""
     with suppress(Damage):
         Store(location)
@@ -68,22 +68,22 @@ def verify_at(location: str, head: str | None = None) -> Verdict:
     return verify_files(files, head)
 
 
-def verify_files(files: Backend, head: str | None = None, follow: Follow = refs_in) -> Verdict:
-    wanted, graph = head if head is None else _digest(head), Graph(files, follow)
+def verify_files(files: Backend, head: str | None = None, follow: Follow = refs_in) -> Verification:
+    wanted, graph = head if head is None else _digest(head), ObjectGraph(files, follow)
     # Each of these is written after the next, so a run that goes on meanwhile is not taken for damage.
-    witness, slots = _pointer(files, HEAD), _slots(files)
-    pointers = [ref for ref in (*slots.values(), witness) if ref]
+    head_ref, slots = _pointer(files, HEAD), _slots(files)
+    pointers = [ref for ref in (*slots.values(), head_ref) if ref]
     graph.roles |= dict.fromkeys(pointers, "a log entry")
     graph.visit(pointers)
     reached = set(graph.seen)
     graph.visit(_objects(files), deep=False)
-    chain = _chain(graph, slots, witness)
+    chain = _chain(graph, slots, head_ref)
     conversions = _Conversions(graph, chain)
     faulty = sorted(graph.faults.keys() - (set(pointers) - set(chain.values())))  # A damaged pointer names nothing.
     witnessed = next((number for number, ref in chain.items() if wanted and ref.digest.startswith(wanted)), None)
     problems = [
         *_marker_problems(files, graph),
-        *_log_problems(graph, slots, witness, chain),
+        *_log_problems(graph, slots, head_ref, chain),
         *_register_problems(graph, chain),
         *(conversions.problem(ref) if ref in reached else _unused(graph, ref) for ref in faulty),
         *_index_problems(files, graph),
@@ -91,25 +91,25 @@ def verify_files(files: Backend, head: str | None = None, follow: Follow = refs_
     if wanted and not witnessed:
         problems.append(Problem("The log", f"has no entry {wanted}", advice=_REWRITTEN))
     last = max(chain, default=0)
-    return Verdict(
+    return Verification(
         sorted(problems, key=lambda problem: not problem.affects),
         len(graph.seen),
         last,
         conversions.publications,
         chain[last].digest if last else None,
         witnessed,
-        [_NO_WITNESS] if last and not files.exists(HEAD) else [],
+        [_NO_HEAD_FILE] if last and not files.exists(HEAD) else [],
     )
 
 
 _REWRITTEN = "Entries were removed or rewritten since that head was taken, or it is another store's."
-_NO_WITNESS = f"There is no {HEAD}, so only --head can show whether the log has lost its end."
+_NO_HEAD_FILE = f"There is no {HEAD}, so only --head can show whether the log has lost its end."
 
 
 class _Conversions:
     """The publications and the last run's drafts, by the objects that they start from."""
 
-    def __init__(self, graph: Graph, chain: dict[int, Ref]) -> None:
+    def __init__(self, graph: ObjectGraph, chain: dict[int, Ref]) -> None:
         self.graph, self.last = graph, chain.get(max(chain, default=0))
         entries = [graph.record(ref, "entry") for _, ref in sorted(chain.items(), reverse=True)]
         self.entry = entries[0] if entries else {}
@@ -164,11 +164,11 @@ def _objects(files: Backend) -> Iterator[Ref]:
             yield Ref(found[2])
 
 
-def _chain(graph: Graph, slots: dict[int, Ref | None], witness: Ref | None) -> dict[int, Ref]:
+def _chain(graph: ObjectGraph, slots: dict[int, Ref | None], head_ref: Ref | None) -> dict[int, Ref]:
     """Each entry by number, as the next one or the head names it. Failing those, its file in `log/` does."""
     chain = {number: ref for number, ref in slots.items() if ref}
-    if witness and (entry := graph.record(witness, "entry")):
-        chain[entry["number"]] = witness
+    if head_ref and (entry := graph.record(head_ref, "entry")):
+        chain[entry["number"]] = head_ref
     number = max(chain, default=0)
     while number > 1:
         entry = graph.record(chain[number], "entry")
@@ -178,7 +178,7 @@ def _chain(graph: Graph, slots: dict[int, Ref | None], witness: Ref | None) -> d
     return chain
 
 
-def _marker_problems(files: Backend, graph: Graph) -> Iterator[Problem]:
+def _marker_problems(files: Backend, graph: ObjectGraph) -> Iterator[Problem]:
     """The marker must name a format at least as late as that of every record."""
     used, latest = bool(graph.seen), max((record["format"] for record in graph.records.values()), default=1)
     advice = f'It should hold {{"format": {latest}}}.'
@@ -192,7 +192,7 @@ def _marker_problems(files: Backend, graph: Graph) -> Iterator[Problem]:
 
 
 def _log_problems(
-    graph: Graph, slots: dict[int, Ref | None], witness: Ref | None, chain: dict[int, Ref]
+    graph: ObjectGraph, slots: dict[int, Ref | None], head_ref: Ref | None, chain: dict[int, Ref]
 ) -> Iterator[Problem]:
     for before, number in pairwise([0, *sorted(chain.keys() | slots.keys())]):
         if number > before + 1:
@@ -204,11 +204,13 @@ def _log_problems(
             yield Problem(slot(number), f"is not the entry that the next one, or {HEAD}, names", EVERY)
         elif ref not in graph.faults and graph.record(ref, "entry").get("number") != number:
             yield Problem(slot(number), f"does not point to entry {number}", EVERY)
-    if witness not in chain.values() and (witness or (graph.files.exists(HEAD) and not _pointer(graph.files, HEAD))):
-        yield Problem(HEAD, "names an entry that is not in the log" if witness else "is damaged", EVERY)
+    if head_ref not in chain.values() and (
+        head_ref or (graph.files.exists(HEAD) and not _pointer(graph.files, HEAD))
+    ):
+        yield Problem(HEAD, "names an entry that is not in the log" if head_ref else "is damaged", EVERY)
 
 
-def _register_problems(graph: Graph, chain: dict[int, Ref]) -> Iterator[Problem]:
+def _register_problems(graph: ObjectGraph, chain: dict[int, Ref]) -> Iterator[Problem]:
     """A publication, once in the register, stays there."""
     before: dict[str, Any] = {}
     for number, ref in sorted(chain.items()):
@@ -219,12 +221,12 @@ def _register_problems(graph: Graph, chain: dict[int, Ref]) -> Iterator[Problem]
             before = now
 
 
-def _unused(graph: Graph, ref: Ref) -> Problem:
+def _unused(graph: ObjectGraph, ref: Ref) -> Problem:
     advice = "No record that can be read refers to it. If nothing else is wrong, it can be deleted."
     return Problem(ref.path, graph.faults[ref], advice=advice)
 
 
-def _index_problems(files: Backend, graph: Graph) -> Iterator[Problem]:
+def _index_problems(files: Backend, graph: ObjectGraph) -> Iterator[Problem]:
     for name in files.list("steps"):
         if re.fullmatch(r"steps/[0-9a-f]{2}/[0-9a-f]{64}\.json", name):
             ref = _pointer(files, name)

@@ -15,12 +15,12 @@ def program_for(plan_path: Path, store_url: str | None, form: str) -> Program:
     """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
     project = open_project(plan_path, store_url)
     project.plan.require_form(form)
-    found = current_state(project)
-    require_arrived(project.plan, form, found.waiting)
-    if not found.steps:
-        if form in found.status.changed:
+    state = current_state(project)
+    require_arrived(project.plan, form, state.waiting)
+    if not state.steps:
+        if form in state.status.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
-        return found.stored.program
+        return state.stored.program
     from equichain.program.loading import load_samples, load_tables
 
     note("The store is not up to date, so this comes from the plan and its files as they are now.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from equichain.audit.verify import Verdict
+from equichain.audit.verify import Verification
 from equichain.cli.output import as_columns, counted, paragraph, print_json, print_table
 from equichain.errors import StoreError
 from equichain.storage.store import MARKER
@@ -24,23 +24,23 @@ def store_location(given: Path | None, plan_path: Path, store_url: str | None) -
     return str(given) if (given / MARKER).is_file() or (given / "objects").is_dir() else None
 
 
-def print_verdict(verdict: Verdict, subject: str, output_format: str) -> None:
+def print_verification(verification: Verification, subject: str, output_format: str) -> None:
     if output_format == "json":
-        print_json({"sound": not verdict.problems, **asdict(verdict)})
+        print_json({"sound": not verification.problems, **asdict(verification)})
     elif output_format == "csv":
-        rows = (asdict(problem) | {"affects": ", ".join(problem.affects)} for problem in verdict.problems)
+        rows = (asdict(problem) | {"affects": ", ".join(problem.affects)} for problem in verification.problems)
         print_table(as_columns(rows, ["name", "fault", "affects", "advice"]), "csv")
-    elif verdict.problems:
-        click.echo("\n".join(paragraph(line, hanging="    ") for line in verdict.lines))
+    elif verification.problems:
+        click.echo("\n".join(paragraph(line, hanging="    ") for line in verification.lines))
     else:
-        _print_sound(verdict, subject)
-    if verdict.problems:
-        raise StoreError(f"{subject} has {counted(len(verdict.problems), 'problem')}. {_remedy(subject)}")
+        _print_sound(verification, subject)
+    if verification.problems:
+        raise StoreError(f"{subject} has {counted(len(verification.problems), 'problem')}. {_remedy(subject)}")
 
 
-def require_sound(verdict: Verdict, subject: str) -> None:
-    if verdict.problems:
-        raise StoreError("\n".join([f"{subject} does not verify:", *verdict.lines]))
+def require_sound(verification: Verification, subject: str) -> None:
+    if verification.problems:
+        raise StoreError("\n".join([f"{subject} does not verify:", *verification.lines]))
 
 
 def print_reproductions(results: "list[Reproduction]", output_format: str) -> None:
@@ -60,14 +60,14 @@ def print_reproductions(results: "list[Reproduction]", output_format: str) -> No
         )
 
 
-def _print_sound(verdict: Verdict, subject: str) -> None:
-    sizes = f"{counted(verdict.objects, 'object')} and {counted(verdict.publications, 'publication')}"
+def _print_sound(verification: Verification, subject: str) -> None:
+    sizes = f"{counted(verification.objects, 'object')} and {counted(verification.publications, 'publication')}"
     click.echo(f"{subject} is sound: {sizes}.")
-    if verdict.head:
-        click.echo(f"The log's head is {verdict.head} (entry {verdict.entries}).")
-    if verdict.witnessed:
-        click.echo(f"The head that you gave is entry {verdict.witnessed}. Nothing up to it has changed.")
-    for text in verdict.notes:
+    if verification.head:
+        click.echo(f"The log's head is {verification.head} (entry {verification.entries}).")
+    if verification.witnessed:
+        click.echo(f"The head that you gave is entry {verification.witnessed}. Nothing up to it has changed.")
+    for text in verification.notes:
         click.echo(text)
 
 

@@ -9,8 +9,8 @@ from equichain.equating.chain.conversions import CAVEAT
 SHARES_SHOWN = 15
 
 
-def lineage_lines(found: Mapping[str, Any]) -> Iterator[str]:
-    if shares := found["shares"]:
+def lineage_lines(provenance: Mapping[str, Any]) -> Iterator[str]:
+    if shares := provenance["shares"]:
         rows = [share | {"share": f"{share['share']:.1%}"} for share in shares[:SHARES_SHOWN]]
         if rest := shares[SHARES_SHOWN:]:
             rows.append({"source": f"{len(rest)} others", "share": f"{sum(each['share'] for each in rest):.1%}"})
@@ -18,25 +18,25 @@ def lineage_lines(found: Mapping[str, Any]) -> Iterator[str]:
         yield text_table(as_columns(rows, ["source", "n", "share"]), "  ")
         yield paragraph(CAVEAT, "  ")
     yield "\nChain"
-    for form in found["forms"]:
+    for form in provenance["forms"]:
         yield from _form(form)
     yield "\nSource files (SHA-256)"
-    for administration in found["administrations"]:
+    for administration in provenance["administrations"]:
         yield from _administration(administration)
-    yield from (f"  {digest}  {name}" for name, digest in found["other_files"].items())
-    if found["scale"]:
-        yield "\nReported scale\n" + paragraph(_pairs(found["scale"]), "  ")
+    yield from (f"  {digest}  {name}" for name, digest in provenance["other_files"].items())
+    if provenance["scale"]:
+        yield "\nReported scale\n" + paragraph(_pairs(provenance["scale"]), "  ")
     yield "\nSoftware"
     for key, name in (("forms", "form"), ("administrations", "name")):
         users: dict[str, list[str]] = {}
-        for each in found[key]:
+        for each in provenance[key]:
             users.setdefault(", ".join(map(" ".join, each["software"].items())), []).append(each[name])
         yield from (paragraph(f"{listed(names, 4)}: {software}", "  ", "    ") for software, names in users.items())
 
 
-def source_columns(found: Mapping[str, Any]) -> dict[str, list[Any]]:
+def source_columns(provenance: Mapping[str, Any]) -> dict[str, list[Any]]:
     """A row for each source file, and for each other source of variance."""
-    shares = {share["source"]: share["share"] for share in found["shares"]}
+    shares = {share["source"]: share["share"] for share in provenance["shares"]}
     rows = [
         {
             "source": each["name"],
@@ -45,10 +45,10 @@ def source_columns(found: Mapping[str, Any]) -> dict[str, list[Any]]:
             "file": file,
             "sha256": digest,
         }
-        for each in found["administrations"]
+        for each in provenance["administrations"]
         for file, digest in each["files"].items()
     ]
-    rows += [{"file": file, "sha256": digest} for file, digest in found["other_files"].items()]
+    rows += [{"file": file, "sha256": digest} for file, digest in provenance["other_files"].items()]
     rows += [{"source": source, "share": share} for source, share in shares.items()]
     return as_columns(rows, ["source", "n", "share", "file", "sha256"])
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from equichain.cli.output import note
-from equichain.cli.reporting import refresh_report
+from equichain.cli.report_refresh import refresh_report
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import HeldError
 from equichain.flows.order import current_state
@@ -22,38 +22,38 @@ from equichain.publishing.program_state import ProgramState
 
 def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
     """Run the flow if there is anything to do, print the summary, and return the exit status."""
-    done = current_state(open_project(plan_path, store_url))
-    if done.recorded:
-        click.echo(f"Nothing to do: {done.plan.name} is up to date.")
-        print_attention(done)
+    state = current_state(open_project(plan_path, store_url))
+    if state.recorded:
+        click.echo(f"Nothing to do: {state.plan.name} is up to date.")
+        print_attention(state)
     else:
-        done = _run_flow(done, plan_path, store_url)
-        print_summary(done)
-    refresh_report(done.project, just_run=True)
-    return HeldError.exit_status if done.holds else 0
+        state = _run_flow(state, plan_path, store_url)
+        print_summary(state)
+    refresh_report(state.project, just_run=True)
+    return HeldError.exit_status if state.holds else 0
 
 
-def _run_flow(found: ProgramState, plan_path: Path, store_url: str | None) -> ProgramState:
+def _run_flow(state: ProgramState, plan_path: Path, store_url: str | None) -> ProgramState:
     from equichain.service.server import prefect_server
 
     # The terminal gets progress and errors from here. Prefect's own account goes to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    note(f"Equating {found.plan.name} with Prefect…")
+    note(f"Equating {state.plan.name} with Prefect…")
     with prefect_server() as server:
         with _loading():
-            from equichain.flows.equate import equate, outcome_of
+            from equichain.flows.equate import equate, flow_result
 
             import_module("equichain.report.drawing")  # These load while the server starts.
-            if any(step.stage == "ingest" for step in found.steps):
+            if any(step.stage == "ingest" for step in state.steps):
                 import_module("great_expectations")
         server.wait()
         if server.ui_url:
             note(f"Watch it at {server.ui_url}")
         with _Progress():
-            outcome = outcome_of(equate(str(plan_path.absolute()), store_url, return_state=True))
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+            result = flow_result(equate(str(plan_path.absolute()), store_url, return_state=True))
+    if isinstance(result, Exception):
+        raise result
+    return result
 
 
 @contextmanager

@@ -45,7 +45,7 @@ def _delimited(scores: Scores, mark: str) -> Iterator[bytes]:
         return [rows] if ids is None else [_escaped(ids, lambda text: line([text])[:-1]), mark, rows]
 
     yield csv_text(dict.fromkeys(scores.names, ()), mark).encode()
-    yield from _lines(scores, parts, [mark + line(list(row)) for row in zip(*scores.outcomes.values(), strict=True)])
+    yield from _lines(scores, parts, [mark + line(list(row)) for row in zip(*scores.distinct.values(), strict=True)])
 
 
 def _json(scores: Scores) -> Iterator[bytes]:
@@ -55,7 +55,7 @@ def _json(scores: Scores) -> Iterator[bytes]:
         escaped = _escaped(ids, lambda text: json.dumps(text, ensure_ascii=False)[1:-1])
         return ['\n  {\n    "id": "', escaped, '",\n    "row": ', rows]
 
-    objects = table_bytes(scores.outcomes, "json").decode().removesuffix("\n]\n") + ","
+    objects = table_bytes(scores.distinct, "json").decode().removesuffix("\n]\n") + ","
     yield b"["
     last = b""
     for chunk in _lines(scores, parts, ["," + members for members in objects.split("\n  {")[1:]]):
@@ -65,7 +65,7 @@ def _json(scores: Scores) -> Iterator[bytes]:
 
 
 def _text(scores: Scores) -> Iterator[bytes]:
-    header, *outcomes = text_table(scores.outcomes).split("\n")
+    header, *distinct = text_table(scores.distinct).split("\n")
     row_width = max(len("row"), len(str(scores.rows.max())))
     shown = None if scores.ids is None else _escaped(scores.ids, printable)
     id_width = 0 if shown is None else max(len("id"), pc.max(pc.utf8_length(shown)).as_py())
@@ -75,7 +75,7 @@ def _text(scores: Scores) -> Iterator[bytes]:
         return [*own, pc.utf8_lpad(rows, row_width)]
 
     yield f"{'id'.ljust(id_width + 2) if id_width else ''}{'row'.rjust(row_width)}  {header}\n".encode()
-    yield from _lines(scores, parts, [f"  {outcome}\n" for outcome in outcomes])
+    yield from _lines(scores, parts, [f"  {distinct_row}\n" for distinct_row in distinct])
 
 
 def _lines(scores: Scores, parts: Parts, endings: list[str]) -> Iterator[bytes]:
@@ -83,7 +83,7 @@ def _lines(scores: Scores, parts: Parts, endings: list[str]) -> Iterator[bytes]:
     for start in range(0, len(scores.rows), BATCH_ROWS):
         batch = slice(start, start + BATCH_ROWS)
         own = parts(None if scores.ids is None else scores.ids[batch], pa.array(scores.rows[batch]).cast(pa.string()))
-        lines = pc.binary_join_element_wise(*own, pa.array(endings).take(scores.outcome[batch]), "")
+        lines = pc.binary_join_element_wise(*own, pa.array(endings).take(scores.distinct_row[batch]), "")
         yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()
 
 

@@ -40,12 +40,12 @@ def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
     yield from _moves(changes, every_move)
 
 
-def move_columns(found: list[Changes]) -> dict[str, list[Any]]:
-    rows = ({"form": changes.form} | asdict(move) for changes in found for move in changes.moves)
+def move_columns(forms: list[Changes]) -> dict[str, list[Any]]:
+    rows = ({"form": changes.form} | asdict(move) for changes in forms for move in changes.moves)
     return as_columns(rows, ["form", *(field.name for field in fields(Move))])
 
 
-def happened(entry: Entry) -> str:
+def entry_summary(entry: Entry) -> str:
     """A log entry's details, in a few words."""
     details = entry.details
     match entry.action:

@@ -16,19 +16,19 @@ from equichain.storage.stored_steps import STAGES
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
 
 
-def print_status(found: ProgramState, output_format: str) -> None:
-    plan = found.plan
-    rows = [_row(found, form) for form in dict.fromkeys([*plan.forms, *found.history.publications])]
+def print_status(state: ProgramState, output_format: str) -> None:
+    plan = state.plan
+    rows = [_row(state, form) for form in dict.fromkeys([*plan.forms, *state.history.publications])]
     if output_format == "json":
         print_json(
             {
                 "program": plan.name,
-                "up_to_date": found.recorded,
+                "up_to_date": state.recorded,
                 "forms": rows,
-                "steps": [asdict(step) for step in found.steps],
-                "days_overdue": {name: days for name, days in found.overdue(datetime.date.today()).items() if days > 0},
-                "files_missing": found.gone,
-                "files_set_aside": found.kept,
+                "steps": [asdict(step) for step in state.steps],
+                "days_overdue": {name: days for name, days in state.overdue(datetime.date.today()).items() if days > 0},
+                "files_missing": state.files_missing,
+                "files_set_aside": state.files_set_aside,
             }
         )
     elif output_format == "csv":
@@ -43,50 +43,50 @@ def print_status(found: ProgramState, output_format: str) -> None:
                 {name.replace("_", " "): cells for name, cells in as_columns(rows, _COLUMNS).items() if any(cells)}
             )
         )
-        print_warnings(found, list(plan.forms))
-        print_attention(found)
-        click.echo("\n" + "\n".join(_to_do(found)))
+        print_warnings(state, list(plan.forms))
+        print_attention(state)
+        click.echo("\n" + "\n".join(_to_do(state)))
 
 
-def _row(found: ProgramState, form: str) -> dict[str, Any]:
-    plan, signed = found.plan, found.history.publications.get(form)
+def _row(state: ProgramState, form: str) -> dict[str, Any]:
+    plan, signed = state.plan, state.history.publications.get(form)
     if form not in plan.forms:
         links = "no longer in the plan"
     else:
         methods = [
-            link.method + f" ({link.shrink})" * bool(link.shrink) for link in found.status.in_use.plan.links_of[form]
+            link.method + f" ({link.shrink})" * bool(link.shrink) for link in state.status.in_use.plan.links_of[form]
         ]
         links = " + ".join(methods) or ("base" if form == plan.base else "given table")
     return {
         "form": form,
-        "state": found.of(form),
+        "state": state.of(form),
         "version": signed and signed.version,
         "links": links,
         "signed_by": signed and signed.by,
         "signed_at": signed and signed.at,
-        "waiting_for": found.waiting.get(form, []),
-        "holds": found.holds.get(form, []),
-        "warnings": found.history.removal(form)
-        if form in found.removed
-        else [each.message for each in found.warnings(form)],
+        "waiting_for": state.waiting.get(form, []),
+        "holds": state.holds.get(form, []),
+        "warnings": state.history.removal(form)
+        if form in state.removed
+        else [each.message for each in state.warnings(form)],
     }
 
 
-def _to_do(found: ProgramState) -> list[str]:
-    if found.recorded:
+def _to_do(state: ProgramState) -> list[str]:
+    if state.recorded:
         return ["Nothing to do."]
-    if not found.steps:
+    if not state.steps:
         return ["`equichain run` would reuse every step, and record what has changed."]
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for step in sorted(found.steps, key=lambda step: STAGES.index(step.stage)):
+    for step in sorted(state.steps, key=lambda step: STAGES.index(step.stage)):
         groups[step.stage, ", ".join(step.reasons)].append(step.subject)
     rows = [{"step": stage, "why": why, "of": listed(subjects, 5)} for (stage, why), subjects in groups.items()]
-    lines = [f"`equichain run` would do {counted(len(found.steps), 'step')}:"]
+    lines = [f"`equichain run` would do {counted(len(state.steps), 'step')}:"]
     lines.append(text_table(as_columns(rows, ["step", "why", "of"]), "  "))
-    if any(step.reasons == (UPSTREAM,) for step in found.steps):
+    if any(step.reasons == (UPSTREAM,) for step in state.steps):
         lines.append(
             paragraph("A step is reused after all if the step upstream of it gives the same values as before.")
         )
-    if unsure := [form for form in found.status.still_valid if form in found.status.unchecked]:
+    if unsure := [form for form in state.status.still_valid if form in state.status.unchecked]:
         lines.append(paragraph(f"It would then check whether the past of {listed(unsure)} has changed."))
     return lines

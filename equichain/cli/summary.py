@@ -21,26 +21,26 @@ FORMS_SHOWN = 15
 FINDINGS_SHOWN = 8
 
 
-def print_summary(done: ProgramState) -> None:
-    plan, history = done.plan, History(done.store)
-    reused = sum(map(len, done.reused.values()))
-    click.echo(f"{plan.name}: {counted(len(done.steps), 'step')} done, {reused:,} reused.\n")
-    forms = _latest(done, [form for form in plan.order if form in done.records])
-    print_conversions([version for form in forms[-FORMS_SHOWN:] if (version := history.current(form))], done)
+def print_summary(state: ProgramState) -> None:
+    plan, history = state.plan, History(state.store)
+    reused = sum(map(len, state.reused.values()))
+    click.echo(f"{plan.name}: {counted(len(state.steps), 'step')} done, {reused:,} reused.\n")
+    forms = _by_date(state, [form for form in plan.order if form in state.records])
+    print_conversions([version for form in forms[-FORMS_SHOWN:] if (version := history.current(form))], state)
     if len(forms) > FORMS_SHOWN:
         click.echo(f"`equichain status` lists the {counted(len(forms) - FORMS_SHOWN, 'earlier form')} too.")
-    checked = {step.subject for step in done.steps if step.stage == "checks"}
-    print_warnings(done, [form for form in forms if form in checked], FINDINGS_SHOWN)
-    print_attention(done)
+    checked = {step.subject for step in state.steps if step.stage == "checks"}
+    print_warnings(state, [form for form in forms if form in checked], FINDINGS_SHOWN)
+    print_attention(state)
 
 
-def print_conversions(versions: list[Version], done: ProgramState | None = None) -> None:
+def print_conversions(versions: list[Version], state: ProgramState | None = None) -> None:
     """Each conversion at its cuts or, without any, at its examinees' mean."""
     from equichain.equating.chain.conversions import CAVEAT
 
     with_cuts = any(version.decisions for version in versions)
     rows = [
-        {"form": version.form, "state": _state(version, done)} | row
+        {"form": version.form, "state": _state_label(version, state)} | row
         for version in versions
         for row in (list(_at_cuts(version)) if with_cuts else _at_mean(version)) or [{}]
     ]
@@ -49,8 +49,8 @@ def print_conversions(versions: list[Version], done: ProgramState | None = None)
     click.echo("\n" + paragraph(f"se is in the base form's raw points. {CAVEAT}"))
 
 
-def print_warnings(done: ProgramState, forms: list[str], most: int | None = None) -> None:
-    lines = [f"{form}: {finding.message}" for form in forms for finding in done.warnings(form)]
+def print_warnings(state: ProgramState, forms: list[str], most: int | None = None) -> None:
+    lines = [f"{form}: {finding.message}" for form in forms for finding in state.warnings(form)]
     if lines:
         shown = lines[-most:] if most else lines
         more = f" (the last {most} of {len(lines)}; `equichain status` has them all)" if shown != lines else ""
@@ -58,37 +58,40 @@ def print_warnings(done: ProgramState, forms: list[str], most: int | None = None
         click.echo("\n".join(paragraph(line, "  ", "    ") for line in shown))
 
 
-def print_attention(done: ProgramState) -> None:
+def print_attention(state: ProgramState) -> None:
     """What is waiting, what has gone, and what needs a person."""
     lines: list[str] = []
     waiting: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for form, names in done.waiting.items():
+    for form, names in state.waiting.items():
         waiting[tuple(names)].append(form)
     for missing, forms in waiting.items():
-        lines.append(f"Waiting: {listed(forms)}, for {listed([awaited(done, name) for name in missing])}.")
-    if done.gone:
-        files = list(dict.fromkeys(file for name in done.gone for file in missing_files(done.project, name) or [name]))
+        lines.append(f"Waiting: {listed(forms)}, for {listed([awaited(state, name) for name in missing])}.")
+    if state.files_missing:
+        files = list(
+            dict.fromkeys(file for name in state.files_missing for file in missing_files(state.project, name) or [name])
+        )
         lines.append(f"Missing: {listed(files)}. The stored data stand in, and published tables are unaffected.")
-    if done.kept:
-        lines.append(f"Kept: the stored data of {listed(done.kept)} are in use, and the changed files are set aside.")
-    lines += [f"Removed: {' '.join(done.history.removal(form))}" for form in done.removed]
-    lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in done.holds.items()]
-    if done.status.changed:
+    if state.files_set_aside:
+        kept = listed(state.files_set_aside)
+        lines.append(f"Kept: the stored data of {kept} are in use, and the changed files are set aside.")
+    lines += [f"Removed: {' '.join(state.history.removal(form))}" for form in state.removed]
+    lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in state.holds.items()]
+    if state.status.changed:
         lines.append(
             "Published tables stay in force. `equichain diff` shows what would move. Then use `equichain publish FORM "
             "--supersede` or `equichain keep`, with --by and --reason, or put back what was changed."
         )
-    if any(record.holds for record in done.drafts.values()):
+    if any(record.holds for record in state.drafts.values()):
         lines.append("A finding that holds blocks `equichain publish`, unless it is given --override and --reason.")
     if lines:
         click.echo("\n" + "\n".join(paragraph(line, "", "  ") for line in lines))
 
 
-def awaited(done: ProgramState, name: str) -> str:
-    administration = done.plan.administrations[name]
+def awaited(state: ProgramState, name: str) -> str:
+    administration = state.plan.administrations[name]
     days = (datetime.date.today() - administration.date).days
     when = f"{counted(days, 'day')} overdue" if days > 0 else f"due {administration.date}"
-    likely = _likely_file(done.project, administration.file) if administration.file and days >= 0 else None
+    likely = _likely_file(state.project, administration.file) if administration.file and days >= 0 else None
     hint = f"; is it {likely}?" if likely else ""
     return f"{name} ({administration.file or 'no file named'}, {when}{hint})"
 
@@ -102,13 +105,13 @@ def _likely_file(project: Project, file: str) -> str | None:
     return Path(file).with_name(spare[close[0]]).as_posix() if close else None
 
 
-def _state(version: Version, done: ProgramState | None) -> str:
-    held = done and version.number and version.form in done.holds
+def _state_label(version: Version, state: ProgramState | None) -> str:
+    held = state and version.number and version.form in state.holds
     return f"held (version {version.number})" if held else version.state
 
 
-def _latest(done: ProgramState, forms: list[str]) -> list[str]:
-    plan = done.plan
+def _by_date(state: ProgramState, forms: list[str]) -> list[str]:
+    plan = state.plan
     dates = {each.form: each.date for each in sorted(plan.administrations.values(), key=lambda each: each.date)}
     return sorted(forms, key=lambda form: dates.get(form, datetime.date.min))
 

@@ -31,24 +31,24 @@ def chosen_version(plan_path: Path, store_url: str | None, form: str, draft: boo
         if version := history.draft(form):
             note(f"There is no {plan_path}, so this is the last run's draft, unchecked.")
             return replace(version, state="outdated")
-    found = current_state(open_project(plan_path, store_url))
-    found.plan.require_form(form)
-    if version := found.draft(form):
+    state = current_state(open_project(plan_path, store_url))
+    state.plan.require_form(form)
+    if version := state.draft(form):
         if version.state == "outdated":
             note(f"This draft of form {form} is outdated. `equichain status` says why, and `equichain run` redoes it.")
         elif version.state == "held":
-            note(f"This draft of form {form} is held. {' '.join(found.holds[form])}")
+            note(f"This draft of form {form} is held. {' '.join(state.holds[form])}")
         return version
-    if form in found.waiting:
+    if form in state.waiting:
         raise PlanError(
-            f"Form {form} is waiting for {', '.join(awaited(found, name) for name in found.waiting[form])}."
+            f"Form {form} is waiting for {', '.join(awaited(state, name) for name in state.waiting[form])}."
         )
-    if form in found.status.still_valid.keys() - found.status.unchecked:
+    if form in state.status.still_valid.keys() - state.status.unchecked:
         raise PlanError(f"Form {form} is published and its past is unchanged, so it has no draft. Leave out --draft.")
     raise PlanError(f"Form {form} has no draft yet. Use `equichain run` first.")
 
 
-def published_version(history: History, form: str, number: int | None, found: ProgramState | None) -> Version:
+def published_version(history: History, form: str, number: int | None, state: ProgramState | None) -> Version:
     """Judged by `found`, or else by the last run. Damage to the drafts does not keep a publication from being read."""
     version = history.published(form, number)
     if version.state == "superseded":
@@ -56,12 +56,12 @@ def published_version(history: History, form: str, number: int | None, found: Pr
         return version
     try:
         version = version if number else history.current(form) or version
-        if (found.of(form) if found else history.state(form)) == REMOVED:
+        if (state.of(form) if state else history.state(form)) == REMOVED:
             note(" ".join(history.removal(form)))
             return replace(version, state=REMOVED)
-        if reasons := (found or history).holds.get(form):
+        if reasons := (state or history).holds.get(form):
             note(f"This table stays in force, but form {form} is held. {' '.join(reasons)} See `equichain diff`.")
-        elif found and form in found.status.unchecked and _files_changed(found):
+        elif state and form in state.status.unchecked and _files_changed(state):
             note(
                 "This table is in force, but files, or how the plan reads them, have changed since the last run. "
                 f"Use `equichain run` to see whether that holds form {form}."
@@ -84,8 +84,8 @@ def _state_if_possible(plan_path: Path, store_url: str | None) -> ProgramState |
         return None
 
 
-def _files_changed(found: ProgramState) -> bool:
-    return any(step.stage in READING_STAGES and not step.only_for_software for step in found.steps)
+def _files_changed(state: ProgramState) -> bool:
+    return any(step.stage in READING_STAGES and not step.only_for_software for step in state.steps)
 
 
 def exit_status(version: Version) -> int:
@@ -94,8 +94,8 @@ def exit_status(version: Version) -> int:
 
 def title(version: Version) -> str:
     if signed := version.publication:
-        state = "removed from the plan" if version.state == REMOVED else version.state
-        heading = f"Form {version.form}, version {signed.version}: {state}. Signed by {signed.by} at {signed.at}."
+        label = "removed from the plan" if version.state == REMOVED else version.state
+        heading = f"Form {version.form}, version {signed.version}: {label}. Signed by {signed.by} at {signed.at}."
         behind = History(version.store).superseded_behind(version) if version.state == REMOVED else []
         return heading + (f"\nIt rests on a version of form {behind[0]} that has been superseded." if behind else "")
     return f"Form {version.form}: {'draft' if version.state == 'draft' else version.state + ' draft'}, not signed."

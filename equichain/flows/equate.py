@@ -54,7 +54,7 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
         return _fail(error, _program(plan), project)
 
 
-def outcome_of(final: State[Any]) -> ProgramState | Exception:
+def flow_result(final: State[Any]) -> ProgramState | Exception:
     """What a run of the flow in this process did, or its error in full. Prefect never records a state's data."""
     data = getattr(final.data, "result", final.data)
     if isinstance(data, Failure | ProgramState):
@@ -75,13 +75,13 @@ def publish_clean(project: Project, plan_path: Path) -> list[str]:
     return published
 
 
-def _conclude(done: ProgramState, published: list[str]) -> State[Any]:
+def _conclude(state: ProgramState, published: list[str]) -> State[Any]:
     """Prefect colours a run by its state's type, so one that needs a person takes the grey of Cancelled."""
-    now, drafted = current_state(done.project), [step.subject for step in done.steps if step.stage == "errors"]
-    attention = Attention.of(now)
-    show_run(now, attention, [*drafted, *published])
-    events.announce(done.plan.name, attention, drafted, published)
-    return (Completed if attention.well else Cancelled)(name=attention.name, message=attention.message, data=done)
+    after, drafted = current_state(state.project), [step.subject for step in state.steps if step.stage == "errors"]
+    attention = Attention.of(after)
+    show_run(after, attention, [*drafted, *published])
+    events.announce(state.plan.name, attention, drafted, published)
+    return (Completed if attention.all_clear else Cancelled)(name=attention.name, message=attention.message, data=state)
 
 
 def _fail(error: Exception, program: str, project: Project | None) -> State[Any]:

@@ -50,7 +50,7 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
     tables = steps.reuse_or(tasks.tables, TablesStep(store, "of the plan", project)) if table_files(project) else None
     check_tables(project, tables)
     tables = checked_collateral(publications, tables, dry_run)
-    data, gone = _ingest_and_validate(project, publications, steps, tasks)
+    data, files_missing = _ingest_and_validate(project, publications, steps, tasks)
     scoring = _scoring(project, publications, data, steps, tasks)
 
     # A published form whose data and settings are unchanged is used as it was signed. Every other form is drafted.
@@ -77,7 +77,7 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
     for form, errors in conversions.errors.items():
         if any((step := CutsStep(store, form, resolved, errors, status.scale_for_cuts(form))).cuts.values()):
             steps.reuse_or(tasks.cuts, step)
-    return ProgramState(project, steps, status, conversions, gone)
+    return ProgramState(project, steps, status, conversions, files_missing)
 
 
 def _ingest_and_validate(
@@ -87,12 +87,12 @@ def _ingest_and_validate(
 
     The faults of all files are reported together.
     """
-    data, gone, faults = {}, [], []
+    data, files_missing, faults = {}, [], []
     for name, administration in project.plan.administrations.items():
         try:
             if stored := stand_in(project, publications, name):
                 data[name] = stored
-                gone.append(name)
+                files_missing.append(name)
             elif administration.file and (project.folder / administration.file).exists():
                 step = IngestStep(project.store, name, project)
                 data[name] = steps.reuse_or(lambda step: tasks.validate(step, tasks.ingest(step)), step)
@@ -100,7 +100,7 @@ def _ingest_and_validate(
             faults.append(str(error))
     if faults:
         raise DataError("\n".join(dict.fromkeys(faults)))
-    return data, gone
+    return data, files_missing
 
 
 def _scoring(

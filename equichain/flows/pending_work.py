@@ -11,9 +11,9 @@ from equichain.publishing.file_settling import Arriving, still_arriving
 
 @dataclass(frozen=True)
 class PendingWork:
-    work: bool
+    needs_run: bool
     """Whether a run is called for."""
-    standing: Attention | None = None
+    attention: Attention | None = None
     """None if the plan or the store cannot be read."""
     arriving: Arriving | None = None
     """Why the run should not start yet."""
@@ -21,16 +21,16 @@ class PendingWork:
     error: str | None = None
 
     @property
-    def well(self) -> bool:
-        return bool(self.standing and self.standing.well and not self.error)
+    def all_clear(self) -> bool:
+        return bool(self.attention and self.attention.all_clear and not self.error)
 
 
-def look(program: ProgramFolder) -> PendingWork:
+def pending_work(program: ProgramFolder) -> PendingWork:
     """What a run would find. A program that cannot even be looked at has work to do: its run will say what is wrong."""
     try:
-        found = current_state(open_project(program.plan, program.store))
-        work = not found.recorded or bool(clean_drafts(found))
-        arriving = still_arriving(found, program.plan) if work else None
-        return PendingWork(work, Attention.of(found), arriving, found.plan.name)
+        state = current_state(open_project(program.plan, program.store))
+        needs_run = not state.recorded or bool(clean_drafts(state))
+        arriving = still_arriving(state, program.plan) if needs_run else None
+        return PendingWork(needs_run, Attention.of(state), arriving, state.plan.name)
     except Exception as error:  # noqa: BLE001 - one bad program must not stop the others
         return PendingWork(True, error=repr(error))

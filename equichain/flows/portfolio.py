@@ -15,9 +15,9 @@ from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
-from equichain.flows.equate import equate, outcome_of
-from equichain.flows.pending_work import look
-from equichain.flows.sweep import Outcome
+from equichain.flows.equate import equate, flow_result
+from equichain.flows.pending_work import pending_work
+from equichain.flows.sweep import ProgramOutcome
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.tasks import events
 from equichain.tasks.markdown import table
@@ -27,23 +27,23 @@ CRASH_STATUS = 1
 
 
 @task(name="program", task_run_name="{program.label}", cache_policy=NO_CACHE, persist_result=False)
-def equate_one(program: ProgramFolder) -> Outcome:
+def equate_one(program: ProgramFolder) -> ProgramOutcome:
     """The outcome holds an error's full text for the terminal. Prefect never records a task's result."""
-    if arriving := look(program).arriving:  # A copy may have begun while the program waited its turn.
-        return Outcome(program.label, "AwaitingFile", arriving.reason)
-    state = equate(str(program.plan), program.store, publish=True, return_state=True)
-    if isinstance(error := outcome_of(state), EquichainError):
-        return Outcome(program.label, "Failed", str(error), error.exit_status, ran=True)
+    if arriving := pending_work(program).arriving:  # A copy may have begun while the program waited its turn.
+        return ProgramOutcome(program.label, "AwaitingFile", arriving.reason)
+    final = equate(str(program.plan), program.store, publish=True, return_state=True)
+    if isinstance(error := flow_result(final), EquichainError):
+        return ProgramOutcome(program.label, "Failed", str(error), error.exit_status, ran=True)
     status = {"Held": HeldError.exit_status, "Overdue": 0}.get(
-        state.name or "", 0 if state.is_completed() else CRASH_STATUS
+        final.name or "", 0 if final.is_completed() else CRASH_STATUS
     )
-    return Outcome(program.label, state.name or "", state.message or "", status, ran=True)
+    return ProgramOutcome(program.label, final.name or "", final.message or "", status, ran=True)
 
 
 def run_portfolio(
-    name: str, programs: Sequence[ProgramFolder], runner: TaskRunner[Any], progress: Callable[[Outcome], None]
-) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+    name: str, programs: Sequence[ProgramFolder], runner: TaskRunner[Any], progress: Callable[[ProgramOutcome], None]
+) -> list[ProgramOutcome]:
+    outcomes: list[ProgramOutcome] = []
 
     @flow(name="portfolio", flow_run_name=lambda: f"Portfolio {name}", task_runner=runner, persist_result=False)
     def portfolio() -> State[Any]:
@@ -56,19 +56,19 @@ def run_portfolio(
         _close_lost_runs()
         return _conclude(outcomes)
 
-    state = portfolio(return_state=True)
+    final = portfolio(return_state=True)
     if len(outcomes) < len(programs):
-        raise EquichainError(f"The portfolio ended as {state.name}: {state.message} Run it again to finish.")
+        raise EquichainError(f"The portfolio ended as {final.name}: {final.message} Run it again to finish.")
     return outcomes
 
 
-def _outcome(program: ProgramFolder, future: Any) -> Outcome:
+def _outcome(program: ProgramFolder, future: Any) -> ProgramOutcome:
     try:
-        outcome: Outcome = future.result()
+        outcome: ProgramOutcome = future.result()
     except Exception as error:  # noqa: BLE001 - Dask gives up on a program that has killed several workers
         message = f"Its run was lost ({type(error).__name__}). Try `equichain run` in its folder."
         events.emit("failed", program.label, message)
-        return Outcome(program.label, "Crashed", message, CRASH_STATUS, ran=True)
+        return ProgramOutcome(program.label, "Crashed", message, CRASH_STATUS, ran=True)
     return outcome
 
 
@@ -82,12 +82,12 @@ def _close_lost_runs() -> None:
             client.set_flow_run_state(run.id, Crashed(message="Its worker died."), force=True)
 
 
-def _conclude(outcomes: Sequence[Outcome]) -> State[Any]:
+def _conclude(outcomes: Sequence[ProgramOutcome]) -> State[Any]:
     rows = sorted((not each.exit_status, each.program, each.state) for each in outcomes)
     create_markdown_artifact(
         f"# Portfolio\n\n{table(['Program', 'State'], [row[1:] for row in rows])}", key="portfolio"
     )
-    message = ", ".join(f"{state}: {count}" for state, count in Counter(each.state for each in outcomes).items()) + "."
+    message = ", ".join(f"{final}: {count}" for final, count in Counter(each.state for each in outcomes).items()) + "."
     if any(each.exit_status not in (0, HeldError.exit_status) for each in outcomes):
         return Failed(message=message)
     if any(each.exit_status for each in outcomes):

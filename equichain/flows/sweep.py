@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from equichain.errors import HeldError
-from equichain.flows.pending_work import look
+from equichain.flows.pending_work import pending_work
 from equichain.pipeline.program_folders import ProgramFolder
 
 LONGEST_PAUSE = 120
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProgramOutcome:
     program: str
     state: str
     message: str
@@ -21,21 +21,23 @@ class Outcome:
     ran: bool = False
 
 
-def sweep(programs: Sequence[ProgramFolder], say: Callable[[str], None]) -> tuple[list[ProgramFolder], list[Outcome]]:
+def programs_to_run(
+    programs: Sequence[ProgramFolder], say: Callable[[str], None]
+) -> tuple[list[ProgramFolder], list[ProgramOutcome]]:
     """The programs that need a run, and where each of the others stands."""
-    seen = {program: look(program) for program in programs}
-    settling = {program: news.arriving.seconds for program, news in seen.items() if news.arriving}
+    seen = {program: pending_work(program) for program in programs}
+    settling = {program: pending.arriving.seconds for program, pending in seen.items() if pending.arriving}
     if pause := max((seconds for seconds in settling.values() if seconds <= LONGEST_PAUSE), default=0):
         say(f"Waiting {math.ceil(pause)} s, to be sure that new files are whole…")
         time.sleep(pause)
-        seen |= {program: look(program) for program in settling}
+        seen |= {program: pending_work(program) for program in settling}
     changed, outcomes = [], []
-    for program, news in seen.items():
-        if news.arriving:
-            outcomes.append(Outcome(program.label, "AwaitingFile", news.arriving.reason))
-        elif news.work or not news.standing:
+    for program, pending in seen.items():
+        if pending.arriving:
+            outcomes.append(ProgramOutcome(program.label, "AwaitingFile", pending.arriving.reason))
+        elif pending.needs_run or not pending.attention:
             changed.append(program)
         else:
-            status = HeldError.exit_status if news.standing.holds else 0
-            outcomes.append(Outcome(program.label, news.standing.name, news.standing.message, status))
+            status = HeldError.exit_status if pending.attention.holds else 0
+            outcomes.append(ProgramOutcome(program.label, pending.attention.name, pending.attention.message, status))
     return changed, outcomes

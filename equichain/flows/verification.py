@@ -43,8 +43,12 @@ def verify(location: str) -> str:
     """Rehash one store, and say how it is."""
     from equichain.audit.verify import verify_at
 
-    verdict = verify_at(location)
-    if verdict.lines:
-        more = ["`equichain verify` lists the rest."] * (len(verdict.lines) > PROBLEMS_SHOWN)
-        raise StoreError(" ".join([*verdict.lines[:PROBLEMS_SHOWN], *more]))
-    return f"Sound: {verdict.objects:,} objects. The head of its log is {verdict.head}." if verdict.head else "Empty."
+    verification = verify_at(location)
+    if verification.lines:
+        more = ["`equichain verify` lists the rest."] * (len(verification.lines) > PROBLEMS_SHOWN)
+        raise StoreError(" ".join([*verification.lines[:PROBLEMS_SHOWN], *more]))
+    return (
+        f"Sound: {verification.objects:,} objects. The head of its log is {verification.head}."
+        if verification.head
+        else "Empty."
+    )

@@ -35,7 +35,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CutChange:
     """One cut in one administration. `now_pass` and `now_fail` apply both tables to the later data, at the
     raw scores that both have.
 
@@ -63,7 +63,7 @@ class Changes:
     largest_move: float
     """The largest change in an equated score, in size."""
     moves: list[Move]
-    outcomes: list[Outcome]
+    outcomes: list[CutChange]
 
 
 def changes(before: Version, after: Version) -> Changes:
@@ -87,7 +87,7 @@ def changes(before: Version, after: Version) -> Changes:
         largest_move=float(np.abs(new["equated"] - old["equated"]).max(initial=0)),
         moves=_moves(old, new, examinees),
         outcomes=[
-            each for name, counts in frequencies.items() for each in _outcomes(before, after, name, old, new, counts)
+            each for name, counts in frequencies.items() for each in _cut_changes(before, after, name, old, new, counts)
         ],
     )
 
@@ -128,9 +128,9 @@ def _moves(old: dict[str, Array], new: dict[str, Array], examinees: Array) -> li
     return [Move(*row) for row in zip(*(column[moved].tolist() for column in columns), strict=True)]
 
 
-def _outcomes(
+def _cut_changes(
     before: Version, after: Version, name: str, old: dict[str, Array], new: dict[str, Array], counts: Array
-) -> Iterator[Outcome]:
+) -> Iterator[CutChange]:
     """Both tables meet today's cuts, unless the scale itself has changed: then each meets its own."""
     scale, earlier_scale = after.inputs.plan.scale, before.inputs.plan.scale
     if not (scale and earlier_scale):
@@ -143,7 +143,7 @@ def _outcomes(
     for cut, score in scale.cuts_on(date).items():
         earlier = earlier_cuts.get(cut, score)
         was, now = old["reported"] >= earlier, new["reported"] >= score
-        yield Outcome(
+        yield CutChange(
             administration=name,
             cut=cut,
             raw_cut_before=_raw_cut(before, earlier),

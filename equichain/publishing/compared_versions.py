@@ -9,23 +9,23 @@ from equichain.storage.records import Snapshot
 from equichain.storage.versions import Version
 
 
-def held_changes(found: ProgramState) -> list[Changes]:
+def held_changes(state: ProgramState) -> list[Changes]:
     """Each published form whose past has changed against its draft, and each later draft against its last."""
-    plan, affected = found.plan, set(found.status.changed)
-    if found.status.unchecked:
-        raise _run_first(min(found.status.unchecked))
+    plan, affected = state.plan, set(state.status.changed)
+    if state.status.unchecked:
+        raise _run_first(min(state.status.unchecked))
     for form in plan.order:
-        if form not in found.waiting and not affected.isdisjoint(plan.references[form]):
+        if form not in state.waiting and not affected.isdisjoint(plan.references[form]):
             affected.add(form)
-    return [each for form in plan.order if form in affected for each in latest_change(found, form)]
+    return [each for form in plan.order if form in affected for each in latest_change(state, form)]
 
 
-def latest_change(found: ProgramState, form: str, start: int | None = None, end: int | None = None) -> list[Changes]:
+def latest_change(state: ProgramState, form: str, start: int | None = None, end: int | None = None) -> list[Changes]:
     """A version or the newest conversion, against another version or the conversion before it, if there is one."""
-    history = found.history
+    history = state.history
     if form not in history.publications:
-        found.plan.require_form(form)
-    after = history.published(form, end) if end is not None else _newest(found, form)
+        state.plan.require_form(form)
+    after = history.published(form, end) if end is not None else _newest(state, form)
     before: Version | None
     if start is not None:
         before = history.published(form, start)
@@ -36,14 +36,14 @@ def latest_change(found: ProgramState, form: str, start: int | None = None, end:
     return [changes(before, after)] if before else []
 
 
-def _newest(found: ProgramState, form: str) -> Version:
-    if form in found.history.publications and form not in found.status.changed and form not in found.status.unchecked:
-        return found.history.published(form)
-    if missing := found.waiting.get(form):
-        reasons = " ".join(found.holds.get(form, ()))
+def _newest(state: ProgramState, form: str) -> Version:
+    if form in state.history.publications and form not in state.status.changed and form not in state.status.unchecked:
+        return state.history.published(form)
+    if missing := state.waiting.get(form):
+        reasons = " ".join(state.holds.get(form, ()))
         raise HeldError(f"Form {form} is waiting for {', '.join(missing)}, so it has no draft to compare. {reasons}")
-    draft = found.history.draft(form)
-    if not (draft and found.fresh(form) and draft.ref == found.refs[form]):
+    draft = state.history.draft(form)
+    if not (draft and state.has_current_draft(form) and draft.ref == state.refs[form]):
         raise _run_first(form)
     return draft
 

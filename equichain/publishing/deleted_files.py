@@ -47,7 +47,7 @@ def stand_in(project: Project, publications: Publications, name: str) -> StoredA
 
 def _published_reading(publications: Publications, plan: Plan, name: str) -> StoredAdministration | None:
     """The last reading of an administration, if it took a published form or a publication reads or learns from it."""
-    found = publications.readings(name) if publications.readers[name] else _behind_priors(publications, name)
+    found = publications.readings(name) if publications.forms_using[name] else _behind_priors(publications, name)
     if found or plan.administrations[name].form in publications.records:
         last = publications.last_run
         found = publications.if_whole(last.files.get(name) if last else None) + publications.readings(name) + found

@@ -25,15 +25,15 @@ class Arriving:
     """How much longer it must be left alone, if that is all."""
 
 
-def still_arriving(found: ProgramState, plan_path: Path) -> Arriving | None:
+def still_arriving(state: ProgramState, plan_path: Path) -> Arriving | None:
     """Why a file may not be whole, if any may not be among those that are new, changed or about to be published."""
-    plan, folder = found.plan, found.project.folder
-    changed = [step for step in found.steps if NEW in step.reasons or DATA in step.reasons]
+    plan, folder = state.plan, state.project.folder
+    changed = [step for step in state.steps if NEW in step.reasons or DATA in step.reasons]
     names = {step.subject for step in changed if step.stage == "ingest"}
-    names.update(name for form in clean_drafts(found) for name in own_administrations(plan, form))
+    names.update(name for form in clean_drafts(state) for name in own_administrations(plan, form))
     data = {folder / file for name in names if (file := plan.administrations[name].file)}
     others = {folder / file for name in names for file in source_spec(plan, name).files}
-    others |= {plan_path, *(folder / file for file in table_files(found.project))}
+    others |= {plan_path, *(folder / file for file in table_files(state.project))}
     doubts = [doubt for path in sorted(data | others) if (doubt := _doubt(path, path in data, plan.operations))]
     reason = " ".join(doubt.reason for doubt in doubts[:3]) + " Other files wait too." * (len(doubts) > 3)
     return Arriving(reason, max(doubt.seconds for doubt in doubts)) if doubts else None

@@ -13,20 +13,20 @@ from equichain.storage.history import History
 from equichain.storage.records import Basis, Register
 
 
-def keep(found: ProgramState, form: str | None, by: str, reason: str) -> dict[str, list[str]]:
+def keep(state: ProgramState, form: str | None, by: str, reason: str) -> dict[str, list[str]]:
     """Set aside the changes to a form and those it rests on, or to every form. Returns them, in words.
 
     Only these very changes are set aside: another edit holds the forms again.
     """
     by, reason = signature("--by", by), signature("--reason", reason)
-    records, before = found.status.publications.records, found.history.register
-    entries = _set_aside(found, _kept_forms(found, form))
+    records, before = state.status.publications.records, state.history.register
+    entries = _set_aside(state, _kept_forms(state, form))
     changes = {
         name: [describe(entry, records[name].basis.get(entry), now) for entry, now in changed.items()]
         for name, changed in entries.items()
     }
     kept = before.kept | {name: before.kept.get(name, {}) | changed for name, changed in entries.items()}
-    _record(found.history, "keep", {"changes": changes}, by, reason, kept)
+    _record(state.history, "keep", {"changes": changes}, by, reason, kept)
     return changes
 
 
@@ -44,12 +44,12 @@ def withdraw(project: Project, form: str | None, by: str, reason: str) -> list[s
     return forms
 
 
-def _kept_forms(found: ProgramState, form: str | None) -> list[str]:
-    plan, status = found.plan, found.status
+def _kept_forms(state: ProgramState, form: str | None) -> list[str]:
+    plan, status = state.plan, state.status
     if form:
         plan.require_form(form)
     chain = plan.chain(form) if form else list(plan.order)
-    if any(step.stage in READING_STAGES for step in found.steps):
+    if any(step.stage in READING_STAGES for step in state.steps):
         raise HeldError(
             "Files or the software have changed since the last run. Use `equichain run` and `equichain diff` first."
         )
@@ -71,9 +71,9 @@ def _kept_forms(found: ProgramState, form: str | None) -> list[str]:
     return forms
 
 
-def _set_aside(found: ProgramState, forms: list[str]) -> dict[str, Basis]:
+def _set_aside(state: ProgramState, forms: list[str]) -> dict[str, Basis]:
     """Stored data are kept for every form that reads them, and a link for every form that learns from it."""
-    plan, changed = found.plan, found.status.changed
+    plan, changed = state.plan, state.status.changed
     shared: set[str] = set()
     for entry in (entry for form in forms for entry in changed[form].entries):
         kind, _, subject = entry.partition(":")

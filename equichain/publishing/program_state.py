@@ -26,7 +26,12 @@ class ProgramState:
     """The program as its plan and files now have it, as far as the steps that are done can tell."""
 
     def __init__(
-        self, project: Project, steps: StepCache, status: PublicationStatus, conversions: Conversions, gone: list[str]
+        self,
+        project: Project,
+        steps: StepCache,
+        status: PublicationStatus,
+        conversions: Conversions,
+        files_missing: list[str],
     ) -> None:
         self.project, self.plan, self.store, self.status = project, project.plan, project.store, status
         self.history, self._last_run, self._cache = status.publications.history, status.publications.last_run, steps
@@ -36,13 +41,13 @@ class ProgramState:
         self.records, self.refs, self.cuts = conversions.records, conversions.refs, dict(steps.refs["cuts"])
         """For each form that has a conversion: its record, that record's name, and its cuts step."""
         self.drafts = {form: record for form, record in self.records.items() if form not in status.still_valid}
-        self.gone = gone
+        self.files_missing = files_missing
         """Administrations whose files have gone since something was published from them. The stored data stand in."""
         self.removed = [form for form in self.history.publications if form not in self.plan.forms]
         """Published forms that are no longer in the plan."""
 
     @property
-    def kept(self) -> list[str]:
+    def files_set_aside(self) -> list[str]:
         """Administrations whose stored data are in use, in place of a changed file."""
         files = refs_of(self.status.now.data)
         return [name for name, ref in refs_of(self.status.in_use.data).items() if ref != files[name]]
@@ -60,17 +65,17 @@ class ProgramState:
     def of(self, form: str) -> str:
         """A form's state. A draft that `run` has yet to make is `outdated` if it had one before, or else `new`."""
         state = form_state(form, self.plan.forms, self.holds, self.history.publications, self.waiting)
-        if state == "draft" and not self.fresh(form):
+        if state == "draft" and not self.has_current_draft(form):
             return "outdated" if self._last_run and form in self._last_run.forms else "new"
         return state
 
-    def fresh(self, form: str) -> bool:
+    def has_current_draft(self, form: str) -> bool:
         """Whether a run has stored the draft that the plan and files now call for."""
         return form in self.drafts and self.store.sound(self.refs[form])
 
     def draft(self, form: str) -> Version | None:
         """The fresh draft, or else the last run's, marked as outdated."""
-        if self.fresh(form):
+        if self.has_current_draft(form):
             label = "held" if form in self.holds else "draft"
             return Version(self.store, self.refs[form], self.history.inputs, self.cuts.get(form), label)
         stale = None if form in self.status.still_valid.keys() - self.status.unchecked else self.history.draft(form)
@@ -104,7 +109,7 @@ class ProgramState:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        files, readers = refs_of(now := self.status.now.data), self.status.publications.readers
+        files, readers = refs_of(now := self.status.now.data), self.status.publications.forms_using
         return Snapshot(
             setup=ref_of(self.setup[-1]),
             forms={form: self.refs[form] for form in self.plan.order if form in self.refs},
@@ -127,7 +132,9 @@ class ProgramState:
             return False
         now = self.snapshot
         known = all(steps.items() <= last.steps.get(stage, {}).items() for stage, steps in now.steps.items())
-        whole = all(map(self.fresh, self.drafts)) and all(self.store.sound(ref_of(each)) for each in self.setup)
+        whole = all(map(self.has_current_draft, self.drafts)) and all(
+            self.store.sound(ref_of(each)) for each in self.setup
+        )
         return known and whole and replace(now, steps=last.steps) == last
 
     def record(self) -> bool:

@@ -16,7 +16,7 @@ from equichain.storage.stored_steps import PENDING, StoredAdministration, Stored
 
 
 @dataclass(frozen=True)
-class Change:
+class BasisChange:
     """How a published form's past has changed: the entries of its basis that differ, and all that in words."""
 
     entries: Basis
@@ -33,10 +33,10 @@ class PublicationStatus:
     def __init__(self, publications: Publications, now: ResolvedInputs) -> None:
         self.publications, self.now = publications, now
         self.still_valid: dict[str, FormRecord] = {}
-        self.changed: dict[str, Change] = {}
+        self.changed: dict[str, BasisChange] = {}
         self.unchecked: set[str] = set()
         for form in (form for form in now.plan.order if form in publications.records):
-            self._judge(publications.records[form])
+            self._compare_with_signed(publications.records[form])
         self._data = {name: self._data_in_use(name, data) for name, data in now.data.items()}
         self.lacking_columns = [name for name, data in self._data.items() if data is None]
         """Administrations whose stored data were kept, but lack a column that a new link needs. Their files serve."""
@@ -72,7 +72,7 @@ class PublicationStatus:
             return history.published(form).inputs.plan.scale
         return self.now.plan.scale
 
-    def _judge(self, record: FormRecord) -> None:
+    def _compare_with_signed(self, record: FormRecord) -> None:
         form, publications = record.form, self.publications
         basis = basis_of(self.now, form, publications.frozen_priors(self.now.plan, form))
         entries = differences(basis, record.basis, record.set_aside, publications.history.register.kept.get(form, {}))
@@ -90,7 +90,7 @@ class PublicationStatus:
             elif publications.records[reference].trace != trace:
                 reasons.append(f"It rests on a version of form {reference} that has been superseded.")
         if reasons:
-            self.changed[form] = Change(entries, reasons)
+            self.changed[form] = BasisChange(entries, reasons)
             return
         self.still_valid[form] = record
         if pending or not self.unchecked.isdisjoint(record.rests_on):
@@ -99,7 +99,7 @@ class PublicationStatus:
     def _data_in_use(self, name: str, now: StoredAdministration) -> StoredAdministration | None:
         """The file's data, or the stored data where a person has chosen to keep those. None if those will not do."""
         plan = self.now.plan
-        readers = [record for record in self.publications.readers[name] if record.form in self.still_valid]
+        readers = [record for record in self.publications.forms_using[name] if record.form in self.still_valid]
         if now.pending or agrees(now, readers):
             return now
         if not self.unchecked.isdisjoint(record.form for record in readers):

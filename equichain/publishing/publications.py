@@ -21,11 +21,11 @@ class Publications:
         self.history, self.store = history, history.store
         self.records = {form: self.store.get(each.record, FormRecord) for form, each in history.publications.items()}
         """The record of each published form's version in force."""
-        self.readers: dict[str, list[FormRecord]] = defaultdict(list)
+        self.forms_using: dict[str, list[FormRecord]] = defaultdict(list)
         """For each administration, the published forms whose own links read it, the latest first."""
         for form in sorted(self.records, key=lambda form: history.publications[form].at)[::-1]:
             for name in self.records[form].data:
-                self.readers[name].append(self.records[form])
+                self.forms_using[name].append(self.records[form])
         self.last_run: Snapshot | None = None
         """None if there has been no run, or if its record is damaged, which the next run mends."""
         with suppress(Damage, PlanError):
@@ -34,7 +34,7 @@ class Publications:
     def readings(self, name: str) -> list[StoredAdministration]:
         """The stored readings of an administration that agree with the publications, the latest first."""
         latest = self.if_whole(self.last_run.agreed.get(name) if self.last_run else None)
-        return latest + [StoredAdministration(self.store, record.data[name]) for record in self.readers[name]]
+        return latest + [StoredAdministration(self.store, record.data[name]) for record in self.forms_using[name]]
 
     def if_whole(self, ref: Ref | None) -> list[StoredAdministration]:
         """A reading that only the last run names, unless its record is damaged."""

@@ -39,8 +39,8 @@ class Scores:
     ids: Any
     """As Arrow text. None if the file has no id column."""
     rows: Array
-    outcomes: dict[str, Array]
-    outcome: Array
+    distinct: dict[str, Array]
+    distinct_row: Array
     scored: int
     """How many got a score. A no-show has a row, but no score."""
     cuts: dict[str, float]
@@ -50,16 +50,16 @@ class Scores:
 
     @property
     def names(self) -> list[str]:
-        return [*(["id"] if self.ids is not None else []), "row", *self.outcomes]
+        return [*(["id"] if self.ids is not None else []), "row", *self.distinct]
 
     def columns(self) -> dict[str, Array]:
         """A row for each examinee."""
         own = {} if self.ids is None else {"id": np.array(self.ids.to_pylist(), dtype=object)}
-        return own | {"row": self.rows} | {name: cells[self.outcome] for name, cells in self.outcomes.items()}
+        return own | {"row": self.rows} | {name: cells[self.distinct_row] for name, cells in self.distinct.items()}
 
 
 def score(
-    found: ProgramState,
+    state: ProgramState,
     file: Path,
     form: str,
     number: int | None = None,
@@ -72,12 +72,12 @@ def score(
 
     With `override`, a file is scored even if its statistics say that it is another form's, or wrongly keyed.
     """
-    project = found.project
+    project = state.project
     project.plan.require_form(form)
-    version = found.history.published(form, number)
+    version = state.history.published(form, number)
     if number is None:
-        _require_settled(found, version)
-    if version.state == "published" and digest_of(found.status.now.scale()) is PENDING:
+        _require_not_held(state, version)
+    if version.state == "published" and digest_of(state.status.now.scale()) is PENDING:
         raise HeldError(
             "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
             f"may not fit form {form}'s published table. Use `equichain run` first."
@@ -85,21 +85,21 @@ def score(
     if not np.array_equal(version.conversion.columns["raw"], project.plan.forms[form].scale.points):
         raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")
     digest = sha256(content := file_bytes(Path(), str(file)))
-    administration = administration_of(project, found.history, form, file, digest, administration)
-    scale = found.status.published_scale(form) if version.state == "published" else version.inputs.plan.scale
+    administration = administration_of(project, state.history, form, file, digest, administration)
+    scale = state.status.published_scale(form) if version.state == "published" else version.inputs.plan.scale
     cuts = _cuts(
         scale, version, date or (project.plan.administrations[administration].date if administration else None)
     )
-    plan, key = _as_published(found, version)
+    plan, key = _as_published(state, version)
     examinees = read_examinees(plan, form, str(file), content, project.folder, administration, key)
-    signs = signs_of_another_form(project, found.history, version, examinees, digest)
+    signs = signs_of_another_form(project, state.history, version, examinees, digest)
     if signs and not override:
         advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
         raise DataError("\n  ".join([f"{file}: was not scored as form {form}.", *(s.message for s in signs), advice]))
-    outcomes, outcome = _outcomes(examinees, version, cuts)
+    distinct, distinct_row = _distinct_rows(examinees, version, cuts)
     scored, overridden = int(np.isfinite(examinees.totals).sum()), sorted({sign.check for sign in signs})
     return Scores(
-        form, version.number, examinees.ids, examinees.rows, outcomes, outcome, scored, cuts, digest, overridden
+        form, version.number, examinees.ids, examinees.rows, distinct, distinct_row, scored, cuts, digest, overridden
     )
 
 
@@ -112,41 +112,41 @@ def record_scoring(store: Store, scores: Scores, reason: str | None = None) -> N
         pass
 
 
-def _require_settled(found: ProgramState, version: Version) -> None:
+def _require_not_held(state: ProgramState, version: Version) -> None:
     """A new key or a rescored file may hold the form, and until a run has read it nobody knows."""
-    form, plan = version.form, found.plan
+    form, plan = version.form, state.plan
     otherwise = f"or score with the published table all the same by giving --version {version.number}."
-    if form in found.holds:
+    if form in state.holds:
         raise HeldError(
-            f"Form {form} is held. {' '.join(found.holds[form])} Settle that first (see `equichain diff`), {otherwise}"
+            f"Form {form} is held. {' '.join(state.holds[form])} Settle that first (see `equichain diff`), {otherwise}"
         )
-    if form in found.status.unchecked:
+    if form in state.status.unchecked:
         behind = {name for each in plan.chain(form) for name in own_administrations(plan, each)}
-        keyed = [each for each in plan.chain(form) if "scoring" in found.records[each].basis]
-        for step in found.steps:
+        keyed = [each for each in plan.chain(form) if "scoring" in state.records[each].basis]
+        for step in state.steps:
             read = step.stage == "tables" or step.subject in {"ingest": behind, "scoring": keyed}.get(step.stage, ())
-            if read and not _only_the_software_changed(found, step):
+            if read and not _only_the_software_changed(state, step):
                 raise HeldError(
                     f"Files behind form {form}, or how the plan reads them, have changed since the last run. "
                     f"Use `equichain run` to see whether that holds it, {otherwise}"
                 )
 
 
-def _only_the_software_changed(found: ProgramState, step: Redo) -> bool:
+def _only_the_software_changed(state: ProgramState, step: Redo) -> bool:
     """Another version may describe the same reading keys in other words, so the two plans are compared by this one."""
     reasons = set(step.reasons) - {CODE, LIBRARY}
     if step.stage == "ingest" and CODE in step.reasons and reasons == {OPTION}:
-        return source_spec(found.history.inputs.plan_with_keys, step.subject) == source_spec(found.plan, step.subject)
+        return source_spec(state.history.inputs.plan_with_keys, step.subject) == source_spec(state.plan, step.subject)
     return not reasons
 
 
-def _as_published(found: ProgramState, version: Version) -> tuple[Plan, dict[str, bytes]]:
+def _as_published(state: ProgramState, version: Version) -> tuple[Plan, dict[str, bytes]]:
     """The plan with the version's own rule for blanks and, where the form's has changed, its own key as a file."""
-    plan, form, frozen = found.plan, version.form, version.scoring
+    plan, form, frozen = state.plan, version.form, version.scoring
     if blank := version.record.basis.get("blanks"):
         plan = plan.model_copy(update={"data": plan.data.model_copy(update={"blank": blank})})
     # Today's item list may have other pilot items, and serves as long as it scores the same. It may also have gone.
-    on_disk = found.status.now.scoring[form] if form in found.reused["scoring"] else None
+    on_disk = state.status.now.scoring[form] if form in state.reused["scoring"] else None
     if not frozen or (on_disk and on_disk.digest == frozen.digest):
         return plan, {}
     name = f"the key of form {form}, version {version.number}"
@@ -167,7 +167,7 @@ def _cuts(scale: ReportedScale | None, version: Version, date: datetime.date | N
     return deciding_cuts(scale, date or datetime.date.max, version.form, version.conversion.columns["reported"])
 
 
-def _outcomes(examinees: Examinees, version: Version, cuts: dict[str, float]) -> tuple[dict[str, Array], Array]:
+def _distinct_rows(examinees: Examinees, version: Version, cuts: dict[str, float]) -> tuple[dict[str, Array], Array]:
     """The output's columns for each pair of raw score and reason that occurs, and each examinee's pair."""
     table = version.conversion.columns
     no_score = len(table["raw"])  # NaN sorts after every score

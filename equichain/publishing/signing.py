@@ -8,7 +8,7 @@ from equichain.storage.records import Publication, Register
 
 
 def publish(
-    found: ProgramState,
+    state: ProgramState,
     form: str,
     by: str,
     reason: str | None = None,
@@ -20,15 +20,19 @@ def publish(
     by, reason = signature("--by", by), None if reason is None else signature("--reason", reason)
     if (supersede or override) and not reason:
         raise PlanError(f"--{'supersede' if supersede else 'override'} needs a --reason, which goes in the log.")
-    found.plan.require_form(form)
-    forms = _to_freeze(found, form, supersede, override)
-    if publications := _freeze(found, forms, by, reason):
+    state.plan.require_form(form)
+    forms = _to_freeze(state, form, supersede, override)
+    if publications := _freeze(state, forms, by, reason):
         return publications
-    history = History(found.store)
-    rivals = [name for name in forms[::-1] if history.publications.get(name) != found.history.publications.get(name)]
-    if rivals and all(name in rivals and history.publications[name].record == found.refs[name] for name in forms):
+    history = History(state.store)
+    newer = [
+        name for name in forms[::-1] if history.publications.get(name) != state.history.publications.get(name)
+    ]
+    if newer and all(
+        name in newer and history.publications[name].record == state.refs[name] for name in forms
+    ):
         raise HeldError(f"{_signed(history, form)} That came first and is this very draft, so it was not signed again.")
-    first = _signed(history, rivals[0]) if rivals else "Someone else recorded a decision."
+    first = _signed(history, newer[0]) if newer else "Someone else recorded a decision."
     raise HeldError(f"{first} That came first, so nothing was published here. See `equichain status`, and try again.")
 
 
@@ -40,46 +44,46 @@ def signature(option: str, text: str) -> str:
     return text
 
 
-def _to_freeze(found: ProgramState, form: str, supersede: bool, override: bool) -> list[str]:
-    if missing := found.waiting.get(form):
+def _to_freeze(state: ProgramState, form: str, supersede: bool, override: bool) -> list[str]:
+    if missing := state.waiting.get(form):
         raise PlanError(f"Form {form} is waiting for {', '.join(missing)}, so it has no draft to publish.")
-    status, chain = found.status, found.plan.chain(form)
+    status, chain = state.status, state.plan.chain(form)
     forms = [name for name in chain if name not in status.still_valid]
     if not forms and status.unchecked.isdisjoint(chain):
-        raise PlanError(f"{_signed(found.history, form)} Its past is unchanged, so there is nothing new to publish.")
+        raise PlanError(f"{_signed(state.history, form)} Its past is unchanged, so there is nothing new to publish.")
     if not supersede and (changed := [name for name in forms if name in status.changed]):
         raise HeldError(
-            f"{_signed(found.history, changed[0])} The plan and files now say otherwise: "
+            f"{_signed(state.history, changed[0])} The plan and files now say otherwise: "
             f"{' '.join(status.changed[changed[0]].reasons)} See `equichain diff`. Then replace it with "
             "--supersede and --reason, or use `equichain keep`."
         )
-    undecided = {step.subject for step in found.steps if step.stage == "cuts"}
-    if stale := [name for name in forms or [form] if not found.fresh(name) or name in undecided]:
+    undecided = {step.subject for step in state.steps if step.stage == "cuts"}
+    if stale := [name for name in forms or [form] if not state.has_current_draft(name) or name in undecided]:
         raise HeldError(
             f"Form {stale[0]} has no draft for the plan and files as they are now. "
             "Use `equichain run`, and review the result before you publish it."
         )
-    if not override and (holds := [f"  {name}: {hold}" for name in forms for hold in found.drafts[name].holds]):
+    if not override and (holds := [f"  {name}: {hold}" for name in forms for hold in state.drafts[name].holds]):
         advice = "Remove the cause, or publish with --override and --reason."
         raise HeldError("\n".join([f"Form {form} cannot be published while these findings hold:", *holds, advice]))
     return forms
 
 
-def _freeze(found: ProgramState, forms: list[str], by: str, reason: str | None) -> list[Publication] | None:
+def _freeze(state: ProgramState, forms: list[str], by: str, reason: str | None) -> list[Publication] | None:
     """None means that another decision came first. A run that came first changes nothing here."""
-    store, history, at = found.store, found.history, log.now()
-    (*_, setup), before = map(store.put, found.setup), history.register
+    store, history, at = state.store, state.history, log.now()
+    (*_, setup), before = map(store.put, state.setup), history.register
     publications = [
         Publication(
             form=form,
             version=len(before.versions.get(form, ())) + 1,
-            record=found.refs[form],
+            record=state.refs[form],
             setup=setup,
-            cuts=found.cuts.get(form),
+            cuts=state.cuts.get(form),
             by=by,
             at=at,
             reason=reason,
-            overridden=found.drafts[form].holds,
+            overridden=state.drafts[form].holds,
         )
         for form in forms
     ]
@@ -90,8 +94,8 @@ def _freeze(found: ProgramState, forms: list[str], by: str, reason: str | None) 
         "versions": {each.form: each.version for each in publications},
         "overridden": {each.form: each.overridden for each in publications if each.overridden},
     }
-    won = log.decide(store, history.entry, register, "publish", details, by, reason, at)
-    return publications if won else None
+    recorded = log.decide(store, history.entry, register, "publish", details, by, reason, at)
+    return publications if recorded else None
 
 
 def _signed(history: History, form: str) -> str:

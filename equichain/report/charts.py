@@ -108,8 +108,8 @@ def cells(centres: Array, width: float | Array) -> Array:
 
 def shortened(name: str, most: int) -> str:
     """A name that fits in a figure. Its end is kept, since names in a series tend to differ there."""
-    kept = (most - 1) // 2
-    return name if len(name) <= most else f"{name[: most - 1 - kept]}…{name[-kept:]}"
+    tail = (most - 1) // 2
+    return name if len(name) <= most else f"{name[: most - 1 - tail]}…{name[-tail:]}"
 
 
 def spaced(names: Sequence[str], most: int = 10) -> dict[float, str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 
 from equichain.equating.scales import Array
-from equichain.report.subjects import FormView
+from equichain.report.form_views import FormView
 from equichain.report.words import MISSING, fixed, score
 
 BLOCKS = 3
@@ -17,7 +17,7 @@ LONGEST_BLOCK = 50
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     cells: str
     """Its cells as HTML. They hold only numbers, and escaping each would double the time for a page."""
     notes: str
@@ -29,7 +29,7 @@ class Table:
     """`blocks` stand side by side. `notes` has what each letter in a row stands for."""
 
     headings: list[str]
-    blocks: list[list[Row]]
+    blocks: list[list[TableRow]]
     notes: dict[str, str]
 
 
@@ -44,9 +44,9 @@ def shown_table(view: FormView) -> Table:
     } | ({"Reported": list(map(score, columns["reported"]))} if "reported" in columns else {})
     flags: list[list[str]] = [flag.split("; ") if flag else [] for flag in columns["flag"]]
     letters = dict(zip(dict.fromkeys(flag for own in flags for flag in own), ascii_lowercase, strict=False))
-    cuts = {spot.row for spot in view.spots if spot.cut}
+    cuts = {focal.row for focal in view.focal_scores if focal.cut}
     rows = [
-        Row("<td>".join(cells), "".join(letters[flag] for flag in flags[row]), row in cuts)
+        TableRow("<td>".join(cells), "".join(letters[flag] for flag in flags[row]), row in cuts)
         for row, cells in enumerate(zip(*shown.values(), strict=True))
     ]
     count = BLOCKS * -(-len(rows) // (BLOCKS * LONGEST_BLOCK))

@@ -61,7 +61,7 @@ def figure(chart: Chart) -> Figure:
 def plot_svg(chart: Chart, name: str) -> str:
     """The plot alone, for a page that sets the title and legend as text."""
     with styled():
-        axes = _easel()
+        axes = _shared_axes()
         artists = _draw(axes, chart)
         try:
             return _compact(_printed(axes.figure), name, chart.title)
@@ -76,7 +76,7 @@ def svg_text(drawn: Figure, title: str) -> str:
 
 
 @cache
-def _easel() -> Axes:
+def _shared_axes() -> Axes:
     """Making axes and ticks costs more than drawing on them, so one set serves every plot."""
     return _axes(Figure((WIDTH / 72, HEIGHT / 72), frameon=False), 0, 0)
 

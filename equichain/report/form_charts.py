@@ -3,9 +3,9 @@
 from itertools import cycle
 
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, broken, covering, shortened
-from equichain.report.differences import among_examinees, difference_chart, raw_axis
+from equichain.report.difference_charts import among_examinees, difference_chart, raw_axis
+from equichain.report.form_views import FocalScore, FormView
 from equichain.report.style import BLUE, DASHED, DASHES, INK, MUTED, ORANGE, SERIES
-from equichain.report.subjects import FormView, Spot
 
 SHARES_SHOWN = 6
 NEIGHBOURS = 5
@@ -24,12 +24,12 @@ def conversion_chart(view: FormView) -> Chart:
     return difference_chart(view, "Equated minus raw score", caption, "Equated − raw, in points", marks, shown)
 
 
-def cut_chart(view: FormView, spot: Spot) -> Chart | None:
+def cut_chart(view: FormView, focal: FocalScore) -> Chart | None:
     """The scores around a cut, each with its interval on the reported scale."""
-    reporting, decision = view.result.reporting, spot.decision
-    if not (reporting and decision) or spot.row is None:
+    reporting, decision = view.result.reporting, focal.decision
+    if not (reporting and decision) or focal.row is None:
         return None
-    rows = slice(max(spot.row - NEIGHBOURS, 0), spot.row + NEIGHBOURS)
+    rows = slice(max(focal.row - NEIGHBOURS, 0), focal.row + NEIGHBOURS)
     raw, reported = view.columns["raw"][rows], view.columns["reported"][rows]
     low, high = (reporting.report(reporting.scale(view.columns[end][rows])[0]) for end in ("lower", "upper"))
     ends, reach = covering(raw), reported >= decision.score
@@ -53,8 +53,8 @@ def methods_chart(view: FormView) -> Chart | None:
     comparison = view.result.comparison
     if not (comparison and comparison.alternatives):
         return None
-    looks = zip(comparison.alternatives, cycle(SERIES), cycle(DASHES))
-    marks = [Line(comparison.raw, other.difference, other.method, color, dashes) for other, color, dashes in looks]
+    styles = zip(comparison.alternatives, cycle(SERIES), cycle(DASHES))
+    marks = [Line(comparison.raw, other.difference, other.method, color, dashes) for other, color, dashes in styles]
     shown = among_examinees(view, *(other.difference for other in comparison.alternatives))
     caption = "Each takes the place of this form's own links, unshrunk. Inside the band, the choice hardly matters."
     return difference_chart(view, "Other methods", caption, "Other − chosen, in points", marks[::-1], [shown])
@@ -112,5 +112,5 @@ def form_charts(view: FormView) -> dict[str, Chart]:
 
 
 def headline_chart(view: FormView) -> Chart | None:
-    at_cut = cut_chart(view, view.spots[0]) if view.spots else None
+    at_cut = cut_chart(view, view.focal_scores[0]) if view.focal_scores else None
     return at_cut or (conversion_chart(view) if view.name != view.base else None)

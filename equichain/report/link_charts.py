@@ -10,9 +10,9 @@ from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.uncertainty.influences import LinkFit
 from equichain.program.checks.form_checks import LinkChecks
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, broken, covering, from_zero, shortened
-from equichain.report.differences import among_examinees, difference_chart
+from equichain.report.difference_charts import among_examinees, difference_chart
+from equichain.report.form_views import FormView
 from equichain.report.style import BLUE, DASHED, DASHES, DOTTED, FAINT, INK, MUTED, ORANGE, SERIES
-from equichain.report.subjects import FormView
 from equichain.schemas.links import Link
 
 SMALL_GROUP = 200

@@ -9,9 +9,7 @@ from equichain.errors import PlanError
 from equichain.report import drawing
 from equichain.report.charts import Chart
 from equichain.report.form_charts import conversion_chart, cut_chart, form_charts
-from equichain.report.link_charts import link_charts
-from equichain.report.program_charts import plan_chart, program_charts
-from equichain.report.subjects import (
+from equichain.report.form_views import (
     FormView,
     ProgramView,
     evaluated_form,
@@ -20,6 +18,8 @@ from equichain.report.subjects import (
     stored_form,
     stored_program,
 )
+from equichain.report.link_charts import link_charts
+from equichain.report.program_charts import plan_chart, program_charts
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.storage.versions import Version
@@ -65,7 +65,7 @@ def _of_program(program: ProgramView) -> dict[str, Chart]:
 
 def _of_form(view: FormView) -> dict[str, Chart]:
     charts, links = form_charts(view), view.result.links
-    charts |= {f"cut: {spot.cut}": chart for spot in view.spots if (chart := cut_chart(view, spot))}
+    charts |= {f"cut: {focal.cut}": chart for focal in view.focal_scores if (chart := cut_chart(view, focal))}
     for label in links:
         own = link_charts(view, label)
         charts |= {f"{name}: {label}" if len(links) > 1 else name: chart for name, chart in own.items()}

@@ -16,27 +16,27 @@ from equichain.publishing.program_state import ProgramState
 from equichain.report import words
 from equichain.report.charts import Chart
 from equichain.report.conversion_table import csv_address, shown_table
-from equichain.report.figure_cache import drawn_from, kept
-from equichain.report.first_screen import matters
+from equichain.report.figure_cache import cached, drawn_from
 from equichain.report.form_charts import form_charts, headline_chart
+from equichain.report.form_views import stored_program
 from equichain.report.link_charts import link_charts
+from equichain.report.notices import notices
 from equichain.report.plan_graph import lane_count
 from equichain.report.program_charts import graph_rows, program_charts
 from equichain.report.sections import Section, sections
 from equichain.report.stamp import stamp
-from equichain.report.subjects import stored_program
 from equichain.report.trends import trends
 from equichain.storage.history import History
 from equichain.storage.references import sha256
 from equichain.storage.store import Store
 
 
-def report_html(history: History, found: ProgramState | None = None, forms: Collection[str] = ()) -> str:
-    """`found` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
+def report_html(history: History, state: ProgramState | None = None, forms: Collection[str] = ()) -> str:
+    """`state` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
     program, store = stored_program(history), history.store
     assert history.head
-    outdated = [form for form in program.forms if found and _outdated(found, history, form)]
-    every = sections(history, program, outdated, found.removed if found else ())
+    outdated = [form for form in program.forms if state and _outdated(state, history, form)]
+    every = sections(history, program, outdated, state.removed if state else ())
     _require(history, forms)
     shown = [section for section in every if not forms or section.version.form in forms]
     current = {section.version.form: section for section in every if not section.replacement}
@@ -44,8 +44,8 @@ def report_html(history: History, found: ProgramState | None = None, forms: Coll
     rows, headline = graph_rows(program), headline_chart(newest.view)
     template = _templates().get_template("report.html")
     return template.render(
-        stamp=stamp(history, found) + " part" * bool(forms),
-        behind=bool(found and not found.recorded),
+        stamp=stamp(history, state) + " part" * bool(forms),
+        behind=bool(state and not state.recorded),
         entry=history.entry,
         head=history.head.digest,
         equichain=installed("equichain"),
@@ -53,7 +53,7 @@ def report_html(history: History, found: ProgramState | None = None, forms: Coll
         program=program,
         newest=newest,
         chosen=bool(forms),
-        matters=matters(history, every, trends(program)),
+        notices=notices(history, every, trends(program)),
         headline=headline and _program_figure(store, "headline", headline),
         figures=[_program_figure(store, name, chart) for name, chart in program_charts(program).items()],
         rows=rows,
@@ -65,8 +65,8 @@ def report_html(history: History, found: ProgramState | None = None, forms: Coll
     )
 
 
-def _outdated(found: ProgramState, history: History, form: str) -> bool:
-    return not found.recorded and found.refs.get(form) != history.snapshot.forms.get(form)
+def _outdated(state: ProgramState, history: History, form: str) -> bool:
+    return not state.recorded and state.refs.get(form) != history.snapshot.forms.get(form)
 
 
 def _require(history: History, forms: Collection[str]) -> None:
@@ -79,15 +79,15 @@ def _require(history: History, forms: Collection[str]) -> None:
 def _program_figure(store: Store, name: str, chart: Chart) -> Markup:
     described = json.dumps(asdict(chart), default=lambda values: values.tolist())
     macros: Any = _templates().get_template("figures.html").module
-    return Markup(kept(store, name, described, lambda: str(macros.figure(chart, name))))
+    return Markup(cached(store, name, described, lambda: str(macros.figure(chart, name))))
 
 
 def _evidence(section: Section) -> Markup:
     view, version = section.view, section.version
     slot = f"{'replacement' if section.replacement else 'form'} {view.name}"
-    spots = [[spot.cut, spot.row] for spot in view.spots]
-    ingredients = [drawn_from(version), view.base, view.half_point, spots]
-    return Markup(kept(version.store, slot, ingredients, partial(_draw_evidence, section, slot)))
+    focal_scores = [[focal.cut, focal.row] for focal in view.focal_scores]
+    ingredients = [drawn_from(version), view.base, view.half_point, focal_scores]
+    return Markup(cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot)))
 
 
 def _draw_evidence(section: Section, slot: str) -> str:

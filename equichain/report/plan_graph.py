@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Row:
+class GraphRow:
     """A form's lane, and the lanes that end at it from above, start from it downward, and pass it by."""
 
     form: str
@@ -15,7 +15,7 @@ class Row:
     passing: tuple[int, ...]
 
 
-def lay_out(references: Mapping[str, Sequence[str]]) -> list[Row]:
+def lay_out(references: Mapping[str, Sequence[str]]) -> list[GraphRow]:
     """`references` lists each form before those that it rests on. Links to one form share a lane where they can."""
     lanes: dict[int, str] = {}
     place, rows = {form: row for row, form in enumerate(references)}, []
@@ -29,11 +29,11 @@ def lay_out(references: Mapping[str, Sequence[str]]) -> list[Row]:
             lane = min([fresh, *(lane for lane, other in lanes.items() if other == target)])
             lanes[lane] = target
             leaving.append(lane)
-        rows.append(Row(form, own, tuple(arriving), tuple(leaving), tuple(passing)))
+        rows.append(GraphRow(form, own, tuple(arriving), tuple(leaving), tuple(passing)))
     return rows
 
 
-def lane_count(rows: Sequence[Row]) -> int:
+def lane_count(rows: Sequence[GraphRow]) -> int:
     return 1 + max(max((row.lane, *row.leaving)) for row in rows)
 
 

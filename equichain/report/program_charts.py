@@ -20,9 +20,9 @@ from equichain.report.charts import (
     shortened,
     spaced,
 )
-from equichain.report.control import FEWEST
+from equichain.report.control_limits import FEWEST
+from equichain.report.form_views import ProgramView
 from equichain.report.style import BLUE, DASHED, FAINT, GREEN, MUTED, ORANGE
-from equichain.report.subjects import ProgramView
 from equichain.report.trends import Trend, trends
 
 _STATES = {"published": (GREEN, "o", False), "draft": (BLUE, "o", True), "held": (ORANGE, "D", False)}
@@ -30,14 +30,14 @@ _STATES = {"published": (GREEN, "o", False), "draft": (BLUE, "o", True), "held":
 
 def program_charts(program: ProgramView) -> dict[str, Chart]:
     charts = {}
-    cuts: list[str | None] = [spot.cut for view in program.in_order for spot in view.spots if spot.cut]
+    cuts: list[str | None] = [focal.cut for view in program.in_order for focal in view.focal_scores if focal.cut]
     for cut in dict.fromkeys(cuts or [None]):
         if chart := _errors(program, cut):
             charts[f"errors: {cut}" if cut else "errors"] = chart
     return {f"pass rates: {one.cut}" if one.cut else "means": _trend(one) for one in trends(program)} | charts
 
 
-def graph_rows(program: ProgramView) -> list[plan_graph.Row]:
+def graph_rows(program: ProgramView) -> list[plan_graph.GraphRow]:
     return plan_graph.lay_out(dict(reversed(program.references.items())))
 
 
@@ -60,15 +60,17 @@ def plan_chart(program: ProgramView) -> Chart:
 
 
 def _errors(program: ProgramView, cut: str | None) -> Chart | None:
-    spots = {view.name: spot for view in program.in_order for spot in view.spots if spot.cut == cut}
+    by_form = {view.name: focal for view in program.in_order for focal in view.focal_scores if focal.cut == cut}
     names = ("se", "se_delta", "se_independent")
-    se, delta, independent = (np.array([spot.cells[name] for spot in spots.values()]) for name in names)
+    se, delta, independent = (np.array([focal.cells[name] for focal in by_form.values()]) for name in names)
     if not (se > 0).any():
         return None
     independent = np.where(np.isnan(se), np.nan, independent)
-    place = {form: number for number, form in enumerate(spots)}
-    edges = [[place[other], place[form]] for form in spots for other in program.references[form][:1] if other in place]
-    x, size = np.arange(len(spots)), _size(len(spots))
+    place = {form: number for number, form in enumerate(by_form)}
+    edges = [
+        [place[other], place[form]] for form in by_form for other in program.references[form][:1] if other in place
+    ]
+    x, size = np.arange(len(by_form)), _size(len(by_form))
     corrected = np.abs(delta - se) > 0.03 * se
     marks: list[Mark] = [
         Line(broken(edges), broken(independent[edge] for edge in edges), "", ORANGE, DASHED, 1),
@@ -82,7 +84,7 @@ def _errors(program: ProgramView, cut: str | None) -> Chart | None:
         f"Error at the cut “{cut}” along the chain" if cut else "Error at the mean along the chain",
         "Lines follow each form's first link. One sample often serves two links, so taking the links as independent "
         "misstates the error. That comparison has no small-sample corrections.",
-        Axis("Form, oldest first", (-0.5, len(spots) - 0.5), spaced(list(spots))),
+        Axis("Form, oldest first", (-0.5, len(by_form) - 0.5), spaced(list(by_form))),
         Axis("Standard error, in points", from_zero(se, delta, independent)),
         marks,
     )

@@ -23,7 +23,7 @@ def write_report(path: Path, html: str) -> None:
         raise PlanError(f"{path}: {error.strerror}. Use `equichain report --out FILE` with another name.") from None
 
 
-def refresh(folder: Path, store: Store, found: ProgramState | None = None) -> str | None:
+def refresh(folder: Path, store: Store, state: ProgramState | None = None) -> str | None:
     """Bring the folder's report up to the store's last entry, or say why that could not be done.
 
     A report that cannot be renewed is removed, since it might show a signed table that has been superseded.
@@ -31,11 +31,11 @@ def refresh(folder: Path, store: Store, found: ProgramState | None = None) -> st
     path, stale = folder / NAME, False
     try:
         # Another process may add an entry while this one writes, so look again afterwards.
-        while (history := History(store)).entry and _stamp_in(path) != stamp(history, found):
+        while (history := History(store)).entry and _stamp_in(path) != stamp(history, state):
             from equichain.report.page import report_html
 
             stale = True
-            write_report(path, report_html(history, found))
+            write_report(path, report_html(history, state))
             stale = False
     except (EquichainError, OSError) as error:
         return f"The report was not written. {error}"

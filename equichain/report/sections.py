@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from equichain.report.subjects import FormView, ProgramView, own_data, stored_form
+from equichain.report.form_views import FormView, ProgramView, own_data, stored_form
 from equichain.storage.form_states import REMOVED
 from equichain.storage.history import History
 from equichain.storage.records import Publication

@@ -4,7 +4,7 @@ from equichain.publishing.program_state import ProgramState
 from equichain.storage.history import History
 
 
-def stamp(history: History, found: ProgramState | None = None) -> str:
+def stamp(history: History, state: ProgramState | None = None) -> str:
     """What a report is of: the log's head, and whether the plan or files had moved on from it."""
     assert history.head
-    return history.head.digest + " behind" * bool(found and not found.recorded)
+    return history.head.digest + " behind" * bool(state and not state.recorded)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.report.control import Control, mean_control, rate_control
-from equichain.report.subjects import ProgramView
+from equichain.report.control_limits import ControlLimits, mean_control, rate_control
+from equichain.report.form_views import ProgramView
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Trend:
     what: str
     administrations: list[str]
     dates: list[datetime.date]
-    control: Control
+    control: ControlLimits
     cut: str | None = None
 
 

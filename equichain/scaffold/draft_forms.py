@@ -9,76 +9,74 @@ import numpy as np
 from equichain.errors import DataError
 from equichain.scaffold.draft_keys import key_for
 from equichain.scaffold.draft_links import add_links
-from equichain.scaffold.entries import DataFile, Draft, PlanTable, exclude_blank, guessed_scale, guessed_step
+from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable, exclude_blank, guessed_scale, guessed_step
 from equichain.scaffold.file_names import positional
 from equichain.scaffold.lengths import share_lengths
 from equichain.scaffold.profiles import FileProfile
 from equichain.schemas.reading import fold
 
 
-def draft_plan(profiles: Sequence[FileProfile]) -> Draft:
+def draft_plan(profiles: Sequence[FileProfile]) -> DraftPlan:
     lists = [one for one in profiles if one.layout == "item list"]
-    sittings = _sittings([one for one in profiles if one.layout not in ("item list", "table")], lists)
-    draft = Draft(sittings[0].form)
-    keys = [sitting.key for sitting in sittings]
+    files = _data_files([one for one in profiles if one.layout not in ("item list", "table")], lists)
+    draft = DraftPlan(files[0].form)
+    keys = [file.key for file in files]
     sizing = [one for one in lists if not any(item.key for item in one.key.values())]
-    scored = {key for sitting in sittings if not sitting.key for key in sitting.worth}
+    scored = {key for file in files if not file.key for key in file.item_max}
     spare = [one for one in lists if one not in keys and not (one in sizing and scored & one.key.keys())]
     draft.unused = [one.file for one in profiles if one.layout == "table" or one in spare]
-    for place, sitting in enumerate(sittings):
-        draft.administrations[sitting.name] = _administration(sitting, place, sittings)
-        if sitting.form not in draft.forms:
-            draft.forms[sitting.form] = _form([other for other in sittings if other.form == sitting.form])
-    add_links(draft, sittings)
-    share_lengths(draft, sittings)
+    for place, file in enumerate(files):
+        draft.administrations[file.name] = _administration(file, place, files)
+        if file.form not in draft.forms:
+            draft.forms[file.form] = _form([other for other in files if other.form == file.form])
+    add_links(draft, files)
+    share_lengths(draft, files)
     return draft
 
 
-def _sittings(data: list[FileProfile], lists: list[FileProfile]) -> list[DataFile]:
+def _data_files(data: list[FileProfile], lists: list[FileProfile]) -> list[DataFile]:
     if not data:
         raise DataError("None of these files holds examinees' scores. Name the data files too.")
     if all(one.date for one in data):
         data = sorted(data, key=lambda one: one.date or datetime.date.min)
     stems = Counter(one.name for one in data)
-    sittings = [DataFile(one.name if stems[one.name] == 1 else one.place, one) for one in data]
-    for sitting in sittings:
-        sitting.key = key_for(sitting.profile, lists)
-    tops: dict[str, float] = {}
+    files = [DataFile(one.name if stems[one.name] == 1 else one.place, one) for one in data]
+    for file in files:
+        file.key = key_for(file.profile, lists)
+    maxima: dict[str, float] = {}
     for name, scores in (item for one in data for item in one.items.items()):
-        tops[fold(name)] = max(tops.get(fold(name), 1), float(scores.max(initial=1)))
+        maxima[fold(name)] = max(maxima.get(fold(name), 1), float(scores.max(initial=1)))
     for key, item in (item for one in lists for item in one.key.items()):
-        tops[key] = max(tops.get(key, item.max), item.max)
-    for sitting in sittings:
-        sitting.worth = {
-            key: tops[key] for key in (sitting.key.key if sitting.key else map(fold, sitting.profile.items))
-        }
-    _name_forms(sittings)
-    return sittings
+        maxima[key] = max(maxima.get(key, item.max), item.max)
+    for file in files:
+        file.item_max = {key: maxima[key] for key in (file.key.key if file.key else map(fold, file.profile.items))}
+    _name_forms(files)
+    return files
 
 
-def _name_forms(sittings: list[DataFile]) -> None:
+def _name_forms(files: list[DataFile]) -> None:
     """Files with the same items and key are one form, unless they name different forms."""
     forms: dict[frozenset[object], dict[str | None, str]] = {}
     taken: set[str] = set()
-    for sitting in sittings:
-        sitting.form = sitting.label or sitting.name
-        if sitting.worth:
-            content = frozenset((key, sitting.key and sitting.key.key[key].key) for key in sitting.worth)
+    for file in files:
+        file.form = file.label or file.name
+        if file.item_max:
+            content = frozenset((key, file.key and file.key.key[key].key) for key in file.item_max)
             alike = forms.setdefault(content, {})
-            if sitting.label not in alike:
-                fresh = sitting.name if sitting.form in taken else sitting.form
-                alike[sitting.label] = fresh if sitting.label else next(iter(alike.values()), fresh)
-            sitting.form = alike[sitting.label]
-            taken.add(sitting.form)
+            if file.label not in alike:
+                fresh = file.name if file.form in taken else file.form
+                alike[file.label] = fresh if file.label else next(iter(alike.values()), fresh)
+            file.form = alike[file.label]
+            taken.add(file.form)
 
 
-def _administration(sitting: DataFile, place: int, sittings: list[DataFile]) -> PlanTable:
-    one = sitting.profile
-    entry = PlanTable({"file": one.file, **({"sheet": one.sheet} if one.sheet else {}), "form": sitting.form})
-    if sitting.form != one.form:
-        reason = "files whose items have the same names are one form" if sitting.worth else "from the file's name"
-        entry.guess("form", sitting.form, reason)
-    if all(other.profile.date for other in sittings):
+def _administration(file: DataFile, place: int, files: list[DataFile]) -> PlanTable:
+    one = file.profile
+    entry = PlanTable({"file": one.file, **({"sheet": one.sheet} if one.sheet else {}), "form": file.form})
+    if file.form != one.form:
+        reason = "files whose items have the same names are one form" if file.item_max else "from the file's name"
+        entry.guess("form", file.form, reason)
+    if all(other.profile.date for other in files):
         entry.guess("date", one.date, "from the file's name or its date column")
     else:
         date = datetime.date(2000, 1, 1) + datetime.timedelta(place)
@@ -103,34 +101,34 @@ def _administration(sitting: DataFile, place: int, sittings: list[DataFile]) -> 
 
 def _form(own: list[DataFile]) -> PlanTable:
     first = own[0]
-    entry = _itemized_form(own) if first.worth else guessed_scale([sitting.profile.total for sitting in own])
-    for sitting in own:
-        entry.unconfirmed |= {guess: f"in {sitting.name}, {found}" for guess, found in sitting.profile.doubts.items()}
-    if len(own) > 1 and not first.key and positional(first.worth) and not all(sitting.label for sitting in own):
+    entry = _itemized_form(own) if first.item_max else guessed_scale([file.profile.total for file in own])
+    for file in own:
+        entry.unconfirmed |= {guess: f"in {file.name}, {found}" for guess, found in file.profile.doubts.items()}
+    if len(own) > 1 and not first.key and positional(first.item_max) and not all(file.label for file in own):
         entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} number their items alike"
     return entry
 
 
 def _itemized_form(own: list[DataFile]) -> PlanTable:
     first = own[0]
-    entry = PlanTable({"max": sum(first.worth.values())})
+    entry = PlanTable({"max": sum(first.item_max.values())})
     if first.key:
         entry.guess("items", first.key.file, "the key whose name is most like the data file's")
         return entry
-    if (step := guessed_step([scores for sitting in own for scores in sitting.profile.items.values()], 0)) != 1:
+    if (step := guessed_step([scores for file in own for scores in file.profile.items.values()], 0)) != 1:
         entry.guess("step", step, "from the item scores")
     entry.guess("items", list(first.profile.items), "every item counts; move pilot items to unscored = […]")
-    if tops := {name: first.worth[fold(name)] for name in first.profile.items if first.worth[fold(name)] != 1}:
-        entry.guess("item_max", tops, "from the item list, or the highest score seen")
-    if found := _unlike_points(own):
+    if maxima := {name: first.item_max[fold(name)] for name in first.profile.items if first.item_max[fold(name)] != 1}:
+        entry.guess("item_max", maxima, "from the item list, or the highest score seen")
+    if found := _doubt_about_points(own):
         entry.unconfirmed["items"] = found
     return entry
 
 
-def _unlike_points(own: list[DataFile]) -> str | None:
+def _doubt_about_points(own: list[DataFile]) -> str | None:
     """What suggests that columns taken for points hold answers, codes or something else, if anything does."""
     seen: dict[str, set[float]] = {}
-    for name, scores in (item for sitting in own for item in sitting.profile.items.items()):
+    for name, scores in (item for file in own for item in file.profile.items.items()):
         seen.setdefault(name, set()).update(scores.tolist())
     if not any(0 in scores for scores in seen.values()):
         return "nobody has 0 on any item, so these may be answers that need a key"

@@ -16,7 +16,7 @@ def key_for(data: FileProfile, lists: list[FileProfile]) -> FileProfile | None:
         raise DataError(f"{data.file}: holds answers, a row for each. Give a column for each item, or scores.")
     if data.layout != "responses" and not coded:
         return None
-    key = _likest(data, lists)
+    key = _closest_key(data, lists)
     names = [*data.items, *data.numeric]
     if coded:
         _take_as_answers(data, key)
@@ -53,7 +53,7 @@ def _take_as_answers(data: FileProfile, key: FileProfile) -> None:
         data.doubts["items"] = "the 0s and 1s were taken for answers, as in the key, and may be points"
 
 
-def _likest(data: FileProfile, lists: list[FileProfile]) -> FileProfile:
+def _closest_key(data: FileProfile, lists: list[FileProfile]) -> FileProfile:
     """The key that fits the answers and whose name is most like the data file's."""
     names = set(map(fold, data.items | data.numeric))
     keys = [one for one in lists if all(item.key for item in one.key.values())]

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from equichain.scaffold.entries import DataFile, Draft, PlanTable, exclude_blank, guessed_scale
+from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable, exclude_blank, guessed_scale
 from equichain.scaffold.file_names import positional
 from equichain.scaffold.profiles import FEWEST_ITEMS, FileProfile
 from equichain.schemas.limits import Limits
@@ -13,16 +13,16 @@ from equichain.schemas.reading import fold
 _SAYS_ANCHOR = re.compile("anch|common|shared|link|equat|^v$")
 
 
-def add_links(draft: Draft, sittings: list[DataFile]) -> None:
+def add_links(draft: DraftPlan, files: list[DataFile]) -> None:
     """Take the earliest form that shares an anchor with one already linked, until none is left."""
     best: dict[DataFile, tuple[tuple[bool, float, bool], DataFile, str]] = {}
     item_anchors: dict[frozenset[str], str] = {}
     shrunk: dict[DataFile, set[str]] = {}
     """For the new group of each shrunk link, the items or the column of its anchor."""
-    waiting, form = sittings, draft.base
+    waiting, form = files, draft.base
     while True:
-        linked = [sitting for sitting in waiting if sitting.form == form]
-        if not (waiting := [sitting for sitting in waiting if sitting.form != form]):
+        linked = [file for file in waiting if file.form == form]
+        if not (waiting := [file for file in waiting if file.form != form]):
             return
         for new in waiting:
             for reference in linked:
@@ -30,21 +30,21 @@ def add_links(draft: Draft, sittings: list[DataFile]) -> None:
                 merit = not column or _says_anchor(column), size, reference.profile.n >= Limits().linear_n
                 if size and (new not in best or merit >= best[new][0]):
                     best[new] = merit, reference, column
-        new = next((sitting for sitting in waiting if sitting in best), waiting[0])
+        new = next((file for file in waiting if file in best), waiting[0])
         link, through = PlanTable({"new": new.name}), set[str]()
         if new in best:
             _, reference, column = best[new]
             link.guess("reference", reference.name, "it shares the longest anchor, and is the latest of a good size")
             if column:
-                _by_column(draft, link, column, new, reference, sittings)
+                _by_column(draft, link, column, new, reference, files)
             else:
                 _by_items(draft, link, new, reference, item_anchors)
-            through = {fold(column)} if column else new.worth.keys() & reference.worth.keys()
+            through = {fold(column)} if column else new.item_max.keys() & reference.item_max.keys()
         else:
-            reference = sittings[0]
+            reference = files[0]
             link.guess("reference", reference.name, "the base form")
             link.guess("design", "random-groups", "wrong unless forms were given out at random")
-            link.unconfirmed["design"] = _why_no_anchor(new, [one for one in sittings if one not in waiting])
+            link.unconfirmed["design"] = _why_no_anchor(new, [one for one in files if one not in waiting])
         _choose_method(link, min(new.profile.n, reference.profile.n), bool(through & shrunk.get(reference, set())))
         shrunk[new] = through if "shrink" in link.keys else set()
         draft.links.append(link)
@@ -57,40 +57,40 @@ def _says_anchor(header: str) -> bool:
 
 def _numbered_alike(new: DataFile, reference: DataFile) -> bool:
     """Whether two forms share their items' names only because both count their items off."""
-    shared, shorter = new.worth.keys() & reference.worth.keys(), min(len(new.worth), len(reference.worth))
-    if new.worth.keys() == reference.worth.keys():
+    shared, shorter = new.item_max.keys() & reference.item_max.keys(), min(len(new.item_max), len(reference.item_max))
+    if new.item_max.keys() == reference.item_max.keys():
         return bool(shared)
-    return len(shared) > 0.8 * shorter and positional(new.worth) and positional(reference.worth)
+    return len(shared) > 0.8 * shorter and positional(new.item_max) and positional(reference.item_max)
 
 
 def _why_no_anchor(new: DataFile, linked: list[DataFile]) -> str:
-    nearest = max(linked, key=lambda one: len(new.worth.keys() & one.worth.keys()))
+    nearest = max(linked, key=lambda one: len(new.item_max.keys() & one.item_max.keys()))
     if _numbered_alike(new, nearest):
         return f"its items are named as in {nearest.name}, so the names do not show which, if any, are common"
-    if count := len(new.worth.keys() & nearest.worth.keys()):
+    if count := len(new.item_max.keys() & nearest.item_max.keys()):
         return f"it shares {count} item{'s' * (count > 1)} with {nearest.name}, too few for an anchor"
     return "no common item or anchor column was found"
 
 
 def _by_column(
-    draft: Draft, link: PlanTable, column: str, new: DataFile, reference: DataFile, sittings: list[DataFile]
+    draft: DraftPlan, link: PlanTable, column: str, new: DataFile, reference: DataFile, files: list[DataFile]
 ) -> None:
-    name = _column_anchor(draft, column, new, reference, sittings)
+    name = _column_anchor(draft, column, new, reference, files)
     link.guess("anchor", name, "both files have this column; it must score the same items in both")
     # A subscore is in every file, and is not named for two forms.
     for_pair = re.sub(r"\W", "", fold(column)) in (fold(new.form + reference.form), fold(reference.form + new.form))
-    everywhere = all(fold(column) in map(fold, one.profile.others) for one in sittings if one.profile.others)
+    everywhere = all(fold(column) in map(fold, one.profile.others) for one in files if one.profile.others)
     if everywhere and not (for_pair or _says_anchor(column)):
         link.unconfirmed["anchor"] = f"both files have a column '{column}', whose name does not say that it is one"
 
 
 def _by_items(
-    draft: Draft, link: PlanTable, new: DataFile, reference: DataFile, named: dict[frozenset[str], str]
+    draft: DraftPlan, link: PlanTable, new: DataFile, reference: DataFile, named: dict[frozenset[str], str]
 ) -> None:
     """`named` has the anchors drafted so far, by their items, so that the same items are one anchor."""
-    shared = frozenset(new.worth.keys() & reference.worth.keys())
+    shared = frozenset(new.item_max.keys() & reference.item_max.keys())
     if shared not in named:
-        named[shared] = _item_anchor(draft, sum(new.worth[key] for key in shared), new, reference)
+        named[shared] = _item_anchor(draft, sum(new.item_max[key] for key in shared), new, reference)
     link.keys["anchor"] = named[shared]
     ours, theirs = new.key, reference.key
     if ours and theirs and (differing := sum(ours.key[key].key != theirs.key[key].key for key in shared)):
@@ -99,20 +99,21 @@ def _by_items(
 
 def _common(new: DataFile, reference: DataFile) -> tuple[float, str]:
     """The length of the anchor that two files share, and its header if it is a column."""
-    shared = new.worth.keys() & reference.worth.keys()
+    shared = new.item_max.keys() & reference.item_max.keys()
     if len(shared) >= FEWEST_ITEMS - 1 and not _numbered_alike(new, reference):
-        return sum(new.worth[key] for key in shared), ""
+        return sum(new.item_max[key] for key in shared), ""
     theirs = {fold(header): header for header in reference.profile.others}
     columns = [
         (float(np.nanmax(scores[~np.isinf(scores)])), header)
         for header, scores in new.profile.others.items()
-        if fold(header) in theirs and _tie(new.profile, header) + _tie(reference.profile, theirs[fold(header)]) > 0.6
+        if fold(header) in theirs
+        and _correlation(new.profile, header) + _correlation(reference.profile, theirs[fold(header)]) > 0.6
     ]
     # A name that says "anchor" wins over a subscore that every file has.
     return max(columns, key=lambda column: (_says_anchor(column[1]), column[0]), default=(0, ""))
 
 
-def _tie(one: FileProfile, header: str) -> float:
+def _correlation(one: FileProfile, header: str) -> float:
     """A column's correlation with the total; 0 for one that is the total over again, such as a percentage."""
     known = np.isfinite(one.total) & np.isfinite(one.others[header]) & (one.weights > 0)
     if known.sum() < 3:
@@ -121,7 +122,7 @@ def _tie(one: FileProfile, header: str) -> float:
     return float(r) if a * b > 0 and (r := cross / np.sqrt(a * b)) < 0.999 else 0.0
 
 
-def _item_anchor(draft: Draft, size: float, new: DataFile, reference: DataFile) -> str:
+def _item_anchor(draft: DraftPlan, size: float, new: DataFile, reference: DataFile) -> str:
     name = f"{reference.form}+{new.form}"
     entry = draft.anchors[name] = PlanTable({"internal": True})
     entry.guess("max", size, "items of one name in both forms are taken to be the same item")
@@ -132,13 +133,10 @@ def _item_anchor(draft: Draft, size: float, new: DataFile, reference: DataFile) 
     return name
 
 
-def _column_anchor(draft: Draft, header: str, new: DataFile, reference: DataFile, sittings: list[DataFile]) -> str:
+def _column_anchor(draft: DraftPlan, header: str, new: DataFile, reference: DataFile, files: list[DataFile]) -> str:
     name = next((name for name in draft.anchors if fold(name) == fold(header)), header)
     columns = {
-        sitting: scores
-        for sitting in sittings
-        for other, scores in sitting.profile.others.items()
-        if fold(other) == fold(name)
+        file: scores for file in files for other, scores in file.profile.others.items() if fold(other) == fold(name)
     }
     if name not in draft.anchors:
         entry = draft.anchors[name] = guessed_scale(list(columns.values()))

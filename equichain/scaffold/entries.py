@@ -29,13 +29,13 @@ class PlanTable:
 
 @dataclass(eq=False)
 class DataFile:
-    """A data file as an administration. `worth` is the top score of each of its items, by folded name."""
+    """A data file as an administration. `item_max` has the top score of each of its items, by folded name."""
 
     name: str
     profile: FileProfile
     form: str = ""
     key: FileProfile | None = None
-    worth: dict[str, float] = field(default_factory=dict)
+    item_max: dict[str, float] = field(default_factory=dict)
 
     @property
     def label(self) -> str | None:
@@ -44,7 +44,7 @@ class DataFile:
 
 
 @dataclass(eq=False)
-class Draft:
+class DraftPlan:
     base: str
     forms: dict[str, PlanTable] = field(default_factory=dict)
     anchors: dict[str, PlanTable] = field(default_factory=dict)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from equichain.equating.scales import Array
-from equichain.scaffold.entries import DataFile, Draft, PlanTable
+from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable
 
-ALIKE = 0.85
+SIMILAR = 0.85
 """A form whose scores reach this share of another's length may be as long."""
 HARDER = 0.75
 """By how many standard deviations a form of the same length may be harder, or its group weaker."""
@@ -35,17 +35,21 @@ class _Totals:
 
     def chance_below(self, longer: "_Totals", harder: float) -> float:
         """The chance that so many would all score this low on the longer form, were it `harder` SDs harder."""
-        if len(longer.scores) < 2 or not len(self.scores) or self.entry.keys["max"] >= ALIKE * longer.entry.keys["max"]:
+        if (
+            len(longer.scores) < 2
+            or not len(self.scores)
+            or self.entry.keys["max"] >= SIMILAR * longer.entry.keys["max"]
+        ):
             return 1.0
         spread = np.sqrt(np.cov(longer.scores, aweights=longer.counts, ddof=0))
         below = longer.counts[longer.scores - harder * spread <= self.scores.max()].sum()
         return float(((below + 1) / (longer.counts.sum() + 1)) ** min(self.counts.sum(), longer.counts.sum()))
 
 
-def share_lengths(draft: Draft, sittings: list[DataFile]) -> None:
+def share_lengths(draft: DraftPlan, files: list[DataFile]) -> None:
     """Give forms one maximum where they can have it, and hold a shrunk link whose forms' lengths are in doubt."""
-    own = {name: [one for one in sittings if one.form == name] for name in draft.forms}
-    forms = {name: _Totals.of(entry, own[name]) for name, entry in draft.forms.items() if not own[name][0].worth}
+    own = {name: [one for one in files if one.form == name] for name in draft.forms}
+    forms = {name: _Totals.of(entry, own[name]) for name, entry in draft.forms.items() if not own[name][0].item_max}
     counted = [entry.keys["max"] for name, entry in draft.forms.items() if name not in forms]
     groups: list[list[_Totals]] = []
     for form in sorted(forms.values(), key=lambda form: -form.entry.keys["max"]):
@@ -56,7 +60,7 @@ def share_lengths(draft: Draft, sittings: list[DataFile]) -> None:
     doubtful = [form for group in groups for form in group if form.chance_below(group[0], 0) < 0.01]
     for group in groups:
         _share(group, counted, alone=len(groups) == 1)
-    form_of = {sitting.name: sitting.form for sitting in sittings}
+    form_of = {file.name: file.form for file in files}
     for link in draft.links:
         sides = [form_of[link.keys[side]] for side in ("new", "reference")]
         guessed = [forms[side] for side in sides if side in forms]
@@ -73,7 +77,9 @@ def _may_equal(form: _Totals, longest: _Totals) -> bool:
 def _share(group: list[_Totals], counted: list[float], alone: bool) -> None:
     """`counted` has the lengths of forms whose items are known, one of which these forms may have too."""
     seen = group[0].entry.keys["max"]
-    top = min((length for length in counted if ALIKE * length <= seen <= length and length % 1 == 0), default=seen)
+    top = min(
+        (length for length in counted if SIMILAR * length <= seen <= length and length % 1 == 0), default=seen
+    )
     bottom = min(form.entry.keys.get("min", 0) for form in group)
     for form in group:
         among = "every form" if alone else "the forms of about this length"

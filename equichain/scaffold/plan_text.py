@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from equichain.scaffold.entries import Draft, PlanTable
+from equichain.scaffold.entries import DraftPlan, PlanTable
 from equichain.schemas.guesses import TO_CONFIRM
 
 _OPENING = """\
@@ -29,7 +29,7 @@ _CLOSING = """\
 """
 
 
-def plan_text(draft: Draft, name: str, skipped: Sequence[str]) -> str:
+def plan_text(draft: DraftPlan, name: str, skipped: Sequence[str]) -> str:
     top = PlanTable({"name": name})
     top.guess("base", draft.base, "the earliest; every form is put on this form's raw scale")
     parts = [_OPENING, _lines(top)]

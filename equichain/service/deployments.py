@@ -32,7 +32,7 @@ class Deployment:
     schedule: Schedule
 
 
-class Registry:
+class FolderDeployments:
     """Keeps one folder's deployments on a server. On a shared server, those of other folders are left alone."""
 
     def __init__(self, client: SyncPrefectClient, root: Path, shared: bool) -> None:

@@ -32,26 +32,26 @@ from equichain.service.watch import Watch
 from equichain.tasks import events
 
 UNDER_WAY = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
-PATIENCE_SECONDS = 3_600
+ALERT_AFTER_SECONDS = 3_600
 
 
 @dataclass
-class HeldBack:
+class FileWait:
     """A run that waits for a file to be whole. The times are on the monotonic clock."""
 
     alert_at: float
-    next_look: float = 0
+    next_check: float = 0
 
 
 @dataclass
-class Served:
+class ServedFlow:
     """What stands behind a deployment. Without a watch, every tick is a run."""
 
     label: str
     flow: Flow[Any, Any]
     watch: Watch | None = None
-    held_back: HeldBack | None = None
-    quiet_tick: UUID | None = None
+    file_wait: FileWait | None = None
+    idle_tick: UUID | None = None
     """The last tick that had no news. Earlier ones are deleted, so that they never bury the runs that matter."""
 
     @property
@@ -62,8 +62,8 @@ class Served:
 class Dispatcher:
     def __init__(self, client: SyncPrefectClient, workers: int, say: Callable[[str], None]) -> None:
         self.client, self.workers, self.say = client, workers, say
-        self.jobs: dict[UUID, Served] = {}
-        self._running: dict[UUID, tuple[Served, UUID, subprocess.Popen[bytes]]] = {}
+        self.flows: dict[UUID, ServedFlow] = {}
+        self._running: dict[UUID, tuple[ServedFlow, UUID, subprocess.Popen[bytes]]] = {}
         self._identity = f"{socket.gethostname()}:{hashlib.sha256(os.fsencode(home())).hexdigest()[:8]}"
 
     def recover(self) -> None:
@@ -81,13 +81,13 @@ class Dispatcher:
         found, now = self.client.read_deployment(deployment), datetime.datetime.now(datetime.UTC)
         scheduled = not found.paused and any(schedule.active for schedule in found.schedules)
         if scheduled and not self.client.get_scheduled_flow_runs_for_deployments([deployment], scheduled_before=now):
-            self.client.create_flow_run_from_deployment(deployment, name=self.jobs[deployment].title)
+            self.client.create_flow_run_from_deployment(deployment, name=self.flows[deployment].title)
 
     def poll(self) -> None:
         self._reap()
         due: dict[UUID | None, list[FlowRunResponse]] = defaultdict(list)
         now = datetime.datetime.now(datetime.UTC)
-        for run in self.client.get_scheduled_flow_runs_for_deployments(list(self.jobs), scheduled_before=now):
+        for run in self.client.get_scheduled_flow_runs_for_deployments(list(self.flows), scheduled_before=now):
             due[run.deployment_id].append(run)
         for deployment, runs in due.items():
             assert deployment
@@ -106,55 +106,55 @@ class Dispatcher:
             self._end(run, Cancelled(message="`equichain serve` was stopped. The next run finishes the work."))
 
     def _take(self, deployment: UUID, run: FlowRunResponse) -> None:
-        job = self.jobs[deployment]
-        if job.held_back and time.monotonic() < job.held_back.next_look:
+        served = self.flows[deployment]
+        if served.file_wait and time.monotonic() < served.file_wait.next_check:
             return
-        news = job.watch.look() if job.watch else None
-        job.label = (news and news.name) or job.label
-        job.held_back = job.held_back if news and news.arriving else None
-        if news and news.arriving:
-            self._hold_back(job, run, news.arriving.reason)
-        elif news and run.auto_scheduled and not news.work:
-            self._pass_over(job, run, keep=news.well)
+        pending = served.watch.check() if served.watch else None
+        served.label = (pending and pending.name) or served.label
+        served.file_wait = served.file_wait if pending and pending.arriving else None
+        if pending and pending.arriving:
+            self._wait_for_files(served, run, pending.arriving.reason)
+        elif pending and run.auto_scheduled and not pending.needs_run:
+            self._skip_tick(served, run, keep=pending.all_clear)
         else:
-            self.client.update_flow_run(run.id, name=job.title, infrastructure_pid=self._identity)
+            self.client.update_flow_run(run.id, name=served.title, infrastructure_pid=self._identity)
             if self.client.set_flow_run_state(run.id, Pending()).status == SetStateStatus.ACCEPT:
-                self._running[deployment] = job, run.id, start_run(job.flow, run.id)
-                self._forget_quiet_tick(job)
-                if job.watch:
-                    job.watch.started()
+                self._running[deployment] = served, run.id, start_run(served.flow, run.id)
+                self._delete_idle_tick(served)
+                if served.watch:
+                    served.watch.started()
 
-    def _hold_back(self, job: Served, run: FlowRunResponse, message: str) -> None:
+    def _wait_for_files(self, served: ServedFlow, run: FlowRunResponse, message: str) -> None:
         """The run stays due, so it starts as soon as the files are whole, without waiting for another tick."""
         now = time.monotonic()
-        job.held_back = job.held_back or HeldBack(alert_at=now + PATIENCE_SECONDS)
-        job.held_back.next_look = now + 3
-        if now > job.held_back.alert_at:
-            job.held_back.alert_at = now + 86_400
-            events.emit("overdue", job.label, f"A file has been arriving for over an hour. {message}", run=run.id)
+        served.file_wait = served.file_wait or FileWait(alert_at=now + ALERT_AFTER_SECONDS)
+        served.file_wait.next_check = now + 3
+        if now > served.file_wait.alert_at:
+            served.file_wait.alert_at = now + 86_400
+            events.emit("overdue", served.label, f"A file has been arriving for over an hour. {message}", run=run.id)
         if run.state and run.state.message != message:
-            self.client.update_flow_run(run.id, name=job.title)
+            self.client.update_flow_run(run.id, name=served.title)
             state: State[Any] = Scheduled(scheduled_time=run.expected_start_time, name="AwaitingFile", message=message)
             self.client.set_flow_run_state(run.id, state, force=True)
 
-    def _pass_over(self, job: Served, run: FlowRunResponse, keep: bool) -> None:
+    def _skip_tick(self, served: ServedFlow, run: FlowRunResponse, keep: bool) -> None:
         """A program that needs attention keeps no quiet tick, so that its latest run is the one that says why."""
         if not keep:
             self.client.delete_flow_run(run.id)
             return
-        self.client.update_flow_run(run.id, name=f"{job.label}: no news")
+        self.client.update_flow_run(run.id, name=f"{served.label}: no news")
         self.client.set_flow_run_state(run.id, Completed(name="Unchanged", message="Nothing to do."), force=True)
-        self._forget_quiet_tick(job)
-        job.quiet_tick = run.id
+        self._delete_idle_tick(served)
+        served.idle_tick = run.id
 
-    def _forget_quiet_tick(self, job: Served) -> None:
-        if job.quiet_tick:
+    def _delete_idle_tick(self, served: ServedFlow) -> None:
+        if served.idle_tick:
             with suppress(ObjectNotFound):
-                self.client.delete_flow_run(job.quiet_tick)
-            job.quiet_tick = None
+                self.client.delete_flow_run(served.idle_tick)
+            served.idle_tick = None
 
     def _reap(self) -> None:
-        for deployment, (job, run, process) in list(self._running.items()):
+        for deployment, (served, run, process) in list(self._running.items()):
             status, state = process.poll(), self._state(run)
             if state.is_cancelling():
                 state = self._end(run, Cancelled(message="Cancelled by hand."), process)
@@ -162,12 +162,12 @@ class Dispatcher:
                 continue
             elif not state.is_final():
                 state = self._end(run, Crashed(message=f"The run's process ended with status {status}."))
-                events.emit("failed", job.label, state.message or "", run=run)
+                events.emit("failed", served.label, state.message or "", run=run)
             _kill(process)
             del self._running[deployment]
-            self.say(f"{job.label}: {state.name}. {state.message or ''}")
-            if job.watch:
-                job.watch.ended(state.name or "")
+            self.say(f"{served.label}: {state.name}. {state.message or ''}")
+            if served.watch:
+                served.watch.ended(state.name or "")
 
     def _state(self, run: UUID) -> State[Any]:
         try:

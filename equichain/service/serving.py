@@ -18,8 +18,8 @@ from equichain.flows.verification import verify_stores
 from equichain.home import password_file
 from equichain.pipeline.program_folders import ProgramFolder, find_programs
 from equichain.service.alerts import install_alerts
-from equichain.service.deployments import Deployment, Registry
-from equichain.service.dispatch import Dispatcher, Served
+from equichain.service.deployments import Deployment, FolderDeployments
+from equichain.service.dispatch import Dispatcher, ServedFlow
 from equichain.service.schedules import Schedule, describe
 from equichain.service.server import Server
 from equichain.service.watch import Watch
@@ -83,7 +83,7 @@ class _Folder:
 
     def __init__(self, service: Service, client: SyncPrefectClient, dispatcher: Dispatcher, shared: bool) -> None:
         self.service, self.client, self.dispatcher = service, client, dispatcher
-        self.registry = Registry(client, service.root, shared)
+        self.registry = FolderDeployments(client, service.root, shared)
         self.programs: dict[ProgramFolder, UUID] = {}
         self._refused: set[ProgramFolder] = set()
         self._verification: UUID | None = None
@@ -101,8 +101,8 @@ class _Folder:
                     self.dispatcher.say(f"{str(program.plan)!a}: Prefect cannot take this folder's name. Rename it.")
         for program in self.programs.keys() - set(found) if found else ():  # Nothing at all may be a lost mount.
             if not self.dispatcher.busy(self.programs[program]):
-                del self.dispatcher.jobs[self.programs.pop(program)]
-        self.registry.keep_only(set(self.dispatcher.jobs))
+                del self.dispatcher.flows[self.programs.pop(program)]
+        self.registry.keep_only(set(self.dispatcher.flows))
 
     def _add(self, program: ProgramFolder) -> UUID:
         """PendingWork that came while nothing was serving, or work that a kill cut short, does not wait for a tick."""
@@ -111,8 +111,8 @@ class _Folder:
         identifier = self.registry.add(
             Deployment(equate, program.label, description, parameters, self.service.schedule)
         )
-        self.dispatcher.jobs[identifier] = Served(program.label, equate, watch := Watch(program))
-        if watch.look().work:
+        self.dispatcher.flows[identifier] = ServedFlow(program.label, equate, watch := Watch(program))
+        if watch.check().needs_run:
             self.dispatcher.run_now(identifier)
         return identifier
 
@@ -122,5 +122,5 @@ class _Folder:
         parameters = {"folder": str(service.root), "store": service.store_url}
         name = service.root.resolve().name or "all"
         identifier = self.registry.add(Deployment(verify_stores, name, description, parameters, service.verification))
-        self.dispatcher.jobs[identifier] = Served(name, verify_stores)
+        self.dispatcher.flows[identifier] = ServedFlow(name, verify_stores)
         return identifier

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from equichain.errors import EquichainError
-from equichain.flows.pending_work import PendingWork, look
+from equichain.flows.pending_work import PendingWork, pending_work
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.pipeline.project import Project, open_project
 from equichain.pipeline.tables import table_files
@@ -17,7 +17,7 @@ from equichain.publishing.attention import Attention
 from equichain.readers.source_files import source_spec
 from equichain.storage.log import HEAD
 
-PASSING = ("StorageFault", "Crashed")
+TRANSIENT = ("StorageFault", "Crashed")
 """The ends of a run that are tried again even though nothing has changed."""
 LONGEST_PAUSE = 3_600
 
@@ -30,18 +30,20 @@ class Watch:
         self._files: list[Path] = []
         self._project: Project | None = None
         self._seen: tuple[object, PendingWork] | None = None
-        self._told: Attention | None = None
+        self._reported: Attention | None = None
         self._tried: object = None
         self._failures, self._retry_at = 0, math.inf
 
-    def look(self) -> PendingWork:
-        signature, news = self._look()
-        if news.work and (signature, news.error) == self._tried and time.monotonic() < self._retry_at:
-            return replace(news, work=False, arriving=None, error="The last run failed, and nothing has changed.")
-        if not news.work and news.standing:
-            self._told = self._told or (news.standing if news.well else None)
-            return replace(news, work=news.standing != self._told)
-        return news
+    def check(self) -> PendingWork:
+        signature, pending = self._find_work()
+        if pending.needs_run and (signature, pending.error) == self._tried and time.monotonic() < self._retry_at:
+            return replace(
+                pending, needs_run=False, arriving=None, error="The last run failed, and nothing has changed."
+            )
+        if not pending.needs_run and pending.attention:
+            self._reported = self._reported or (pending.attention if pending.all_clear else None)
+            return replace(pending, needs_run=pending.attention != self._reported)
+        return pending
 
     def started(self) -> None:
         assert self._seen
@@ -49,21 +51,21 @@ class Watch:
 
     def ended(self, state: str) -> None:
         """Bad data wait for a change. A passing fault is tried again, after a pause that doubles each time."""
-        self._failures = self._failures + 1 if state in PASSING else 0
+        self._failures = self._failures + 1 if state in TRANSIENT else 0
         if self._failures:
             self._retry_at = time.monotonic() + min(15 * 2 ** min(self._failures, 10) - 30, LONGEST_PAUSE)
-        elif not (news := self._look()[1]).work:
-            self._told, self._tried = news.standing, None
+        elif not (pending := self._find_work()[1]).needs_run:
+            self._reported, self._tried = pending.attention, None
 
-    def _look(self) -> tuple[object, PendingWork]:
+    def _find_work(self) -> tuple[object, PendingWork]:
         """The files are hashed once a day, and whenever their sizes or times, or the store's head, have changed."""
-        if self._seen and not self._seen[1].work and self._signature(_status(self.program.plan)) == self._seen[0]:
+        if self._seen and not self._seen[1].needs_run and self._signature(_status(self.program.plan)) == self._seen[0]:
             return self._seen
         self._project, self._files, plan = None, [], _status(self.program.plan)
         with suppress(Exception):
             self._project = open_project(self.program.plan, self.program.store)
             self._files = list(_files_of(self._project))
-        self._seen = self._signature(plan), look(self.program)
+        self._seen = self._signature(plan), pending_work(self.program)
         return self._seen
 
     def _signature(self, plan: tuple[int, ...]) -> object:

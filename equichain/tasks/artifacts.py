@@ -21,54 +21,56 @@ COLUMNS = ("raw", "equated", "se", "lower", "upper", "scaled", "reported", "flag
 COLOURS = {"published": "#bbf7d0", "draft": "#dbeafe", "held": "#fde68a", "waiting": "#e5e7eb"}
 
 
-def show_run(found: ProgramState, standing: Attention, changed: Sequence[str]) -> None:
+def show_run(state: ProgramState, attention: Attention, changed: Sequence[str]) -> None:
     """The summary, findings and chain, and the tables of the latest forms that changed, or else of the very latest."""
-    plan = found.plan
+    plan = state.plan
     by_date = sorted(plan.order, key=lambda form: max(map(plan.date, plan.links_of[form]), default=datetime.date.min))
-    recent = [form for form in by_date if form in standing.holds or form in by_date[-FORMS_SHOWN:]]
-    converted = [form for form in by_date if form in found.records and form != plan.base]
+    recent = [form for form in by_date if form in attention.holds or form in by_date[-FORMS_SHOWN:]]
+    converted = [form for form in by_date if form in state.records and form != plan.base]
     for form in [form for form in converted if form in changed][-TABLES_SHOWN:] or converted[-1:]:
-        if version := found.history.current(form):
-            _show(found, f"conversion {form}", f"form {form}", conversion(version, standing.states[form]))
-            _show(found, f"plot {form}", f"form {form}, plotted", plot(version))
-    _show(found, "chain", "the chain", chain(found, standing, recent))
-    _show(found, "findings", "findings", findings(found, standing, recent))
-    _show(found, "summary", "summary", summary(found, standing, recent))
+        if version := state.history.current(form):
+            _show(state, f"conversion {form}", f"form {form}", conversion(version, attention.states[form]))
+            _show(state, f"plot {form}", f"form {form}, plotted", plot(version))
+    _show(state, "chain", "the chain", chain(state, attention, recent))
+    _show(state, "findings", "findings", findings(state, attention, recent))
+    _show(state, "summary", "summary", summary(state, attention, recent))
 
 
-def summary(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str:
-    plan, rows = found.plan, []
+def summary(state: ProgramState, attention: Attention, forms: Sequence[str]) -> str:
+    plan, rows = state.plan, []
     for form in reversed(forms):
-        version = found.history.current(form) if form in found.records else None
+        version = state.history.current(form) if form in state.records else None
         cuts = [
             f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}"
             for each in (version.decisions if version else ())
             if each.administration == version.decisions[-1].administration  # type: ignore[union-attr]
         ]
         methods = " + ".join(link.method for link in plan.links_of[form]) or ("base" if form == plan.base else "given")
-        rows.append([form, standing.states[form], methods, "; ".join(cuts), ", ".join(found.waiting.get(form, ()))])
+        rows.append([form, attention.states[form], methods, "; ".join(cuts), ", ".join(state.waiting.get(form, ()))])
     forms_table = table(["Form", "State", "Method", "Cuts", "Waiting for"], rows)
-    return f"**{standing.name}.** {escaped(standing.message)}\n\n{forms_table}"
+    return f"**{attention.name}.** {escaped(attention.message)}\n\n{forms_table}"
 
 
-def findings(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str:
+def findings(state: ProgramState, attention: Attention, forms: Sequence[str]) -> str:
     """Every hold and overdue file, and the drafts' warnings. Those of a published form were seen when it was signed."""
-    rows = [[form, "hold", reason] for form, reasons in standing.holds.items() for reason in reasons]
-    rows += [[found.plan.administrations[name].form, "overdue", text] for name, text in standing.overdue.items()]
-    rows += [[form, "warning", each.message] for form in reversed(forms) for each in found.warnings(form)]
+    rows = [[form, "hold", reason] for form, reasons in attention.holds.items() for reason in reasons]
+    rows += [[state.plan.administrations[name].form, "overdue", text] for name, text in attention.overdue.items()]
+    rows += [[form, "warning", each.message] for form in reversed(forms) for each in state.warnings(form)]
     return table(["Form", "Level", "Finding"], rows) if rows else "No hold, warning or overdue file."
 
 
-def chain(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str:
-    plan = found.plan
+def chain(state: ProgramState, attention: Attention, forms: Sequence[str]) -> str:
+    plan = state.plan
     links = [link for form in forms for link in plan.links_of[form]]
     nodes = {
         form: f"f{number}" for number, form in enumerate(dict.fromkeys([*forms, *map(plan.reference_form, links)]))
     }
-    lines = [f"classDef {state} fill:{colour},color:#111827,stroke:#6b7280" for state, colour in COLOURS.items()]
+    lines = [
+        f"classDef {form_state} fill:{colour},color:#111827,stroke:#6b7280" for form_state, colour in COLOURS.items()
+    ]
     for form, node in nodes.items():
-        state = standing.states[form]
-        lines.append(f"{node}[{mermaid_label(f'{form} · {state}')}]:::{state}")
+        form_state = attention.states[form]
+        lines.append(f"{node}[{mermaid_label(f'{form} · {form_state}')}]:::{form_state}")
     for link in links:
         label = mermaid_label(link.method + (f" · {link.anchor}" if link.anchor else ""))
         lines.append(f"{nodes[plan.new_form(link)]} -->|{label}| {nodes[plan.reference_form(link)]}")
@@ -77,11 +79,11 @@ def chain(found: ProgramState, standing: Attention, forms: Sequence[str]) -> str
     )
 
 
-def conversion(version: Version, state: str) -> str:
+def conversion(version: Version, form_state: str) -> str:
     columns = {name: version.table[name] for name in COLUMNS if name in version.table}
     label = f"Published, version {version.number}" if version.number else "Draft, not signed off"
     rows = ([_number(cell) for cell in row] for row in zip(*columns.values(), strict=True))
-    held = " The form is held." if state == "held" else ""
+    held = " The form is held." if form_state == "held" else ""
     return f"**{label}.**{held} `equichain table` has full precision.\n\n{table(list(columns), rows)}"
 
 
@@ -90,10 +92,10 @@ def plot(version: Version) -> str:
     return f"![The conversion, with its 95% interval](data:image/svg+xml;base64,{picture})"
 
 
-def _show(found: ProgramState, subject: str, title: str, markdown: str) -> None:
+def _show(state: ProgramState, subject: str, title: str, markdown: str) -> None:
     """A key gathers an artifact's versions. It may hold only a to z, digits and dashes, so a digest keeps it unique."""
-    name = found.plan.name
-    digest = hashlib.sha256(ascii([name, str(found.project.folder.resolve()), subject]).encode()).hexdigest()[:6]
+    name = state.plan.name
+    digest = hashlib.sha256(ascii([name, str(state.project.folder.resolve()), subject]).encode()).hexdigest()[:6]
     key = "-".join(re.findall("[a-z0-9]+", f"{name[:40]} {subject[:40]} {digest}".lower()))
     heading = escaped(f"{name}: {title}")
     create_markdown_artifact(f"# {heading}\n\n{markdown}", key=key, description=heading)

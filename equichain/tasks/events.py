@@ -14,16 +14,16 @@ ALERTS = ("equichain.held", "equichain.failed", "equichain.overdue")
 LONGEST_TEXT = 2_000
 
 
-def announce(program: str, standing: Attention, drafted: Sequence[str], published: Sequence[str]) -> None:
+def announce(program: str, attention: Attention, drafted: Sequence[str], published: Sequence[str]) -> None:
     """At most one event of each kind for a run, however many forms it concerns."""
     for kind, forms in (("drafted", drafted), ("published", published)):
         if forms:
             emit(kind, program, f"{kind.capitalize()} {', '.join(forms)}.", subjects=forms)
-    if standing.holds:
-        text = " ".join(f"Form {form} is held. {' '.join(reasons)}" for form, reasons in standing.holds.items())
-        emit("held", program, text, subjects=list(standing.holds))
-    if standing.overdue:
-        emit("overdue", program, " ".join(standing.overdue.values()), subjects=list(standing.overdue))
+    if attention.holds:
+        text = " ".join(f"Form {form} is held. {' '.join(reasons)}" for form, reasons in attention.holds.items())
+        emit("held", program, text, subjects=list(attention.holds))
+    if attention.overdue:
+        emit("overdue", program, " ".join(attention.overdue.values()), subjects=list(attention.overdue))
 
 
 def emit(kind: str, program: str, text: str, *, subjects: Sequence[str] = (), run: UUID | None = None) -> None:

@@ -187,7 +187,7 @@ def test_deleted_files_lose_nothing_that_is_published(office):
     published = office.table("F3")
     shutil.rmtree(office.folder / "data")
     done = office.run()
-    assert (done.gone, done.holds, done.of("F3")) == (["A1", "A2", "A3"], {}, "published")
+    assert (done.files_missing, done.holds, done.of("F3")) == (["A1", "A2", "A3"], {}, "published")
     assert office.table("F3").equals(published)
     (office.folder / "data").mkdir()
     office.add_form()

@@ -23,7 +23,7 @@ def test_the_deleted_file_of_an_unpublished_prior_holds_nothing(learner):
     learner.file("A2").unlink()
     for _ in range(2):
         done = learner.run()
-        assert (done.holds, done.gone, done.of("F3")) == ({}, ["A2"], "published")
+        assert (done.holds, done.files_missing, done.of("F3")) == ({}, ["A2"], "published")
     assert "No published form's past has changed" in learner.command("diff").stdout
 
 
@@ -73,7 +73,7 @@ def test_a_deleted_key_or_list_of_ids_holds_nothing_until_the_data_change(listed
     office, name = listed
     (office.folder / name).unlink()
     done = office.run()
-    assert (done.holds, done.gone, done.of("F2")) == ({}, ["A2"], "published")
+    assert (done.holds, done.files_missing, done.of("F2")) == ({}, ["A2"], "published")
     assert f"Missing: {name}." in office.command("status").stdout
     office.write("A2", office.read("A2").head(300))
     with pytest.raises(DataError, match=name):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from equichain.audit.object_graph import Graph
+from equichain.audit.object_graph import ObjectGraph
 from equichain.audit.verify import verify, verify_at
 from equichain.errors import StoreError
 from equichain.storage import log
@@ -94,7 +94,7 @@ def found(root, name, how):
 
 def by_role(store):
     """The store's reachable objects, grouped by what they are for."""
-    graph, groups = Graph(store.files), defaultdict(list)
+    graph, groups = ObjectGraph(store.files), defaultdict(list)
     graph.visit([store.pointer(log.HEAD)])
     for ref in sorted(graph.seen):
         groups[graph.roles.get(ref, "the last entry").partition(" from ")[0], ref.is_json].append(ref.path)

@@ -9,13 +9,14 @@ import psutil
 import pytest
 
 from equichain.flows.order import current_state, run_steps
+from equichain.flows.pending_work import pending_work
 from equichain.pipeline.program_folders import find_programs
 from equichain.pipeline.project import open_project
 from equichain.publishing import file_settling
 from equichain.publishing.attention import clean_drafts
 from equichain.publishing.signing import publish
 from equichain.service import watch as watching
-from equichain.service.watch import Watch, look
+from equichain.service.watch import Watch
 from tests.support.operating import data_file, deliver, save_plan, spoil_anchor, write_program
 from tests.support.prefect_server import wait_for
 
@@ -44,10 +45,10 @@ def test_a_tick_without_news_opens_no_data_file_and_a_rewritten_file_is_news(tmp
     program = write_program(tmp_path, "Quiet")
     run(tmp_path)
     watch = Watch(found(tmp_path))
-    assert not watch.look().work
+    assert not watch.check().needs_run
     with monkeypatch.context() as patched:
         patched.setattr(watching, "open_project", None)
-        assert (watch.look().work, watch.look().well) == (False, True)
+        assert (watch.check().needs_run, watch.check().all_clear) == (False, True)
 
     path = data_file(tmp_path, "A2")
     before = path.stat()
@@ -55,38 +56,38 @@ def test_a_tick_without_news_opens_no_data_file_and_a_rewritten_file_is_news(tmp
     deliver(tmp_path, program, "A2")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert path.stat().st_size == before.st_size
-    assert watch.look().work
+    assert watch.check().needs_run
 
 
 def test_a_fresh_file_is_left_alone_even_if_the_copy_kept_an_old_time(tmp_path, monkeypatch):
     write_program(tmp_path, "Fresh", settle_seconds=600)
     os.utime(data_file(tmp_path, "A2"), (0, 0))
-    assert "A2.csv changed in the last 600 seconds" in look(found(tmp_path)).arriving.reason
+    assert "A2.csv changed in the last 600 seconds" in pending_work(found(tmp_path)).arriving.reason
 
     later = time.time() + 601
     monkeypatch.setattr(file_settling.time, "time", lambda: later)
-    assert look(found(tmp_path)).arriving is None
+    assert pending_work(found(tmp_path)).arriving is None
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux tells which files are open for writing")
 def test_a_copy_that_has_stalled_is_not_taken_for_the_whole(tmp_path):
     write_program(tmp_path, "Stalled")
     with data_file(tmp_path, "A2").open("a"):
-        arriving = wait_for(lambda: look(found(tmp_path)).arriving)
+        arriving = wait_for(lambda: pending_work(found(tmp_path)).arriving)
     assert arriving.reason == "A2.csv is still open for writing."
-    wait_for(lambda: not look(found(tmp_path)).arriving)
+    wait_for(lambda: not pending_work(found(tmp_path)).arriving)
 
 
 def test_a_marker_file_vouches_only_for_what_came_before_it(tmp_path):
     program = write_program(tmp_path, "Marked", ready_suffix=".done")
     (tmp_path / "data" / "A1.csv.done").touch()
-    assert look(found(tmp_path)).arriving.reason == "A2.csv has no A2.csv.done that is at least as new."
+    assert pending_work(found(tmp_path)).arriving.reason == "A2.csv has no A2.csv.done that is at least as new."
     (marker := tmp_path / "data" / "A2.csv.done").touch()
-    assert look(found(tmp_path)).arriving is None
+    assert pending_work(found(tmp_path)).arriving is None
 
     path = data_file(tmp_path, "A2")
     wait_for(lambda: deliver(tmp_path, program, "A2") or path.stat().st_ctime > marker.stat().st_ctime)
-    assert "A2.csv.done" in look(found(tmp_path)).arriving.reason
+    assert "A2.csv.done" in pending_work(found(tmp_path)).arriving.reason
 
 
 def test_bad_data_wait_for_a_change_but_a_passing_fault_is_tried_again(tmp_path):
@@ -94,31 +95,31 @@ def test_bad_data_wait_for_a_change_but_a_passing_fault_is_tried_again(tmp_path)
     watch = Watch(found(tmp_path))
 
     def attempt(state):
-        assert watch.look().work
+        assert watch.check().needs_run
         watch.started()
         watch.ended(state)
 
     attempt("Failed")
-    assert (watch.look().work, watch.look().well) == (False, False)
+    assert (watch.check().needs_run, watch.check().all_clear) == (False, False)
     program.data["A2"] = program.data["A2"][1:]
     deliver(tmp_path, program, "A2")
     attempt("StorageFault")
     attempt("Crashed")
-    assert not watch.look().work, "the second retry comes only after a pause"
+    assert not watch.check().needs_run, "the second retry comes only after a pause"
 
 
 def test_a_file_that_becomes_overdue_is_news_once(tmp_path):
     program = write_program(tmp_path, "Late", withhold=["A2"], days_ago=14)
     run(tmp_path)
     watch = Watch(found(tmp_path))
-    assert (watch.look().work, watch.look().standing.name) == (False, "Waiting")
+    assert (watch.check().needs_run, watch.check().attention.name) == (False, "Waiting")
 
     program.plan["operations"]["overdue_days"] = 13
     save_plan(tmp_path, program)
-    assert (watch.look().work, watch.look().standing.name) == (True, "Overdue")
+    assert (watch.check().needs_run, watch.check().attention.name) == (True, "Overdue")
     watch.started()
     watch.ended("Overdue")
-    assert (watch.look().work, watch.look().well) == (False, False)
+    assert (watch.check().needs_run, watch.check().all_clear) == (False, False)
 
 
 def test_only_drafts_with_nothing_against_them_or_their_chain_are_clean(tmp_path):

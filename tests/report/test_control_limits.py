@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equichain.report.control import control, mean_control, rate_control
+from equichain.report.control_limits import control, mean_control, rate_control
 
 
 def test_steady_rates_get_the_limits_of_a_p_chart():

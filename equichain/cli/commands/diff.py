@@ -33,8 +33,8 @@ def command(
         raise click.UsageError("--from and --to need a FORM.")
     if start is not None and start == end:
         raise click.UsageError("--from and --to name the same version.")
-    found = current_state(open_project(plan_path, store_url))
-    changes = latest_change(found, form, start, end) if form else held_changes(found)
+    state = current_state(open_project(plan_path, store_url))
+    changes = latest_change(state, form, start, end) if form else held_changes(state)
     if output_format == "json":
         print_json([asdict(each) for each in changes])
     elif output_format == "csv":

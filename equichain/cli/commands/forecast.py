@@ -36,15 +36,15 @@ def command(
 
     result = forecast(evaluate(plan_path), form, n=sizes, se=se, raw=raw, seed=seed)
     if result.floor == float("inf"):
-        verdict = "No size gives a standard error there: the score is in a sparse tail, or rests on an assumption."
+        advice = "No size gives a standard error there: the score is in a sparse tail, or rests on an assumption."
     else:
-        verdict = f"However large the group, the earlier samples leave a standard error of {result.floor:.2f}."
+        advice = f"However large the group, the earlier samples leave a standard error of {result.floor:.2f}."
     if result.needed:
-        verdict = f"A standard error of {se:g} needs about {result.needed:,} examinees. {verdict}"
+        advice = f"A standard error of {se:g} needs about {result.needed:,} examinees. {advice}"
     elif se:
-        verdict = f"No size gives {se:g}. {verdict} Pool reference groups, add a link, or link nearer the base."
+        advice = f"No size gives {se:g}. {advice} Pool reference groups, add a link, or link nearer the base."
     say = note if output_format != "text" else lambda text: click.echo(paragraph(text))
     say(f"Form {result.form}: the standard error to expect, in raw-score points of the base form.")
     print_table({str(name): column.to_numpy() for name, column in result.table.items()}, output_format)
-    say(verdict)
+    say(advice)
     note(CAVEAT)

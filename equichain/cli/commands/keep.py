@@ -20,7 +20,7 @@ def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path
     This sets aside the changes that hold FORM and the forms it rests on, or with no FORM all of them.
     """
     from equichain.cli.output import listed, paragraph
-    from equichain.cli.reporting import refresh_report
+    from equichain.cli.report_refresh import refresh_report
     from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project
     from equichain.publishing.keeping import keep, withdraw

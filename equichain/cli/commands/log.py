@@ -14,7 +14,7 @@ from equichain.cli.options import format_option, plan_option, store_option
 def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
     """Show the runs and decisions, oldest first, and the head of their hash chain."""
     from equichain.cli.output import as_columns, paragraph, print_json, print_table
-    from equichain.cli.sign_off_text import happened
+    from equichain.cli.sign_off_text import entry_summary
     from equichain.errors import PlanError
     from equichain.pipeline.project import open_store
     from equichain.storage import log
@@ -22,7 +22,7 @@ def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
     store = open_store(plan_path, store_url)
     names = ["number", "at", "action", "by", "reason", "summary", "sha256"]
     rows = [
-        vars(entry) | {"summary": happened(entry), "sha256": ref.digest}
+        vars(entry) | {"summary": entry_summary(entry), "sha256": ref.digest}
         for ref, entry in log.entries(store, log.latest(store))
     ][::-1]
     if not rows and not plan_path.exists():

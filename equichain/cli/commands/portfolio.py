@@ -10,7 +10,7 @@ from equichain.cli.folder_options import folder_argument, root_of, scheduler_opt
 from equichain.cli.options import format_option
 
 if TYPE_CHECKING:
-    from equichain.flows.sweep import Outcome
+    from equichain.flows.sweep import ProgramOutcome
     from equichain.pipeline.program_folders import ProgramFolder
 
 
@@ -28,11 +28,11 @@ def command(
     One bad program does not stop the others. The exit status is that of the worst: 4, 1, 2, then 3.
     """
     from equichain.cli.output import as_columns, note, print_table
-    from equichain.flows.sweep import sweep
+    from equichain.flows.sweep import programs_to_run
     from equichain.pipeline.program_folders import require_programs
 
     root = root_of(folder, None)
-    changed, outcomes = sweep(require_programs(root, store_url), note)
+    changed, outcomes = programs_to_run(require_programs(root, store_url), note)
     if changed:
         outcomes += _run(root, changed, workers, scheduler)
     outcomes.sort(key=lambda outcome: outcome.program)
@@ -44,7 +44,9 @@ def command(
     click.get_current_context().exit(next((status for status in (4, 1, 2, 3) if status in statuses), 0))
 
 
-def _run(root: Path, programs: list["ProgramFolder"], workers: int | None, scheduler: str | None) -> list["Outcome"]:
+def _run(
+    root: Path, programs: list["ProgramFolder"], workers: int | None, scheduler: str | None
+) -> list["ProgramOutcome"]:
     from equichain.cli.output import counted, note
     from equichain.service.cluster import cluster_server
 
@@ -55,7 +57,7 @@ def _run(root: Path, programs: list["ProgramFolder"], workers: int | None, sched
         return run_portfolio(root.name, programs, runner, lambda each: note(f"  {each.program}: {each.state}"))
 
 
-def _print_text(outcomes: list["Outcome"]) -> None:
+def _print_text(outcomes: list["ProgramOutcome"]) -> None:
     from equichain.cli.output import counted
 
     for each in outcomes:

@@ -24,7 +24,7 @@ def command(
     """
     from equichain.audit.feed import send_lineage
     from equichain.cli.output import note
-    from equichain.cli.reporting import refresh_report
+    from equichain.cli.report_refresh import refresh_report
     from equichain.cli.summary import print_conversions
     from equichain.flows.order import current_state
     from equichain.pipeline.project import open_project

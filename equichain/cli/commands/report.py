@@ -34,14 +34,14 @@ def command(out: Path | None, forms: tuple[str, ...], plan_path: Path, store_url
         raise click.UsageError(f"{NAME} is kept for the whole program. With --form, give --out FILE.")
     require_suffix(out, ["html", "htm"])
     protect_inputs(out, plan_path, store_url)
-    history, found = History(open_store(plan_path, store_url)), None
+    history, state = History(open_store(plan_path, store_url)), None
     _ = history.snapshot  # an empty store is refused before anything is said of the plan
     try:
-        found = current_state(open_project(plan_path, store_url))
+        state = current_state(open_project(plan_path, store_url))
     except (PlanError, DataError) as error:
         note(f"The drafts are the last run's, unchecked against the plan and files. {error}")
-    if found and not found.recorded:
+    if state and not state.recorded:
         note("Something has changed since the last run, and the report says so. `equichain status` says what.")
     path = out or plan_path.with_name(NAME)
-    write_report(path, report_html(history, found, forms))
+    write_report(path, report_html(history, state, forms))
     click.echo(f"Wrote {path}.")

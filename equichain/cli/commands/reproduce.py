@@ -34,8 +34,8 @@ def command(
             results = reproduce(opened.store, form)
         print_reproductions(results, output_format)
         return
-    verdict, subject = verify_at(str(location), head), f"The store at {location}"
+    verification, subject = verify_at(str(location), head), f"The store at {location}"
     # Damage that no conversion rests on is reported too, but after the results.
-    if not any(problem.affects for problem in verdict.problems) and (verdict.witnessed or not head):
+    if not any(problem.affects for problem in verification.problems) and (verification.witnessed or not head):
         print_reproductions(reproduce(Store(str(location)), form), output_format)
-    require_sound(verdict, subject)
+    require_sound(verification, subject)

@@ -19,14 +19,16 @@ def command(package: Path | None, head: str | None, plan_path: Path, store_url: 
     It changes nothing. It names whatever is damaged or missing and the conversions affected, and then exits 4.
     """
     from equichain.audit.verify import verify_at
-    from equichain.cli.auditing import print_verdict, store_location
+    from equichain.cli.auditing import print_verification, store_location
 
     location = store_location(package, plan_path, store_url)
     if location is None and package:
         from equichain.audit.package import open_package
 
         with open_package(package) as opened:
-            verdict = opened.verify(head)
+            verification = opened.verify(head)
     else:
-        verdict = verify_at(str(location), head)
-    print_verdict(verdict, f"The store at {location}" if location else f"The package {package}", output_format)
+        verification = verify_at(str(location), head)
+    print_verification(
+        verification, f"The store at {location}" if location else f"The package {package}", output_format
+    )

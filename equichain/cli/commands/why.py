@@ -28,10 +28,10 @@ def command(
     from equichain.storage.history import History
 
     version = chosen_version(plan_path, store_url, form, draft, number)
-    found = provenance(History(version.store), version)
+    origins = provenance(History(version.store), version)
     if output_format == "json":
-        print_json(found)
+        print_json(origins)
     elif output_format == "csv":
-        print_table(source_columns(found), "csv")
+        print_table(source_columns(origins), "csv")
     else:
-        click.echo("\n".join([title(version), *lineage_lines(found)]))
+        click.echo("\n".join([title(version), *lineage_lines(origins)]))

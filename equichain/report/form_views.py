@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
+class FocalScore:
     """The row of a table at which it is judged: a cut's or, with no cut, the one nearest the examinees' mean.
 
     `row` is None if no raw score reaches the cut.
@@ -56,16 +56,16 @@ class FormView:
         return self.result.conversion.columns
 
     @cached_property
-    def spots(self) -> list[Spot]:
+    def focal_scores(self) -> list[FocalScore]:
         """The cuts as they stood at the form's latest administration."""
         raw, decisions = self.columns["raw"], self.result.decisions
         if latest := [each for each in decisions if each.administration == decisions[-1].administration]:
             rows = [None if each.raw_cut is None else int(np.abs(raw - each.raw_cut).argmin()) for each in latest]
-            return [Spot(row, self._cells(row), each) for row, each in zip(rows, latest, strict=True)]
+            return [FocalScore(row, self._cells(row), each) for row, each in zip(rows, latest, strict=True)]
         if not self.frequencies:
             return []
         row = int(np.abs(raw - np.average(raw, weights=next(iter(self.frequencies.values())))).argmin())
-        return [Spot(row, self._cells(row))]
+        return [FocalScore(row, self._cells(row))]
 
     def _cells(self, row: int | None) -> dict[str, Any]:
         return {name: np.nan if row is None else column[row] for name, column in self.columns.items()}

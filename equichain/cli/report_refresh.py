@@ -13,10 +13,10 @@ from equichain.report.report_file import NAME, refresh
 
 def refresh_report(project: Project, just_run: bool = False) -> None:
     """A failure is told and is no error, since the command's own work is done."""
-    found = None
+    state = None
     with suppress(EquichainError):
-        found = None if just_run else current_state(project)
-    if problem := refresh(project.folder, project.store, found):
+        state = None if just_run else current_state(project)
+    if problem := refresh(project.folder, project.store, state):
         note(problem)
     else:
         click.echo(f"\nReport: {project.folder / NAME}")

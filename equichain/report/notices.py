@@ -10,7 +10,7 @@ from equichain.storage.history import History
 
 
 @dataclass(frozen=True)
-class Matter:
+class Notice:
     """`kind` is `held`, `draft`, `warning` or `waiting`. `forms` are those to link to."""
 
     kind: str
@@ -18,38 +18,38 @@ class Matter:
     forms: Sequence[str] = ()
 
 
-def matters(history: History, sections: Sequence[Section], trends: Sequence[Trend]) -> list[Matter]:
+def notices(history: History, sections: Sequence[Section], trends: Sequence[Trend]) -> list[Notice]:
     """The gravest first. Warnings about a published form were seen when it was signed."""
     found = [*_held(history)]
     unsigned = [section.version for section in sections if not section.version.publication]
     if outdated := [version.form for version in unsigned if version.state == "outdated"]:
-        found.append(Matter("warning", f"{counted(len(outdated), 'draft')} must be redone by a new run:", outdated))
+        found.append(Notice("warning", f"{counted(len(outdated), 'draft')} must be redone by a new run:", outdated))
     if drafts := [version.form for version in unsigned if version.state == "draft"]:
-        found.append(Matter("draft", f"{counted(len(drafts), 'conversion')} to review and sign:", drafts))
+        found.append(Notice("draft", f"{counted(len(drafts), 'conversion')} to review and sign:", drafts))
     warned = {version.form: [each for each in version.findings if each.level == "warning"] for version in unsigned}
     if checks := [each.check for own in warned.values() for each in own]:
         text = f"{counted(len(checks), 'warning')} ({listed(list(dict.fromkeys(checks)), 3)}) to read first:"
-        found.append(Matter("warning", text, [form for form, own in warned.items() if own]))
-    found += [Matter("warning", " ".join(each.removal), [each.version.form]) for each in sections if each.removal]
+        found.append(Notice("warning", text, [form for form, own in warned.items() if own]))
+    found += [Notice("warning", " ".join(each.removal), [each.version.form]) for each in sections if each.removal]
     for trend in trends:
         if trend.control.outside[-1]:
             found.append(
-                Matter("warning", f"{trend.what} is outside its control limits in {trend.administrations[-1]}.")
+                Notice("warning", f"{trend.what} is outside its control limits in {trend.administrations[-1]}.")
             )
     return [*found, *_waiting(history)]
 
 
-def _held(history: History) -> Iterator[Matter]:
+def _held(history: History) -> Iterator[Notice]:
     held = list(reversed(history.holds))
     if changed := [form for form in held if form in history.publications]:
         text = "Data or settings changed after signing. Supersede or keep these tables, which stay in force meanwhile:"
-        yield Matter("held", text, changed)
+        yield Notice("held", text, changed)
     if drafts := [form for form in held if form not in changed]:
-        yield Matter("held", f"{counted(len(drafts), 'draft')} cannot be signed until a person decides:", drafts)
+        yield Notice("held", f"{counted(len(drafts), 'draft')} cannot be signed until a person decides:", drafts)
 
 
-def _waiting(history: History) -> Iterator[Matter]:
+def _waiting(history: History) -> Iterator[Notice]:
     plan, waiting = history.inputs.plan, history.snapshot.waiting
     if missing := list(dict.fromkeys(name for names in waiting.values() for name in names)):
         dated = [f"{name} ({day(plan.administrations[name].date)})" for name in missing]
-        yield Matter("waiting", f"No data yet from {listed(dated, 2)}, for:", list(waiting))
+        yield Notice("waiting", f"No data yet from {listed(dated, 2)}, for:", list(waiting))

@@ -8,8 +8,8 @@ from equichain.equating.flags import WORDS, Flag
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.influences import SPARSE_TAIL
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Range, broken, cells, covering, shortened
+from equichain.report.form_views import FormView
 from equichain.report.style import AMBER, DASHED, FAINT, INK, MUTED
-from equichain.report.subjects import FormView
 
 
 def sparse_rows(view: FormView) -> Array:
@@ -23,10 +23,10 @@ def sparse_rows(view: FormView) -> Array:
 
 def among_examinees(view: FormView, *curves: Array) -> Array:
     """The values for an axis to cover. Sparse tails may double its range, and beyond that run off the plot."""
-    kept = ~sparse_rows(view)
-    kept = kept if kept.sum() > 1 else np.ones_like(kept)
-    kept[[spot.row for spot in view.spots if spot.row is not None]] = True
-    return np.clip(curves, *covering(np.array(curves)[:, kept], margin=0.5))
+    covered = ~sparse_rows(view)
+    covered = covered if covered.sum() > 1 else np.ones_like(covered)
+    covered[[focal.row for focal in view.focal_scores if focal.row is not None]] = True
+    return np.clip(curves, *covering(np.array(curves)[:, covered], margin=0.5))
 
 
 def difference_chart(
@@ -61,7 +61,7 @@ def _tails(raw: Array, sparse: Array, limits: Range) -> list[Mark]:
 
 
 def _cuts(view: FormView, limits: Range) -> list[Mark]:
-    cuts = {spot.cut: spot.cells["raw"] for spot in view.spots if spot.cut and spot.row is not None}
+    cuts = {focal.cut: focal.cells["raw"] for focal in view.focal_scores if focal.cut and focal.row is not None}
     label = "Cut: " + ", ".join(f"{name} at {raw:g}" for name, raw in cuts.items())
     x, y = broken([raw, raw] for raw in cuts.values()), broken(limits for _ in cuts)
     return [Line(x, y, label, INK, DASHED, 0.9)] if cuts else []
