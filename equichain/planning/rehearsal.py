@@ -11,6 +11,7 @@ from equichain.equating.chain.conversions import Conversion
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import EquatingError, PlanError
+from equichain.planning.replicates import require_simple_samples
 from equichain.program.needs import waiting
 from equichain.program.program import Program
 from equichain.schemas.links import Link
@@ -56,6 +57,7 @@ def _check(program: Program, form: str, ready: Sequence[str]) -> None:
     if not plan.links_of[form]:
         raise PlanError(f"Form {form} has no link of its own, so it has no equating error to forecast.")
     for link in plan.links_of[form]:
+        require_simple_samples(program, link, "forecast")
         missing = [name for name in link.administrations[1:] if name not in program.samples]
         if missing or plan.reference_form(link) not in ready:
             raise PlanError(

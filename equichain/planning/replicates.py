@@ -5,8 +5,22 @@ import numpy as np
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.groups import Group
 from equichain.equating.scales import Array
+from equichain.errors import PlanError
+from equichain.program.program import Program
+from equichain.schemas.links import Link
 
 _STEP = 1e-4
+
+
+def require_simple_samples(program: Program, link: Link, feature: str) -> None:
+    """Refuse to draw examinees one by one, with equal chances, from a sample that was not drawn so."""
+    for name in link.administrations:
+        if name in program.samples and not program.samples[name].simple:
+            raise PlanError(
+                f"Link {link.label}: {name} has sampling weights or clusters, and a {feature} draws simple random "
+                f"samples, whose errors would be too small. To plan for such samples, run the {feature} on a copy "
+                "of the plan that names no weight or cluster column."
+            )
 
 
 def subsamples(group: Group, n: int, reps: int, random: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from equichain.equating.methods.estimators import estimator
 from equichain.equating.samples.groups import Group
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.planning.conditions import Accuracy, Condition, Subject, methods_for, run_condition
+from equichain.planning.replicates import require_simple_samples
 from equichain.program.program import Program
 from equichain.schemas.links import Link, Shrink
 
@@ -144,6 +145,7 @@ def _groups(program: Program, link: Link) -> list[Group]:
 
 def _subject(program: Program, link: Link, criterion: str) -> Subject:
     """Its priors are the other equatings of any date, but for those of its own new form, which know the answer."""
+    require_simple_samples(program, link, "study")
     plan, (new, reference) = program.plan, _groups(program, link)
     internal, method = (
         bool(link.anchor and plan.anchors[link.anchor].internal),

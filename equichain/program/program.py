@@ -112,7 +112,7 @@ class Program:
     def frequencies(self, form: str) -> Array:
         """The examinees over whom a form's errors are averaged: the new group of its first link."""
         own = self.plan.links_of[form]
-        return self.fit(own[0].label).new.observed if own else np.ones(self.plan.forms[form].scale.size)
+        return self.fit(own[0].label).new.frequencies if own else np.ones(self.plan.forms[form].scale.size)
 
     def priors(self, link: Link) -> list[Prior]:
         """The collateral equatings and earlier links from which a shrunk link learns."""

@@ -87,7 +87,9 @@ def _flattened(value: Any, share: bool = False) -> tuple[Any, Array]:
         if isinstance(part, list | tuple):
             return [encode(each) for each in part]
         if (name := type(part).__name__) in _HOMES:
-            return {"$type": name} | {field.name: encode(getattr(part, field.name)) for field in fields(part)}
+            # A keyword-only field is left out while it is None, so adding one changes no digest of an older result.
+            names = [field.name for field in fields(part) if not (field.kw_only and getattr(part, field.name) is None)]
+            return {"$type": name} | {each: encode(getattr(part, each)) for each in names}
         return _scalar(part.item() if isinstance(part, np.generic) else part)
 
     return encode(value), np.concatenate(arrays)

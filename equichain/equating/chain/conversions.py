@@ -116,4 +116,5 @@ def _shares(spread: Spread, frequencies: Array) -> tuple[Share, ...]:
     variances = frequencies @ spread.variances
     shares = (variances / max(variances.sum(), 1e-300)).tolist()
     order = np.argsort(-variances, kind="stable").tolist()
-    return tuple(Share(spread.names[i], spread.sizes[i], shares[i]) for i in order if shares[i] > 1e-12)
+    sizes = [size.examinees if size else None for size in spread.sizes]
+    return tuple(Share(spread.names[i], sizes[i], shares[i]) for i in order if shares[i] > 1e-12)

@@ -26,7 +26,8 @@ def _by_ranks(
     advice: str = Method.advice,
 ) -> Method:
     stages = partial(way, continuize)
-    return Method(partial(curved.last_quantile, stages), reads, False, options, advice, stages)
+    bandwidths = partial(curved.bandwidths, way) if "bandwidth" in options else None
+    return Method(partial(curved.last_quantile, stages), reads, False, options, advice, stages, bandwidths)
 
 
 PLAIN_METHODS = {

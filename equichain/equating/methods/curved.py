@@ -21,11 +21,23 @@ def uniform(name: str, probabilities: Array, scale: ScoreScale, setting: Setting
 
 
 def gaussian(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
-    from equichain.equating.methods.kernel import Gaussian, choose_bandwidth
+    from equichain.equating.methods.kernel import Gaussian
 
-    if name not in setting.bandwidths:
-        setting.bandwidths[name] = setting.bandwidth or choose_bandwidth(probabilities, scale)
     return Gaussian(probabilities, scale, setting.bandwidths[name])
+
+
+def bandwidths(way: Callable[..., Stages], new: Any, reference: Any, setting: Setting) -> dict[str, float]:
+    """The bandwidth of each distribution that `way`, such as `chained`, makes continuous."""
+    from equichain.equating.methods.kernel import choose_bandwidth
+
+    chosen = {}
+
+    def choose(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
+        chosen[name] = setting.bandwidth or choose_bandwidth(probabilities, scale)
+        return Uniform(probabilities, scale)
+
+    way(choose, new, reference, setting)
+    return chosen
 
 
 def direct(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Stages:

@@ -1,6 +1,6 @@
 """What defines an equating method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -24,8 +24,9 @@ class Setting:
     x: Array
     """The scores to convert, as one row."""
     bandwidth: float | None = None
-    bandwidths: dict[str, float] = field(default_factory=dict)
-    """Each distribution's bandwidth. The estimate fills this in, and its replicates keep to it."""
+    """The kernel bandwidth that the plan gives, if it gives one."""
+    bandwidths: Mapping[str, float] = field(default_factory=dict)
+    """Each distribution's bandwidth, as chosen for the observed groups and kept in every replicate."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +45,5 @@ class Method:
     """What to do when the method is undefined for the data."""
     stages: Callable[[Any, Any, Setting], Stages] | None = None
     """For a method that matches percentile ranks."""
+    bandwidths: Callable[[Any, Any, Setting], Mapping[str, float]] | None = None
+    """For a kernel method: chooses `Setting.bandwidths`."""

@@ -1,7 +1,7 @@
 """A method applied to two groups, ready to be evaluated on the data or on any reweighting of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from equichain.equating.curves import Curve, decreases, knots
 from equichain.equating.methods.definition import Method, Setting
 from equichain.equating.methods.secants import secant_factors
 from equichain.equating.samples.distributions import JointSummary, MarginSummary
-from equichain.equating.samples.groups import Group
+from equichain.equating.samples.groups import Group, GroupPart
 from equichain.equating.samples.loglinear import LoglinearSummary, choose_by_aic
 from equichain.equating.samples.moments import MomentSummary, SampleMoments
 from equichain.equating.samples.summaries import Summary
@@ -34,6 +34,15 @@ class Estimator:
     reference: Summary[Any]
 
     @cached_property
+    def fitted_setting(self) -> Setting:
+        """The setting with any kernel bandwidths chosen."""
+        if not self.method.bandwidths:
+            return self.setting
+        with np.errstate(all="ignore"):
+            chosen = self.method.bandwidths(self.new.observed, self.reference.observed, self.setting)
+        return replace(self.setting, bandwidths=chosen)
+
+    @cached_property
     def curve(self) -> Curve:
         """The estimate. It is refused where it is undefined or decreases."""
         values = self.convert(self.new.observed, self.reference.observed)[0]
@@ -47,14 +56,13 @@ class Estimator:
     @cached_property
     def secants(self) -> tuple[Array, Array] | None:
         """For ranks matched in ragged distributions, the factors that steady each group's errors."""
-        self.curve  # noqa: B018  the estimate fixes the bandwidths
-        setting, new, reference = self.setting, self.new, self.reference
+        setting, new, reference = self.fitted_setting, self.new, self.reference
         narrow = setting.bandwidth and setting.bandwidth < NARROW_KERNEL * setting.reference.step
         if not self.method.stages or (isinstance(new, LoglinearSummary) and not narrow):
             return None
         with np.errstate(all="ignore"):
             stages = self.method.stages(new.observed, reference.observed, setting)
-        return secant_factors(stages, 1 / new.group.n + 1 / reference.group.n)
+        return secant_factors(stages, 1 / new.group.effective_n + 1 / reference.group.effective_n)
 
     @property
     def batch(self) -> int:
@@ -63,7 +71,7 @@ class Estimator:
 
     def convert(self, new: Any, reference: Any) -> Array:
         with np.errstate(all="ignore"):
-            return self.method.convert(new, reference, self.setting)
+            return self.method.convert(new, reference, self.fitted_setting)
 
     def varying(self, side: Summary[Any], means: Array, n: Any) -> Array:
         """The link for other values of one group's T, with the other group as observed."""
@@ -73,14 +81,13 @@ class Estimator:
             return self.convert(view, self.reference.observed)
         return self.convert(self.new.observed, view)
 
-    def resampled(self, new_counts: Array, reference_counts: Array) -> Array:
-        """The link for each row of cell counts in the two groups. A replicate that fails is NaN."""
-        self.curve  # noqa: B018  the estimate fixes the bandwidths
-        rows = []
-        for start in range(0, len(new_counts), self.batch):
+    def resampled(self, new_weights: Array, reference_weights: Array) -> Array:
+        """The link for each row of the two groups' cell weights, which add up to their sizes. NaN where it fails."""
+        size, rows = self.curve.size, []
+        for start in range(0, len(new_weights), self.batch):
             batch = slice(start, start + self.batch)
-            values = self.convert(_view(self.new, new_counts[batch]), _view(self.reference, reference_counts[batch]))
-            rows.append(np.broadcast_to(values, (len(new_counts[batch]), values.shape[1])))
+            values = self.convert(_view(self.new, new_weights[batch]), _view(self.reference, reference_weights[batch]))
+            rows.append(np.broadcast_to(values, (len(new_weights[batch]), size)))
         values = np.concatenate(rows)
         return np.where((decreases(values) | ~np.isfinite(values).all(axis=1))[:, None], np.nan, values)
 
@@ -133,6 +140,17 @@ def _summary(
     return MarginSummary(group) if method.reads == "margins" else JointSummary(group)
 
 
+def _check_units(part: GroupPart) -> None:
+    """One unit shows no sampling variation, so its error would come out as 0."""
+    assert part.units
+    if (found := int(part.units.counts @ (part.units.weights.sum(axis=1) > 0))) < 2:
+        unit, column = ("examinee", "weight") if part.sample.clusters is None else ("cluster", "cluster")
+        raise EquatingError(
+            f"the link uses {found} {unit}{'s' * (found != 1)} of {part.sample.name} with a weight above 0, and a "
+            f"standard error needs at least 2. Check that the plan names the right {column} column."
+        )
+
+
 def _check(group: Group, method: Method) -> None:
     fewest = 1 if method.reads == "nothing" else 5 if group.anchor_scale else 2
     if group.n < fewest:
@@ -142,7 +160,10 @@ def _check(group: Group, method: Method) -> None:
         )
     if method.reads == "nothing":
         return
-    for name, scores in (("total", group.total), ("anchor score", group.anchor)):
+    for part in (part for part in group.parts if part.units):
+        _check_units(part)
+    counted = group.weights > 0
+    for name, scores in (("total", group.total[counted]), ("anchor score", group.anchor[counted])):
         if scores.min() == scores.max() and (name == "total" or group.anchor_scale):
             raise EquatingError(
                 f"everyone in {group.name} has the same {name}, so there is no variance to equate with. "

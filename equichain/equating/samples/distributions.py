@@ -40,12 +40,12 @@ class MarginSummary(Summary[Margins]):
     def cost(self) -> int:
         return self.group.scale.size + self.group.anchor_size
 
-    def totals(self, counts: Array) -> Array:
-        total, anchor = (sum_by(counts, column, self.size) for column in self.columns)
+    def totals(self, weights: Array) -> Array:
+        total, anchor = (sum_by(weights, column, self.size) for column in self.columns)
         both: Array = total + anchor
         return both
 
-    def spread(self, rows: slice, matrix: Array) -> Array:
+    def features_times(self, rows: slice, matrix: Array) -> Array:
         product: Array = matrix[self.columns[0][rows]] + matrix[self.columns[1][rows]]
         return product
 
@@ -63,10 +63,10 @@ class JointSummary(Summary[Joint]):
     def cost(self) -> int:
         return len(self.group.counts) + self.group.scale.size
 
-    def totals(self, counts: Array) -> Array:
-        return counts
+    def totals(self, weights: Array) -> Array:
+        return weights
 
-    def spread(self, rows: slice, matrix: Array) -> Array:
+    def features_times(self, rows: slice, matrix: Array) -> Array:
         return matrix[rows]
 
     def view(self, means: Array, n: Any) -> Joint:

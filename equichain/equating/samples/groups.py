@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from equichain.equating.samples.patterns import Sample, count_cells
+from equichain.equating.samples.units import Units
 from equichain.equating.scales import Array, ScoreScale
 
 
@@ -28,11 +29,17 @@ class GroupPart:
     columns: tuple[str, ...]
     cells: Array
     rows: slice
+    units: Units | None
+    """None for a simple random sample, whose units are the examinees in each cell."""
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Cells of total and anchor score, as positions on their scales. With no anchor, `anchor` is all 0."""
+    """Cells of total and anchor score, as positions on their scales. With no anchor, `anchor` is all 0.
+
+    `counts` are examinees. `weights` are their sampling weights, scaled in each sample to add up to its examinees,
+    so pooled samples count by their sizes.
+    """
 
     name: str
     scale: ScoreScale
@@ -40,6 +47,7 @@ class Group:
     total: Array
     anchor: Array
     counts: Array
+    weights: Array
     parts: tuple[GroupPart, ...]
     columns: GroupColumns
 
@@ -56,19 +64,25 @@ class Group:
         scales = samples[0].scales
         shape = [scales[total].size, scales[anchor].size if anchor else 1, 2 if kept else 1]
         parts: list[GroupPart] = []
-        tallies = []
+        counts, weights = [], []
         for sample in samples:
-            counts = sample.counts * sample.patterns[kept] if kept else sample.counts
-            cells, tally = count_cells(sample.cells(columns), counts, prod(shape))
+            # Rows are merged first, so that sums of weights do not depend on columns that the group does not read.
+            seen = sample if sample.simple else sample.select(columns)
+            cells, tally = count_cells(seen.cells(columns), seen.left_in(kept), prod(shape))
             cells, tally = cells[tally > 0], tally[tally > 0]
+            units = (
+                None
+                if sample.simple or not len(cells)
+                else Units.of(seen, columns, kept, match_cells(seen, columns, cells))
+            )
             start = parts[-1].rows.stop if parts else 0
-            parts.append(GroupPart(sample, columns, cells, slice(start, start + len(cells))))
-            tallies.append(tally)
+            parts.append(GroupPart(sample, columns, cells, slice(start, start + len(cells)), units))
+            counts.append(tally)
+            weights.append(units.counts @ units.weights if units else tally)
         totals, anchors, _ = np.unravel_index(np.concatenate([part.cells for part in parts]), shape)
-        name = " + ".join(sample.name for sample in samples)
-        anchor_scale = scales[anchor] if anchor else None
-        counts, roles = np.concatenate(tallies), GroupColumns(total, anchor, kept)
-        return cls(name, scales[total], anchor_scale, totals, anchors, counts, tuple(parts), roles)
+        name, anchor_scale = " + ".join(sample.name for sample in samples), scales[anchor] if anchor else None
+        tallies, roles = (np.concatenate(counts), np.concatenate(weights)), GroupColumns(total, anchor, kept)
+        return cls(name, scales[total], anchor_scale, totals, anchors, *tallies, tuple(parts), roles)
 
     @cached_property
     def n(self) -> int:
@@ -77,6 +91,27 @@ class Group:
     @cached_property
     def frequencies(self) -> Array:
         return np.bincount(self.total, self.counts, self.scale.size)
+
+    @property
+    def weighted_frequencies(self) -> Array:
+        return np.bincount(self.total, self.weights, self.scale.size)
+
+    @property
+    def simple(self) -> bool:
+        return not any(part.units for part in self.parts)
+
+    @cached_property
+    def effective_n(self) -> float:
+        """Kish's (Σw)² / Σw², the number of equally weighted examinees that would be as precise."""
+        if self.simple:
+            return self.n
+        seen = [part.sample.select(part.columns) for part in self.parts]
+        kept = self.columns.kept
+        return float(self.n**2 / sum((each.weights_left_in(kept) ** 2 / each.counts).sum() for each in seen))
+
+    def unit_counts(self, part: GroupPart) -> Array:
+        """How many sampling units of one of its samples have each key, or are in each cell."""
+        return part.units.counts if part.units else self.counts[part.rows]
 
     @property
     def anchor_size(self) -> int:

@@ -23,8 +23,8 @@ class LoglinearSummary(Summary[Joint]):
     def __init__(self, group: Group, degree: int, cross: int) -> None:
         super().__init__(group)
         self.degree, self.cross = degree, cross
-        self.x = _polynomials(group.frequencies, degree)
-        self.v = _polynomials(np.bincount(group.anchor, group.counts, group.anchor_size), degree)
+        self.x = _polynomials(group.weighted_frequencies, degree)
+        self.v = _polynomials(np.bincount(group.anchor, group.weights, group.anchor_size), degree)
         i, j = np.indices((self.x.shape[1], self.v.shape[1])).reshape(2, -1)
         used = (i + j > 0) & ((i * j == 0) | (np.maximum(i, j) <= cross))
         self.i, self.j = i[used], j[used]
@@ -48,7 +48,7 @@ class LoglinearSummary(Summary[Joint]):
     @cached_property
     def aic(self) -> float:
         loss, _ = self._loss(self.coefficients, self.means)
-        return float(2 * self.group.n * loss[0] + 2 * len(self.i))
+        return float(2 * self.group.effective_n * loss[0] + 2 * len(self.i))
 
     @cached_property
     def _fitted(self) -> tuple[Array, Array]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.complex_step import positive
+from equichain.equating.samples.distributions import sum_by
 from equichain.equating.samples.groups import Group, GroupColumns, GroupPart
-from equichain.equating.samples.patterns import Sample
+from equichain.equating.samples.patterns import Sample, scaled_weights
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.scales import Array
 from equichain.errors import StoreError
@@ -16,7 +17,7 @@ from equichain.errors import StoreError
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Columns, with a row for each replicate. Variances divide by n − 1, and are NaN where there is none."""
+    """Columns, with a row for each replicate. Variances divide by Σw (n − 1) / n, and are NaN where there is none."""
 
     mean: Array
     variance: Array
@@ -50,24 +51,29 @@ def sample_moments(sample: Sample, groups: Iterable[GroupColumns]) -> SampleMome
     """The moments of some groups in one sample, as in Zeng, Hanson and Kolen (1994), Table 1.
 
     Each sampling covariance is (E[ab] − E[a]E[b]) / N for centred products a and b. A moment of an anchor that is
-    blank for some examinees is that of the others.
+    blank for some examinees is that of the others. With weights or clusters, it is the sum over sampling units of
+    the product of their influences.
     """
     wanted = {name: (columns, group.kept) for group in groups for name, columns in moment_names(group).items()}
     # A value is summed over its own columns' patterns, so that a column which is added later changes no digit of it.
     values = [_moment(sample.select([*each, *filter(None, [kept])]), each, kept)[0] for each, kept in wanted.values()]
     influences = np.array([_moment(sample, columns, kept)[1] for columns, kept in wanted.values()])
-    return SampleMoments(tuple(wanted), np.array(values), (influences * sample.counts) @ influences.T)
+    if sample.clusters is not None:
+        influences = sum_by(influences * sample.counts, sample.clusters, len(sample.unit_counts))
+    return SampleMoments(tuple(wanted), np.array(values), (influences * sample.unit_counts) @ influences.T)
 
 
 def _moment(sample: Sample, columns: tuple[str, ...], kept: str | None) -> tuple[float, Array]:
-    """One column's mean or two columns' covariance, and how an examinee with each pattern moves it."""
+    """One column's mean or two columns' covariance, and how an examinee in each row moves it."""
     scores = np.array([sample.scores(column) for column in columns])
     counted = np.isfinite(scores).all(axis=0) & (sample.patterns[kept] == 1 if kept else True)
     scores, n = np.where(counted, scores, 0), max(sample.counts @ counted, 1)
-    means = scores @ sample.counts / n
+    weights = scaled_weights(sample.counts * counted, sample.weights)
+    means = scores @ weights / n
     product = (scores - means[:, None]).prod(axis=0) * counted
-    expected = product @ sample.counts / n
-    return means[0] if len(columns) == 1 else expected * n / max(n - 1, 1), (product - expected) * counted / n
+    expected = product @ weights / n
+    value = means[0] if len(columns) == 1 else expected * n / max(n - 1, 1)
+    return value, (product - expected) * (weights / np.maximum(sample.counts, 1)) / n
 
 
 class MomentSummary(Summary[Moments]):
@@ -80,7 +86,7 @@ class MomentSummary(Summary[Moments]):
         super().__init__(group)
         x = group.scale.points[group.total]
         v = group.anchor_scale.points[group.anchor] if group.anchor_scale else np.zeros(len(x))
-        self.centre, self.anchor_centre = group.counts @ x / group.n, group.counts @ v / group.n
+        self.centre, self.anchor_centre = group.weights @ x / group.n, group.weights @ v / group.n
         x, v = x - self.centre, v - self.anchor_centre
         self.features = np.array([x, v, x * x, v * v, x * v]).T
         if moments:

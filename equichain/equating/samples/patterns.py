@@ -1,7 +1,7 @@
 """Samples: counts of distinct score patterns, with any sampling weights and clusters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import Self
@@ -81,6 +81,19 @@ class Sample:
     def n(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def unit_counts(self) -> Array:
+        """How many sampling units each cluster stands for, which is one, or else each row."""
+        return self.counts if self.clusters is None else np.ones(self.clusters.max(initial=-1) + 1, np.int64)
+
+    def left_in(self, kept: str | None) -> Array:
+        """Each row's examinees, or 0 where column `kept` leaves them out."""
+        return self.counts * self.patterns[kept] if kept else self.counts
+
+    def weights_left_in(self, kept: str | None) -> Array:
+        """The total weight of each row's examinees who are left in, scaled so that their mean weight is 1."""
+        return scaled_weights(self.left_in(kept), self.weights)
+
     def scores(self, column: str) -> Array:
         """The column's score in each pattern, or NaN where it is blank."""
         scores: Array = np.append(self.scales[column].points, np.nan)[self.patterns[column]]
@@ -107,25 +120,33 @@ class Sample:
         return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors)
 
     def where(self, kept: Array) -> "Sample":
-        """The examinees whose rows are marked in `kept`."""
-        return replace(
-            self,
-            patterns={column: positions[kept] for column, positions in self.patterns.items()},
-            counts=self.counts[kept],
-            weights=None if self.weights is None else self.weights[kept],
-            clusters=None if self.clusters is None else np.unique(self.clusters[kept], return_inverse=True)[1],
-        )
+        """The examinees whose rows are marked in `kept`. Clusters are dropped if each then has one examinee."""
+        patterns = {column: positions[kept] for column, positions in self.patterns.items()}
+        counts, weights = self.counts[kept], None if self.weights is None else self.weights[kept]
+        clusters = None if self.clusters is None else np.unique(self.clusters[kept], return_inverse=True)[1]
+        if clusters is not None and clusters.max(initial=-1) + 1 == counts.sum():
+            clusters = None
+        return Sample(self.name, self.scales, patterns, counts, self.anchors, weights, clusters)
 
     def _merged(self, scales: Mapping[str, ScoreScale]) -> "Sample":
-        """Clusters are numbered by what they hold. Equal weights, and clusters of one examinee each, are dropped."""
+        """Clusters are numbered by what they hold. Equal weights are dropped."""
         columns = [self.patterns[column] for column in scales]
         levels, ranks = np.unique(np.ones(len(self.counts)) if self.weights is None else self.weights, False, True)
         codes = np.zeros_like(ranks)
-        if clustered := self.clusters is not None and self.clusters.max(initial=-1) + 1 < self.n:
+        if clustered := self.clusters is not None:
             codes = unit_keys(columns, self.counts, self.weights, self.clusters).argsort().argsort()[self.clusters]
         (*rows, ranks, codes), counts = _distinct([*columns, ranks, codes], self.counts)
         weights, clusters = levels[ranks].astype(float) if len(levels) > 1 else None, codes if clustered else None
         return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors, weights, clusters)
+
+
+def scaled_weights(counts: Array, weights: Array | None) -> Array:
+    """Counts times weights, scaled to add up to the counts along the last axis. Zeros if there is no weight."""
+    if weights is None:
+        return counts
+    weighted = counts * weights
+    total = weighted.sum(axis=-1, keepdims=True)
+    return np.asarray(weighted / np.where(total > 0, total, 1) * counts.sum(axis=-1, keepdims=True))
 
 
 def _distinct(columns: Sequence[Array], counts: Array) -> tuple[list[Array], Array]:

@@ -21,7 +21,7 @@ class Summary(ABC, Generic[View]):
 
     @abstractmethod
     def view(self, means: Array, n: Any) -> View:
-        """What methods read, for each row of `means`, from `n` examinees."""
+        """The moments or distributions that a method takes, for each row of `means`, from `n` examinees."""
 
     @property
     def cost(self) -> int:
@@ -33,12 +33,12 @@ class Summary(ABC, Generic[View]):
         """What was chosen from the data, for the record."""
         return {}
 
-    def totals(self, counts: Array) -> Array:
-        """The features summed over examinees, for each row of cell counts."""
-        totals: Array = counts @ self.features
+    def totals(self, weights: Array) -> Array:
+        """The features summed over examinees, for each row of the cells' weights."""
+        totals: Array = weights @ self.features
         return totals
 
-    def spread(self, rows: slice, matrix: Array) -> Array:
+    def features_times(self, rows: slice, matrix: Array) -> Array:
         """The features of some cells, times a matrix."""
         product: Array = self.features[rows] @ matrix
         return product
@@ -46,7 +46,7 @@ class Summary(ABC, Generic[View]):
     @cached_property
     def means(self) -> Array:
         """The observed T, as one row."""
-        return self.totals(self.group.counts[None]) / self.group.n
+        return self.totals(self.group.weights[None]) / self.group.n
 
     @cached_property
     def observed(self) -> View:

@@ -101,11 +101,17 @@ def _covariances(run: Sequence[RunLink], factors: Array, ledger: Ledger) -> Arra
     samples = np.array(ledger.sources.names)[ledger.sources.owners[: factors.shape[-1]]]
     new = np.array([samples == link.fit.influences[0].sample for link in run])
     variances = np.stack([(factors**2 * side).sum(axis=-1) for side in (new, ~new)], axis=-1)
-    sizes = np.array([(link.fit.new.n, link.fit.reference.n) for link in run])
-    two = np.array([len({each.sample for each in link.fit.influences}) > 1 for link in run])
+    sides = [(link.fit.new, link.fit.reference) for link in run]
+    sizes = np.array([[side.units or side.n for side in pair] for pair in sides])
+    simple = np.array([[side.units is None for side in pair] for pair in sides])
+    used = np.array([(True, len({each.sample for each in link.fit.influences}) > 1) for link in run])
+    pools = [
+        np.array([[link.design == design] for link in run]) & used & simple for design in {link.design for link in run}
+    ]
+    # The variance per unit of a weighted or clustered group is its own, so it is pooled with no other group's.
+    pools += [(np.arange(used.size) == k).reshape(used.shape) for k in np.flatnonzero(used & ~simple)]
     ratios = np.ones_like(variances)
-    for design in {link.design for link in run}:
-        groups = np.array([link.design == design for link in run])[:, None] & np.column_stack([two | True, two])
+    for groups in filter(np.any, pools):
         ratios[:, groups] = steadied(variances[:, groups], sizes[groups]) / np.maximum(variances[:, groups], 1e-20)
     scaled = factors * np.sqrt(np.where(new, ratios[..., :1], ratios[..., 1:]))
     covariances: Array = scaled @ scaled.mT

@@ -41,7 +41,7 @@ def pointwise(fit: LinkFit, priors: Sequence[Prior], ledger: Ledger) -> Shrunk:
     tables = rescale(priors, fit.new.scale, fit.reference.scale)
     estimate, weight, mean = empirical_bayes(fit.curve.table, v, *tables)
     function, repaired, conflict = _with_errors(fit, estimate, weight, tables, False, ledger)
-    own_weight, target = float(np.average(weight, weights=fit.new.observed)), Curve(fit.new.scale, mean)
+    own_weight, target = float(np.average(weight, weights=fit.new.frequencies)), Curve(fit.new.scale, mean)
     return function, Shrinkage("pointwise", function.curve, own_weight, target, listed(priors, fit), conflict), repaired
 
 

@@ -1,6 +1,6 @@
 """Carrying a link's errors over to a sample that has changed since the link was fitted.
 
-Ids are not kept, so in each cell the m = min(n_was, n_now) examinees who could be the same people are taken
+Ids are not kept, so of each kind of sampling unit, the m = min(n_was, n_now) that could be the same are taken
 to be. The link keeps its variance, Σ n_was ψ², and its covariance with a link on today's sample is Σ m ψ ψ̄′.
 """
 
@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from equichain.equating.samples.groups import match_cells
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.influences import Effects, Influence, LinkFit
@@ -31,17 +30,14 @@ def _split(influence: Influence, was: Sample, now: Sample | None) -> list[Influe
         return [apart]
     same = np.minimum(before, after)
     share = same / np.maximum(after, 1)
-    shared = replace(_scaled(influence, share), n=int(after.sum()))
+    n, units = round(influence.n * after.sum() / before.sum()), influence.units and int(after.sum())
+    shared = replace(_scaled(influence, share), n=n, units=units)
     return [shared, _scaled(apart, np.sqrt(1 - share * same / before))]
 
 
 def _counts(influence: Influence, sample: Sample) -> Array:
-    rows = match_cells(sample, influence.columns, influence.cells)
-    return np.bincount(rows, sample.counts, len(influence.cells) + 1)[:-1]
+    return np.bincount(influence.rows(sample), sample.unit_counts, len(influence.cells) + 1)[:-1]
 
 
 def _scaled(influence: Influence, factors: Array) -> Influence:
-    def scaled(effects: Effects) -> Effects:
-        return Effects(effects.loadings * factors[:, None], effects.jacobian)
-
-    return replace(influence, delta=scaled(influence.delta), reported=influence.reported and scaled(influence.reported))
+    return influence.changed(lambda effects: Effects(effects.loadings * factors[:, None], effects.jacobian))

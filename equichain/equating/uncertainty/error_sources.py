@@ -5,26 +5,34 @@ Its weights are its *factor*: variances are sums of their squares, and covarianc
 Links that share a sample share its sources, which is all that makes a chain's errors dependent.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from equichain.equating.samples.groups import match_cells
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.influences import Influence
 from equichain.errors import StoreError
 
 
+class SampleSize(NamedTuple):
+    """Degrees of freedom come from the sampling units, and the size that users see from the examinees."""
+
+    units: int
+    examinees: int
+
+
 class ErrorSources:
-    """Numbers the sources as they are needed, and remembers who owns each."""
+    """Numbers the sources as they are needed, and keeps their owners: the sample or prior term that each comes from."""
 
     def __init__(self) -> None:
         self.names: list[str] = []
-        self.sizes: list[int | None] = []
-        """Each owner's examinees, or None for a prior term."""
+        self.sizes: list[SampleSize | None] = []
+        """Each owner's size, or None for a prior term."""
         self.width = 0
         self._owners = np.zeros(64, dtype=np.intp)
 
-    def owner(self, name: str, size: int | None) -> int:
+    def owner(self, name: str, size: SampleSize | None) -> int:
         self.names.append(name)
         self.sizes.append(size)
         return len(self.names) - 1
@@ -43,19 +51,20 @@ class ErrorSources:
 
 
 class SampleSources:
-    """One sample's sources: an orthonormal basis for the functions of its patterns that links have used."""
+    """One sample's sources: an orthonormal basis for the functions of its sampling units that links have used."""
 
     def __init__(self, sample: Sample, sources: ErrorSources) -> None:
         self.sample, self.sources = sample, sources
-        self.owner = sources.owner(sample.name, sample.n)
-        self.roots = np.sqrt(sample.counts)[:, None]
-        self.basis = np.zeros((len(sample.counts), 0))
+        self.counts = sample.unit_counts
+        self.owner = sources.owner(sample.name, SampleSize(int(self.counts.sum()), sample.n))
+        self.roots = np.sqrt(self.counts)[:, None]
+        self.basis = np.zeros((len(self.counts), 0))
         self.columns = np.zeros(0, dtype=np.intp)
 
     def factor(self, influence: Influence, loadings: Array) -> Array:
         """The factor of a link's loadings over `columns`, which grow if the link needs new sources."""
-        rows = match_cells(self.sample, influence.columns, influence.cells)
-        if self.sample.counts @ (rows < len(influence.cells)) != influence.n:
+        rows = influence.rows(self.sample)
+        if self.counts @ (rows < len(influence.cells)) != (influence.units or influence.n):
             raise StoreError(f"A stored link was fitted to other data than {self.sample.name} now has.")
         padded = np.concatenate([loadings, np.zeros((1, loadings.shape[1]))])
         loadings = padded.take(rows, axis=0) * self.roots

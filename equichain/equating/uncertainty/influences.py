@@ -1,7 +1,7 @@
-"""A fitted link: its values, and how each examinee moves them."""
+"""A fitted link: its values, and how each sampling unit moves them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,20 +11,22 @@ from equichain.equating.complex_step import jacobian
 from equichain.equating.curves import Curve, knots
 from equichain.equating.flags import Flag, flags_at, no_flags
 from equichain.equating.methods.estimators import Estimator
-from equichain.equating.samples.groups import Group, GroupPart
+from equichain.equating.samples.groups import Group, GroupPart, match_cells
 from equichain.equating.samples.loglinear import LoglinearSummary
+from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.summaries import Summary
+from equichain.equating.samples.units import keys_of, places_in
 from equichain.equating.scales import Array, ScoreScale
 
-SMALL_SAMPLE = 200  # below this the delta method is too small, and `se` takes the jackknife
+SMALL_SAMPLE = 200  # with fewer sampling units the delta method is too small, and `se` takes the jackknife
 SPARSE_TAIL = 5  # a tail is sparse where fewer examinees than this are at or beyond the score
 
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """An examinee in cell k moves the link's knots by `loadings[k] @ jacobian`.
+    """A sampling unit of kind k moves the link's values at its knots by `loadings[k] @ jacobian`.
 
-    The variance that a sample adds is the sum of those moves' squares over its examinees.
+    The variance that a sample adds is the sum of those moves' squares over its units.
     """
 
     loadings: Array
@@ -33,7 +35,12 @@ class Effects:
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    """How one sample's `n` examinees move a link. `cells` index the cross-table of the sample's `columns`."""
+    """How the sampling units of one sample, with `n` examinees in the link, move the link.
+
+    Units that are alike in the sample's `columns` share a row of the effects, and `cells` identifies each row's units.
+    If `units` is None they are examinees, and `cells` index the cross-table of `columns`. Otherwise `cells` are
+    `Units.keys`, which serve for any number of columns, for weights and for clusters.
+    """
 
     sample: str
     n: int
@@ -42,15 +49,40 @@ class Influence:
     delta: Effects
     reported: Effects | None
     """What `se` takes in place of `delta`: a small sample's jackknife, or a ragged link's secants."""
+    units: int | None = field(default=None, kw_only=True)
+    """How many sampling units the link uses."""
+    kept: str | None = field(default=None, kw_only=True)
+    """With `units`, any column that is 1 for the examinees who are left in."""
+
+    def rows(self, sample: Sample) -> Array:
+        """The row of effects for each of `sample.unit_counts`, or one past the last for a unit that has none."""
+        if self.units is not None:
+            return places_in(self.cells, keys_of(sample, self.columns, self.kept))
+        if sample.clusters is None:
+            return match_cells(sample, self.columns, self.cells)
+        return np.full(len(sample.unit_counts), len(self.cells))
+
+    def changed(self, change: Callable[[Effects], Effects]) -> "Influence":
+        """The influence with one change made to both kinds of effects."""
+        return replace(self, delta=change(self.delta), reported=self.reported and change(self.reported))
 
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """One group's totals: how many examinees earned each, and how many the smoothing model expects."""
+    """One group's totals: how many examinees earned each, and the weight that the smoothing model expects there."""
 
     scale: ScoreScale
     observed: Array
     fitted: Array | None
+    weighted: Array | None = field(default=None, kw_only=True)
+    """The sampling weight at each total, which adds up to `n`. None for a simple random sample."""
+    units: int | None = field(default=None, kw_only=True)
+    """How many sampling units the group has. None for a simple random sample."""
+
+    @property
+    def frequencies(self) -> Array:
+        """The distribution that was equated: weighted, if the group has weights."""
+        return self.observed if self.weighted is None else self.weighted
 
     @property
     def n(self) -> int:
@@ -58,11 +90,11 @@ class Side:
 
     @property
     def mean(self) -> float:
-        return float(self.observed @ self.scale.points / self.n)
+        return float(self.frequencies @ self.scale.points / self.n)
 
     @property
     def sd(self) -> float:
-        return float(np.sqrt(self.observed @ (self.scale.points - self.mean) ** 2 / max(self.n - 1, 1)))
+        return float(np.sqrt(self.frequencies @ (self.scale.points - self.mean) ** 2 / max(self.n - 1, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +126,10 @@ def _fit(name: str, estimator: Estimator) -> LinkFit:
 
 
 def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
-    """ψ(k) = J (F_k − T) / N for each sample in the group, centred on that sample's own mean."""
+    """ψ(k) = J (F_k − T) / N, times the examinee's weight and summed within each unit, for each sample in the group.
+
+    F is centred on that sample's own mean.
+    """
     if estimator.method.reads == "nothing":
         return []
     group = summary.group
@@ -102,11 +137,15 @@ def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
     left, right = _factored(derivatives)
     influences = []
     for part in group.parts:
-        counts = group.counts[part.rows]
-        if n := int(counts.sum()):
-            delta = Effects(_centred(summary.spread(part.rows, left), counts) / group.n, right)
-            reported = _corrected(estimator, summary, part, delta)
-            influences.append(Influence(part.sample.name, n, part.columns, part.cells, delta, reported))
+        if n := int(group.counts[part.rows].sum()):
+            loadings = _centred(summary.features_times(part.rows, left), group.weights[part.rows]) / group.n
+            delta = Effects(part.units.weights @ loadings if part.units else loadings, right)
+            influence = Influence(
+                part.sample.name, n, part.columns, part.cells, delta, _corrected(estimator, summary, part, delta)
+            )
+            if units := part.units:
+                influence = replace(influence, cells=units.keys, units=int(units.counts.sum()), kept=group.columns.kept)
+            influences.append(influence)
     return influences
 
 
@@ -127,21 +166,33 @@ def _factored(derivatives: Array) -> tuple[Array, Array]:
 def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects | None:
     if estimator.method.stages and (secants := estimator.secants):
         return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new])
-    small = summary.group.counts[part.rows].sum() < SMALL_SAMPLE
+    small = summary.group.unit_counts(part).sum() < SMALL_SAMPLE
     return _jackknife(estimator, summary, part, delta) if small else None
 
 
 def _jackknife(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects:
-    """Leave out one examinee of each cell. Where the link is then undefined, the delta method stands in."""
-    group = summary.group
-    counts, n = group.counts[part.rows], group.n
-    features = summary.spread(part.rows, np.eye(summary.means.shape[1]))
-    means = np.where(np.abs(totals := summary.means * n - features) < 1e-11, 0, totals) / (n - 1)
-    batches = np.array_split(means, -(-len(means) // estimator.batch))
-    moves = estimator.curve.values - np.concatenate([estimator.varying(summary, rows, n - 1) for rows in batches])
+    """Leave out one sampling unit of each kind. Where the link is then undefined, the delta method stands in."""
+    counts, (means, n) = summary.group.unit_counts(part), _without_each_unit(summary, part)
+    batches = np.array_split(np.arange(len(means)), -(-len(means) // estimator.batch))
+    moves = estimator.curve.values - np.concatenate([estimator.varying(summary, means[k], n[k]) for k in batches])
     failed = ~np.isfinite(moves).all(axis=1, keepdims=True)
-    moves = np.where(failed, delta.loadings @ delta.jacobian * (n / (n - 1)), moves)
+    moves = np.where(failed, delta.loadings @ delta.jacobian * (summary.group.n / n), moves)
     return Effects(_centred(moves, counts) * np.sqrt(1 - 1 / counts.sum()), np.eye(moves.shape[1]))
+
+
+def _without_each_unit(summary: Summary[Any], part: GroupPart) -> tuple[Array, Array]:
+    """The group's T and size, with a row for each unit left out. The rest of its sample is scaled to mean weight 1."""
+    group, sums = summary.group, summary.means * summary.group.n
+    if units := part.units:
+        weights = np.zeros((len(units.keys), len(group.weights)))
+        weights[:, part.rows] = units.weights.toarray()
+        own, weight, size = summary.totals(weights), weights.sum(axis=1, keepdims=True), units.sizes[:, None]
+        rest = (units.counts @ own - own) / (units.counts @ weight - weight)
+        sums, n = sums - own + (weight - size) * rest, group.n - size
+    else:
+        sums = sums - summary.features_times(part.rows, np.eye(sums.shape[1]))
+        n = np.full((len(sums), 1), group.n - 1)
+    return np.where(np.abs(sums) < 1e-11, 0, sums) / n, n
 
 
 def _centred(values: Array, counts: Array) -> Array:
@@ -152,14 +203,17 @@ def _centred(values: Array, counts: Array) -> Array:
 def _side(summary: Summary[Any]) -> Side:
     group = summary.group
     fitted = summary.observed.total[0] * group.n if isinstance(summary, LoglinearSummary) else None
-    return Side(group.scale, group.frequencies, fitted)
+    if group.simple:
+        return Side(group.scale, group.frequencies, fitted)
+    units = int(sum(group.unit_counts(part).sum() for part in group.parts))
+    return Side(group.scale, group.frequencies, fitted, weighted=group.weighted_frequencies, units=units)
 
 
 def _settings(estimator: Estimator) -> dict[str, float]:
     settings = {"weight": estimator.setting.weight} if "weight" in estimator.method.options else {}
     for role, summary in (("new", estimator.new), ("reference", estimator.reference)):
         settings |= {f"{role} {name}": value for name, value in summary.settings.items()}
-    return settings | {f"{role} bandwidth": value for role, value in estimator.setting.bandwidths.items()}
+    return settings | {f"{role} bandwidth": value for role, value in estimator.fitted_setting.bandwidths.items()}
 
 
 def _flags(estimator: Estimator) -> Array:
@@ -198,7 +252,4 @@ def _then(first: LinkFit, second: LinkFit) -> LinkFit:
 
 
 def _mapped(influence: Influence, matrix: Array) -> Influence:
-    def moved(effects: Effects) -> Effects:
-        return Effects(effects.loadings, effects.jacobian @ matrix.T)
-
-    return replace(influence, delta=moved(influence.delta), reported=influence.reported and moved(influence.reported))
+    return influence.changed(lambda effects: Effects(effects.loadings, effects.jacobian @ matrix.T))

@@ -1,6 +1,6 @@
 """The general delta method for any plan.
 
-With ψ_s(k) the sum, over the links that use sample s, of an examinee's effect on the final conversion, the
+With ψ_s(k) the sum, over the links that use sample s, of a sampling unit's effect on the final conversion, the
 variance is Σ_s Σ_k n_k ψ_s(k)². That is Equation 4 of Zeng, Hanson and Kolen (1994). A form's errors are
 built from its reference forms' errors, so their cost does not grow with the number of routes.
 """
@@ -16,7 +16,7 @@ from equichain.equating.estimates import Estimate, Function, Jacobians
 from equichain.equating.samples.distributions import sum_by
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
-from equichain.equating.uncertainty.error_sources import ErrorSources, SampleSources
+from equichain.equating.uncertainty.error_sources import ErrorSources, SampleSize, SampleSources
 from equichain.equating.uncertainty.influences import LinkFit
 
 Kind = Literal["delta", "independent", "reported"]
@@ -33,12 +33,12 @@ class Spread:
     variance: Array
     variances: Array
     names: list[str]
-    sizes: list[int | None]
+    sizes: list[SampleSize | None]
 
     @property
     def freedom(self) -> Array:
         """Satterthwaite's degrees of freedom, (Σ v_s)² / Σ (v_s² / (N_s − 1)). Prior terms count as known."""
-        noise = self.variances**2 @ np.array([1 / max(n - 1, 1) if n else 0 for n in self.sizes])
+        noise = self.variances**2 @ np.array([1 / max(size.units - 1, 1) if size else 0 for size in self.sizes])
         freedom: Array = np.divide(self.variance**2, noise, out=np.full(len(noise), np.inf), where=noise > 0)
         return freedom
 
@@ -71,15 +71,17 @@ class Ledger:
         self._priors: dict[str, Array] = {}
         self._tables: dict[tuple[str, Kind], Array] = {}
         # The examinees who count, in the samples of which some are left out.
-        self._link_sizes: dict[str, dict[str, int]] = {}
-        self._table_sizes: dict[str, dict[str, int]] = {}
+        self._link_sizes: dict[str, dict[str, SampleSize]] = {}
+        self._table_sizes: dict[str, dict[str, SampleSize]] = {}
 
     def add(self, fit: LinkFit) -> None:
         """Take in a link that the plan does not have, such as another method's."""
         self._links[fit.name] = self._link_blocks(fit)
-        counted = [{each.sample: each.n} for each in fit.influences if each.n < self.samples[each.sample].n]
-        if counted:
-            self._link_sizes[fit.name] = _fewest(counted)
+        partial = [each for each in fit.influences if each.n < self.samples[each.sample].n]
+        if partial:
+            self._link_sizes[fit.name] = _fewest(
+                [{each.sample: SampleSize(each.units or each.n, each.n)} for each in partial]
+            )
 
     def forget(self, form: str) -> None:
         """Free a conversion's factors. They are rebuilt if they are needed again."""
@@ -124,7 +126,7 @@ class Ledger:
             sizes = [size and fewer.get(name, size) for name, size in zip(names, sizes, strict=True)]
         return Spread(variance(curve, factor), variances, names, sizes)
 
-    def _sizes(self, jacobians: Jacobians) -> dict[str, int]:
+    def _sizes(self, jacobians: Jacobians) -> dict[str, SampleSize]:
         """A sample is as large as the smallest part of it that the function's own chain uses."""
         inherited = [self._table_sizes.get(form, {}) for form in jacobians.tables]
         return _fewest(inherited + [self._link_sizes.get(name, {}) for name in jacobians.links])
@@ -197,8 +199,8 @@ def _at_every_score(curve: Curve, sums: Array) -> Array:
     return variances
 
 
-def _fewest(sizes: list[dict[str, int]]) -> dict[str, int]:
-    fewest: dict[str, int] = {}
+def _fewest(sizes: list[dict[str, SampleSize]]) -> dict[str, SampleSize]:
+    fewest: dict[str, SampleSize] = {}
     for name, n in (item for each in sizes for item in each.items()):
         fewest[name] = min(n, fewest.get(name, n))
     return fewest

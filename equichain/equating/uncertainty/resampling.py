@@ -8,7 +8,7 @@ import numpy as np
 from equichain.equating.curves import Curve, knots
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.groups import Group, GroupPart, match_cells
-from equichain.equating.samples.patterns import Sample
+from equichain.equating.samples.patterns import Sample, scaled_weights
 from equichain.equating.scales import Array
 
 
@@ -18,15 +18,20 @@ def generator(seed: int, name: str) -> np.random.Generator:
 
 
 def draw(sample: Sample, reps: int, random: np.random.Generator) -> Array:
-    """Each pattern's count in `reps` samples of the same size, drawn with replacement."""
-    patterns = len(sample.counts)
-    if sample.n > 12 * patterns:
-        return random.multinomial(sample.n, sample.counts / sample.n, reps).astype(float)
+    """Each row's count in `reps` samples of as many sampling units as the sample has, drawn with replacement."""
+    counts = _draw_units(sample.unit_counts, reps, random)
+    return counts if sample.clusters is None else counts[:, sample.clusters] * sample.counts
+
+
+def _draw_units(observed: Array, reps: int, random: np.random.Generator) -> Array:
+    patterns, n = len(observed), int(observed.sum())
+    if n > 12 * patterns:
+        return random.multinomial(n, observed / n, reps).astype(float)
     # With few examinees to a pattern, drawing them one by one is quicker than a binomial for each pattern.
-    pattern_of, counts = np.repeat(np.arange(patterns), sample.counts), np.empty((patterns, reps))
-    for rows in batches(reps, max(1, 32_000 // sample.n)):
+    pattern_of, counts = np.repeat(np.arange(patterns), observed), np.empty((patterns, reps))
+    for rows in batches(reps, max(1, 32_000 // n)):
         size = rows.stop - rows.start
-        drawn = (pattern_of * size).take(random.integers(sample.n, size=(size, sample.n)))
+        drawn = (pattern_of * size).take(random.integers(n, size=(size, n)))
         drawn += np.arange(size)[:, None]
         counts[:, rows] = np.bincount(drawn.ravel(), minlength=size * patterns).reshape(patterns, size)
     return counts.T
@@ -38,14 +43,8 @@ def batches(count: int, size: int) -> Iterator[slice]:
 
 def replicate_link(legs: Sequence[Estimator], draws: Mapping[str, Array]) -> Curve:
     """The link in each replicate of its samples' pattern counts. A replicate that fails is NaN."""
-    curves = [
-        Curve(
-            leg.setting.new,
-            leg.resampled(_cell_counts(leg.new.group, draws), _cell_counts(leg.reference.group, draws)),
-        )
-        for leg in legs
-    ]
-    return follow(curves)
+    weights = ([_cell_weights(side.group, draws) for side in (leg.new, leg.reference)] for leg in legs)
+    return follow([Curve(leg.setting.new, leg.resampled(*both)) for leg, both in zip(legs, weights, strict=True)])
 
 
 def follow(curves: Sequence[Curve]) -> Curve:
@@ -56,14 +55,16 @@ def follow(curves: Sequence[Curve]) -> Curve:
     return Curve(curves[0].scale, values)
 
 
-def _cell_counts(group: Group, draws: Mapping[str, Array]) -> Array:
-    counts = [_part_counts(part, draws[part.sample.name]) for part in group.parts]
+def _cell_weights(group: Group, draws: Mapping[str, Array]) -> Array:
+    counts = [_part_weights(part, draws[part.sample.name]) for part in group.parts]
     return np.concatenate(counts, axis=1) if len(counts) > 1 else counts[0]
 
 
-def _part_counts(part: GroupPart, counts: Array) -> Array:
+def _part_weights(part: GroupPart, counts: Array) -> Array:
     from scipy.sparse import csc_array  # slow to import
 
     rows = match_cells(part.sample, part.columns, part.cells)
+    if part.sample.weights is not None:
+        counts = scaled_weights(counts * (rows < len(part.cells)), part.sample.weights)
     merge = csc_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), shape=(len(part.cells) + 1, len(rows)))
     return np.asarray(merge @ counts.T)[:-1].T

@@ -46,9 +46,9 @@ class AnchorStatistics:
 def anchor_group(group: Group) -> AnchorGroup:
     assert group.anchor_scale
     scores = np.array([group.scale.points[group.total], group.anchor_scale.points[group.anchor]])
-    means = scores @ group.counts / group.n
+    means = scores @ group.weights / group.n
     centred = scores - means[:, None]
-    (total, cross), (_, anchor) = np.round((centred * group.counts) @ centred.T / max(group.n - 1, 1), 14).tolist()
+    (total, cross), (_, anchor) = np.round((centred * group.weights) @ centred.T / max(group.n - 1, 1), 14).tolist()
     correlation = cross / sqrt(total * anchor) if total * anchor else 0.0
     share = group.anchor_scale.span / group.scale.span
     return AnchorGroup(group.name, group.n, float(means[1]), sqrt(anchor), correlation, share)

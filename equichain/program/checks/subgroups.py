@@ -76,7 +76,7 @@ def subgroup_findings(link: str, differences: Sequence[SubgroupDifference], limi
 
 
 def _fit(program: Program, link: Link, samples: Mapping[str, Sample]) -> LinkFit | None:
-    sizes = [sample.counts @ sample.patterns[link.kept] if link.kept else sample.n for sample in samples.values()]
+    sizes = [sample.left_in(link.kept).sum() for sample in samples.values()]
     try:
         return fitting.fit(program.plan, link, samples) if min(sizes) >= FEWEST_EXAMINEES else None
     except EquatingError:
@@ -90,7 +90,7 @@ def _difference(
     excess = _variance(fit, Ledger(samples, lambda _: fit, program.estimate)) - _variance(whole, program.ledger)
     known = (fit.flags | whole.flags) & Flag.NO_ERROR == 0
     gap, se = fit.curve.table - whole.curve.table, np.sqrt(np.maximum(excess, 0))
-    weights = whole.new.observed * known if whole.new.observed[known].any() else whole.new.observed
+    weights = whole.new.frequencies * known if whole.new.frequencies[known].any() else whole.new.frequencies
     rmsd, noise = (float(np.sqrt(np.average(values**2, weights=weights))) for values in (gap, se))
     raw, sizes = fit.curve.scale.points, (fit.new.n, fit.reference.n)
     return SubgroupDifference(column, label, *sizes, raw, gap, np.where(known, se, np.nan), rmsd, noise)
