@@ -1,4 +1,4 @@
-"""A store from elsewhere, whose small files must not swell to fill the memory."""
+"""Limits on the memory that an audit package may take, since small compressed files can decode to huge tables."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""Lineage for the place that a plan names, after a run or a publication. By default there is none."""
+"""Sending OpenLineage events after a run or a publication, if the plan names a place for them."""
 
 from equichain.errors import EquichainError
 from equichain.pipeline.project import Project
@@ -7,7 +7,7 @@ from equichain.storage.records import Entry
 
 
 def send_lineage(project: Project, after: Entry | None) -> str | None:
-    """Send what followed an entry. The work itself is safe in the store, so a failure comes back as a warning."""
+    """Send the events after a log entry. The work is safe in the store, so a failure comes back as a warning."""
     if not (target := project.plan.operations.lineage):
         return None
     from equichain.audit.emitting import emit

@@ -10,9 +10,7 @@ from typing import Any
 
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import (
-    data_quality_assertions_dataset as assertions,
-)
-from openlineage.client.facet_v2 import (
+    data_quality_assertions_dataset,
     dataset_version_dataset,
     documentation_job,
     input_statistics_input_dataset,
@@ -34,12 +32,12 @@ PRODUCER = f"urn:equichain:{installed('equichain')}"
 
 def events(history: History, since: int = 0) -> list[RunEvent]:
     """The events of the entries after number `since`. The same entry always gives the same run ids."""
-    entries = []
+    entries, before = [], None
     for _, entry in log.entries(history.store, history.entry):
-        entries.append(entry)
         if entry.number <= since:
+            before = entry
             break
-    before = entries.pop() if entries and entries[-1].number <= since else None
+        entries.append(entry)
     return [
         event
         for earlier, entry in pairwise([before, *reversed(entries)])
@@ -106,7 +104,7 @@ def _inputs(program: str, version: Version) -> Iterator[InputDataset]:
 
 def _administration(program: str, data: StoredAdministration) -> InputDataset:
     results = [
-        assertions.Assertion(
+        data_quality_assertions_dataset.Assertion(
             each["type"],
             each["success"],
             name=each["rule"],
@@ -114,11 +112,9 @@ def _administration(program: str, data: StoredAdministration) -> InputDataset:
         )
         for each in data.validation["expectations"]
     ]
+    quality = data_quality_assertions_dataset.DataQualityAssertionsDatasetFacet(results, producer=PRODUCER)
     size = input_statistics_input_dataset.InputStatisticsInputDatasetFacet(data.summary["examinees"], producer=PRODUCER)
-    facets = {
-        "dataQualityAssertions": assertions.DataQualityAssertionsDatasetFacet(results, producer=PRODUCER),
-        "inputStatistics": size,
-    }
+    facets = {"dataQualityAssertions": quality, "inputStatistics": size}
     digests = " ".join(data.sources.values())
     return InputDataset(**_dataset(program, f"administrations/{data.name}", digests), inputFacets=facets)
 

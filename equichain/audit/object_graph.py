@@ -15,7 +15,11 @@ _LOG_KINDS = ("entry", "register", "snapshot", "publication")
 
 
 class ObjectGraph:
-    """`faults` says what is wrong with each bad object. `records` has the sound ones that name conversions."""
+    """Rehashes objects and follows their references, for `verify`.
+
+    `faults` says what is wrong with each bad object, and `roles` what each object is, in words. `records` has the
+    sound log entries, registers, snapshots and publications.
+    """
 
     def __init__(self, files: Backend, follow: Follow = refs_in) -> None:
         self.files, self.follow = files, follow

@@ -23,7 +23,7 @@ _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticErro
 
 
 class Package:
-    """`store` reads the package's records as a store that cannot be written."""
+    """An open audit package. `store` reads its records as a store that cannot be written."""
 
     def __init__(self, location: str, bag: Bag) -> None:
         self.location, self.bag, self.files = location, bag, _Records(location, bag)
@@ -73,7 +73,7 @@ class Package:
 
 @contextmanager
 def open_package(path: Path) -> Iterator[Package]:
-    """Digests show no fault in records that were made up whole, so whatever those break is reported here."""
+    """Open a package. Forged records can have correct digests, so any error that they cause is a `StoreError`."""
     with open_archive(path) as archive:
         try:
             yield Package(str(path), Bag(str(path), archive))

@@ -31,7 +31,7 @@ def label(version: Version) -> str:
 
 
 def cut_steps(history: History, version: Version) -> dict[str, Ref]:
-    """A version's cuts as it was signed or drafted and, if those have changed or it was given again, as they are."""
+    """The stored raw cuts and pass rates of a version: at "signing", and at the "last run" if those differ."""
     steps = {"signing" if version.number else "last run": version.cuts}
     if version.number and history.snapshot.forms.get(version.form) == version.ref and version.state == "published":
         steps["last run"] = None if (now := history.snapshot.cuts.get(version.form)) == version.cuts else now
@@ -81,9 +81,8 @@ class Readable:
     def _plan_files(self) -> Iterator[tuple[str, bytes]]:
         latest = self.history.inputs
         yield "equating.toml", _toml(latest.setup.plan)
-        self._plans[latest.ref] = "equating.toml"
         for inputs in (version.inputs for version in self.versions):
-            if inputs.ref not in self._plans and inputs.setup.plan == latest.setup.plan:
+            if inputs.setup.plan == latest.setup.plan:
                 self._plans[inputs.ref] = "equating.toml"
             elif inputs.ref not in self._plans:
                 self._plans[inputs.ref] = f"plans/{inputs.ref.digest[:12]}.toml"

@@ -84,7 +84,7 @@ def _column(name: str, raw: Array, stored: Array, again: Array) -> Iterator[str]
 
 
 def _moments_behind(version: Version) -> Iterable[StoredMoments]:
-    """Those that its links and their priors were computed from, and its run's for the form's own administrations."""
+    """The stored moments that a version's links and priors used, and those of the form's own administrations."""
     inputs = version.inputs
     names = [
         name for name in (*version.data, *inputs.plan.administrations_of[version.form]) if name in inputs.setup.moments

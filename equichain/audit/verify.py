@@ -38,7 +38,7 @@ _NO_CONVERSION = "No publication or current draft is known to rest on it."
 
 @dataclass(frozen=True)
 class Verification:
-    """`head` is the digest of the last log entry, and `witnessed` the number of the entry given as a head."""
+    """What `verify` found. `head` is the last log entry's digest. `witnessed` is the entry that `--head` matched."""
 
     problems: list[Problem]
     objects: int = 0
@@ -59,7 +59,7 @@ def verify(store: Store, head: str | None = None) -> Verification:
 
 
 def verify_at(location: str, head: str | None = None) -> Verification:
-    """The same, for a store that may be too damaged to open. Where there is none, that is an error."""
+    """Every problem in a store that may be too damaged to open. Where there is no store, that is an error."""
     with suppress(Damage):
         Store(location)
     files = open_backend(location)
@@ -107,7 +107,7 @@ _NO_HEAD_FILE = f"There is no {HEAD}, so only --head can show whether the log ha
 
 
 class _Conversions:
-    """The publications and the last run's drafts, by the objects that they start from."""
+    """Finds which publications and current drafts a damaged object affects."""
 
     def __init__(self, graph: ObjectGraph, chain: dict[int, Ref]) -> None:
         self.graph, self.last = graph, chain.get(max(chain, default=0))
@@ -204,9 +204,7 @@ def _log_problems(
             yield Problem(slot(number), f"is not the entry that the next one, or {HEAD}, names", EVERY)
         elif ref not in graph.faults and graph.record(ref, "entry").get("number") != number:
             yield Problem(slot(number), f"does not point to entry {number}", EVERY)
-    if head_ref not in chain.values() and (
-        head_ref or (graph.files.exists(HEAD) and not _pointer(graph.files, HEAD))
-    ):
+    if head_ref not in chain.values() and (head_ref or (graph.files.exists(HEAD) and not _pointer(graph.files, HEAD))):
         yield Problem(HEAD, "names an entry that is not in the log" if head_ref else "is damaged", EVERY)
 
 

@@ -1,24 +1,22 @@
 """The program on which `compare`, `drift` and `bootstrap` work. They store nothing."""
 
-from pathlib import Path
-
+from equichain.cli.options import ProgramPaths
 from equichain.cli.output import note, print_table
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.flows.order import current_state
-from equichain.pipeline.project import open_project
 from equichain.program.needs import require_arrived
 from equichain.program.program import Program
 from equichain.storage.csv_text import Columns
 
 
-def program_for(plan_path: Path, store_url: str | None, form: str) -> Program:
+def program_for(paths: ProgramPaths, form: str) -> Program:
     """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
-    project = open_project(plan_path, store_url)
+    project = paths.open_project()
     project.plan.require_form(form)
     state = current_state(project)
     require_arrived(project.plan, form, state.waiting)
     if not state.steps:
-        if form in state.status.changed:
+        if form in state.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
         return state.stored.program
     from equichain.program.loading import load_samples, load_tables

@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from equichain.audit.verify import Verification
-from equichain.cli.output import as_columns, counted, paragraph, print_json, print_table
+from equichain.cli.options import ProgramPaths
+from equichain.cli.output import as_columns, paragraph, print_json, print_table
 from equichain.errors import StoreError
+from equichain.report.words import counted
 from equichain.storage.store import MARKER
 
 if TYPE_CHECKING:
     from equichain.audit.reproduce import Reproduction
 
 
-def store_location(given: Path | None, plan_path: Path, store_url: str | None) -> str | None:
+def store_location(given: Path | None, paths: ProgramPaths) -> str | None:
     """The store that is meant, or None if the argument is a package."""
-    if given and store_url:
+    if given and paths.store_url:
         raise click.UsageError("Give a package or --store, not both.")
     if not given:
-        return store_url or str(plan_path.parent / "store")
+        return paths.store_url or str(paths.plan.parent / "store")
     return str(given) if (given / MARKER).is_file() or (given / "objects").is_dir() else None
 
 

@@ -53,8 +53,13 @@ def write_result(
 
 
 def as_columns(rows: Iterable[Mapping[str, Any]], names: Sequence[str]) -> dict[str, list[Any]]:
-    listed = list(rows)
-    return {name: [row.get(name) for row in listed] for name in names}
+    rows = list(rows)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def frame_columns(frame: Any) -> Columns:
+    """The columns of a pandas data frame."""
+    return {str(name): column.to_numpy() for name, column in frame.items()}
 
 
 def print_json(value: Any) -> None:
@@ -83,14 +88,6 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
 
 def note(text: str) -> None:
     click.echo(paragraph(text), err=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def printable(text: str) -> str:

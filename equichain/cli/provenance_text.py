@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.cli.output import as_columns, paragraph, text_table
 from equichain.equating.chain.conversions import CAVEAT
+from equichain.report.words import counted, listed
 
 SHARES_SHOWN = 15
 

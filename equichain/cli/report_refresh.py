@@ -12,7 +12,7 @@ from equichain.report.report_file import NAME, refresh
 
 
 def refresh_report(project: Project, just_run: bool = False) -> None:
-    """A failure is told and is no error, since the command's own work is done."""
+    """Renew report.html. A failure is only a note, since the command's own work is done."""
     state = None
     with suppress(EquichainError):
         state = None if just_run else current_state(project)

@@ -1,6 +1,6 @@
 """Examinees' scores as text, CSV, JSON or a workbook, a batch of rows at a time.
 
-Everyone with one raw score has the same cells after `id` and `row`. So each such outcome is formatted once, by the
+Everyone with one raw score has the same cells after `id` and `row`. So each distinct row is formatted once, by the
 code that formats every other table, and only the ids and row numbers are formatted for each examinee.
 """
 
@@ -79,7 +79,7 @@ def _text(scores: Scores) -> Iterator[bytes]:
 
 
 def _lines(scores: Scores, parts: Parts, endings: list[str]) -> Iterator[bytes]:
-    """Each examinee's own parts, followed by the ending of their outcome."""
+    """Each examinee's id and row number, followed by the ending that is shared by everyone with their score."""
     for start in range(0, len(scores.rows), BATCH_ROWS):
         batch = slice(start, start + BATCH_ROWS)
         own = parts(None if scores.ids is None else scores.ids[batch], pa.array(scores.rows[batch]).cast(pa.string()))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields
 from typing import Any
 
-from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.cli.output import as_columns, paragraph, text_table
 from equichain.publishing.changes import Changes, Move
+from equichain.report.words import counted, listed
 from equichain.storage.records import Entry
 
 MOVES_SHOWN = 12

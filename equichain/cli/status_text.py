@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from equichain.cli.output import as_columns, counted, listed, paragraph, print_json, print_table, text_table
+from equichain.cli.output import as_columns, paragraph, print_json, print_table, text_table
 from equichain.cli.summary import print_attention, print_warnings
 from equichain.pipeline.steps import UPSTREAM
 from equichain.publishing.program_state import ProgramState
+from equichain.report.words import counted, listed, methods
 from equichain.storage.stored_steps import STAGES
 
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
@@ -38,11 +39,8 @@ def print_status(state: ProgramState, output_format: str) -> None:
         print_table(as_columns(joined, list(rows[0])), "csv")
     else:
         click.echo(f"{plan.name}, on the scale of form {plan.base}\n")
-        click.echo(
-            text_table(
-                {name.replace("_", " "): cells for name, cells in as_columns(rows, _COLUMNS).items() if any(cells)}
-            )
-        )
+        columns = as_columns(rows, _COLUMNS)
+        click.echo(text_table({name.replace("_", " "): cells for name, cells in columns.items() if any(cells)}))
         print_warnings(state, list(plan.forms))
         print_attention(state)
         click.echo("\n" + "\n".join(_to_do(state)))
@@ -50,13 +48,10 @@ def print_status(state: ProgramState, output_format: str) -> None:
 
 def _row(state: ProgramState, form: str) -> dict[str, Any]:
     plan, signed = state.plan, state.history.publications.get(form)
-    if form not in plan.forms:
-        links = "no longer in the plan"
+    if form in plan.forms:
+        links = methods(state.plan_in_use.links_of[form], " + ") or ("base" if form == plan.base else "given table")
     else:
-        methods = [
-            link.method + f" ({link.shrink})" * bool(link.shrink) for link in state.status.in_use.plan.links_of[form]
-        ]
-        links = " + ".join(methods) or ("base" if form == plan.base else "given table")
+        links = "no longer in the plan"
     return {
         "form": form,
         "state": state.of(form),
@@ -87,6 +82,6 @@ def _to_do(state: ProgramState) -> list[str]:
         lines.append(
             paragraph("A step is reused after all if the step upstream of it gives the same values as before.")
         )
-    if unsure := [form for form in state.status.still_valid if form in state.status.unchecked]:
-        lines.append(paragraph(f"It would then check whether the past of {listed(unsure)} has changed."))
+    if unchecked := [form for form in state.still_valid if form in state.unchecked]:
+        lines.append(paragraph(f"It would then check whether the past of {listed(unchecked)} has changed."))
     return lines

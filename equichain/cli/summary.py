@@ -10,10 +10,11 @@ from typing import Any
 import click
 import numpy as np
 
-from equichain.cli.output import as_columns, counted, listed, paragraph, text_table
+from equichain.cli.output import as_columns, paragraph, text_table
 from equichain.pipeline.project import Project
 from equichain.publishing.deleted_files import missing_files
 from equichain.publishing.program_state import ProgramState
+from equichain.report.words import counted, listed
 from equichain.storage.history import History
 from equichain.storage.versions import Version
 
@@ -76,7 +77,7 @@ def print_attention(state: ProgramState) -> None:
         lines.append(f"Kept: the stored data of {kept} are in use, and the changed files are set aside.")
     lines += [f"Removed: {' '.join(state.history.removal(form))}" for form in state.removed]
     lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in state.holds.items()]
-    if state.status.changed:
+    if state.changed:
         lines.append(
             "Published tables stay in force. `equichain diff` shows what would move. Then use `equichain publish FORM "
             "--supersede` or `equichain keep`, with --by and --reason, or put back what was changed."

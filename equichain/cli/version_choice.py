@@ -1,16 +1,13 @@
 """Choosing which of a form's conversions a command is about."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import click
 
+from equichain.cli.options import ProgramPaths
 from equichain.cli.output import note
 from equichain.cli.summary import awaited
 from equichain.errors import EquichainError, HeldError, PlanError
-from equichain.flows.order import current_state
-from equichain.pipeline.digests import READING_STAGES
-from equichain.pipeline.project import open_project, open_store
 from equichain.publishing.ownership import OtherProgram
 from equichain.publishing.program_state import ProgramState
 from equichain.storage.form_states import REMOVED
@@ -19,19 +16,19 @@ from equichain.storage.store import Damage
 from equichain.storage.versions import Version
 
 
-def chosen_version(plan_path: Path, store_url: str | None, form: str, draft: bool, number: int | None) -> Version:
+def chosen_version(paths: ProgramPaths, form: str, draft: bool, number: int | None) -> Version:
     """A publication needs only the store. A draft is checked against the plan and files. Notes say what is amiss."""
     if draft and number is not None:
         raise click.UsageError("Give --draft or --version, not both.")
-    history = History(open_store(plan_path, store_url))
+    history = History(paths.open_store())
     if number is not None or (form in history.publications and not draft):
-        return published_version(history, form, number, _state_if_possible(plan_path, store_url))
-    if not plan_path.exists() and history.entry:
+        return published_version(history, form, number, _state_if_possible(paths))
+    if not paths.plan.exists() and history.entry:
         history.require_form(form)
         if version := history.draft(form):
-            note(f"There is no {plan_path}, so this is the last run's draft, unchecked.")
+            note(f"There is no {paths.plan}, so this is the last run's draft, unchecked.")
             return replace(version, state="outdated")
-    state = current_state(open_project(plan_path, store_url))
+    state = paths.current_state()
     state.plan.require_form(form)
     if version := state.draft(form):
         if version.state == "outdated":
@@ -43,13 +40,16 @@ def chosen_version(plan_path: Path, store_url: str | None, form: str, draft: boo
         raise PlanError(
             f"Form {form} is waiting for {', '.join(awaited(state, name) for name in state.waiting[form])}."
         )
-    if form in state.status.still_valid.keys() - state.status.unchecked:
+    if form in state.confirmed_valid:
         raise PlanError(f"Form {form} is published and its past is unchanged, so it has no draft. Leave out --draft.")
     raise PlanError(f"Form {form} has no draft yet. Use `equichain run` first.")
 
 
 def published_version(history: History, form: str, number: int | None, state: ProgramState | None) -> Version:
-    """Judged by `found`, or else by the last run. Damage to the drafts does not keep a publication from being read."""
+    """A publication, with notes if it is held or removed: by `state`, or without one by the last run.
+
+    Damage to the drafts does not keep a publication from being read.
+    """
     version = history.published(form, number)
     if version.state == "superseded":
         note(f"Version {number} of form {form} has been superseded.")
@@ -61,7 +61,7 @@ def published_version(history: History, form: str, number: int | None, state: Pr
             return replace(version, state=REMOVED)
         if reasons := (state or history).holds.get(form):
             note(f"This table stays in force, but form {form} is held. {' '.join(reasons)} See `equichain diff`.")
-        elif state and form in state.status.unchecked and _files_changed(state):
+        elif state and form in state.unchecked and any(not step.only_for_software for step in state.files_to_read):
             note(
                 "This table is in force, but files, or how the plan reads them, have changed since the last run. "
                 f"Use `equichain run` to see whether that holds form {form}."
@@ -71,21 +71,17 @@ def published_version(history: History, form: str, number: int | None, state: Pr
     return replace(version, state="published")
 
 
-def _state_if_possible(plan_path: Path, store_url: str | None) -> ProgramState | None:
+def _state_if_possible(paths: ProgramPaths) -> ProgramState | None:
     """A publication is printed without a sound plan, but never for another program's."""
-    if not plan_path.exists():
+    if not paths.plan.exists():
         return None
     try:
-        return current_state(open_project(plan_path, store_url))
+        return paths.current_state()
     except OtherProgram:
         raise
     except EquichainError as error:
         note(f"The publication was not checked against the plan and files. {error}")
         return None
-
-
-def _files_changed(state: ProgramState) -> bool:
-    return any(step.stage in READING_STAGES and not step.only_for_software for step in state.steps)
 
 
 def exit_status(version: Version) -> int:

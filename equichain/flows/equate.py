@@ -63,7 +63,7 @@ def flow_result(final: State[Any]) -> ProgramState | Exception:
 
 
 def publish_clean(project: Project, plan_path: Path) -> list[str]:
-    """The plan and files are looked at again first, since an edit or a copy may have begun after the run did."""
+    """The plan and files are checked again first, since an edit or a copy may have begun after the run did."""
     published: list[str] = []
     while project.plan.operations.publish == "clean":
         state = current_state(project)
@@ -88,10 +88,8 @@ def _fail(error: Exception, program: str, project: Project | None) -> State[Any]
     message = safe_message(error)
     if isinstance(error, DataError) and project:
         # The plan's own words for the files are safe. The rest of the error may quote an examinee's values.
-        files, lines = (
-            dict.fromkeys(each.file for each in project.plan.administrations.values()),
-            str(error).splitlines(),
-        )
+        files = dict.fromkeys(each.file for each in project.plan.administrations.values())
+        lines = str(error).splitlines()
         if named := [file for file in files if file and any(line.startswith(file) for line in lines)]:
             message = f"Refused: {', '.join(named)}. `equichain run` in a terminal gives the rows and the fix."
     events.emit("failed", program, message)

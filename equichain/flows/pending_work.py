@@ -1,18 +1,23 @@
-"""Whether a program needs a run. Importing this loads nothing of Prefect."""
+"""Finding which programs need a run, for `portfolio` and `serve`. Importing this loads nothing of Prefect."""
 
+import math
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from equichain.errors import HeldError
 from equichain.flows.order import current_state
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.pipeline.project import open_project
 from equichain.publishing.attention import Attention, clean_drafts
 from equichain.publishing.file_settling import Arriving, still_arriving
 
+LONGEST_PAUSE = 120
+
 
 @dataclass(frozen=True)
 class PendingWork:
     needs_run: bool
-    """Whether a run is called for."""
     attention: Attention | None = None
     """None if the plan or the store cannot be read."""
     arriving: Arriving | None = None
@@ -26,7 +31,7 @@ class PendingWork:
 
 
 def pending_work(program: ProgramFolder) -> PendingWork:
-    """What a run would find. A program that cannot even be looked at has work to do: its run will say what is wrong."""
+    """What a run would find. A program that cannot be read needs a run, which will say what is wrong."""
     try:
         state = current_state(open_project(program.plan, program.store))
         needs_run = not state.recorded or bool(clean_drafts(state))
@@ -34,3 +39,36 @@ def pending_work(program: ProgramFolder) -> PendingWork:
         return PendingWork(needs_run, Attention.of(state), arriving, state.plan.name)
     except Exception as error:  # noqa: BLE001 - one bad program must not stop the others
         return PendingWork(True, error=repr(error))
+
+
+@dataclass(frozen=True)
+class ProgramOutcome:
+    """A program's line in the output of `portfolio`. `state` is as Prefect names it, such as Completed or Held."""
+
+    program: str
+    state: str
+    message: str
+    exit_status: int = 0
+    ran: bool = False
+
+
+def programs_to_run(
+    programs: Sequence[ProgramFolder], say: Callable[[str], None]
+) -> tuple[list[ProgramFolder], list[ProgramOutcome]]:
+    """The programs that need a run, and the outcome of each of the others. It waits a little for new files."""
+    seen = {program: pending_work(program) for program in programs}
+    settling = {program: pending.arriving.seconds for program, pending in seen.items() if pending.arriving}
+    if pause := max((seconds for seconds in settling.values() if seconds <= LONGEST_PAUSE), default=0):
+        say(f"Waiting {math.ceil(pause)} s, to be sure that new files are whole…")
+        time.sleep(pause)
+        seen |= {program: pending_work(program) for program in settling}
+    changed, outcomes = [], []
+    for program, pending in seen.items():
+        if pending.arriving:
+            outcomes.append(ProgramOutcome(program.label, "AwaitingFile", pending.arriving.reason))
+        elif pending.needs_run or not pending.attention:
+            changed.append(program)
+        else:
+            status = HeldError.exit_status if pending.attention.holds else 0
+            outcomes.append(ProgramOutcome(program.label, pending.attention.name, pending.attention.message, status))
+    return changed, outcomes

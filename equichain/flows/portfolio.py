@@ -16,8 +16,7 @@ from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
 from equichain.flows.equate import equate, flow_result
-from equichain.flows.pending_work import pending_work
-from equichain.flows.sweep import ProgramOutcome
+from equichain.flows.pending_work import ProgramOutcome, pending_work
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.tasks import events
 from equichain.tasks.markdown import table

@@ -43,12 +43,8 @@ def verify(location: str) -> str:
     """Rehash one store, and say how it is."""
     from equichain.audit.verify import verify_at
 
-    verification = verify_at(location)
-    if verification.lines:
-        more = ["`equichain verify` lists the rest."] * (len(verification.lines) > PROBLEMS_SHOWN)
-        raise StoreError(" ".join([*verification.lines[:PROBLEMS_SHOWN], *more]))
-    return (
-        f"Sound: {verification.objects:,} objects. The head of its log is {verification.head}."
-        if verification.head
-        else "Empty."
-    )
+    result = verify_at(location)
+    if result.lines:
+        more = ["`equichain verify` lists the rest."] * (len(result.lines) > PROBLEMS_SHOWN)
+        raise StoreError(" ".join([*result.lines[:PROBLEMS_SHOWN], *more]))
+    return f"Sound: {result.objects:,} objects. The head of its log is {result.head}." if result.head else "Empty."

@@ -1,4 +1,4 @@
-"""Where a program stands, in the terms that an operator needs. Importing this loads nothing of Prefect."""
+"""Whether a program needs a person, and which drafts may be published without one. This loads nothing of Prefect."""
 
 import datetime
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from equichain.publishing.program_state import ProgramState
 
 @dataclass(frozen=True)
 class Attention:
+    """What a run tells an operator, through Prefect's state, events and artifacts: holds and overdue files."""
+
     states: dict[str, str]
     """Each form's state."""
     holds: dict[str, list[str]]
@@ -31,7 +33,7 @@ class Attention:
 
     @property
     def name(self) -> str:
-        """The name of the run's final state."""
+        """The name of the flow run's final state in Prefect."""
         waiting = "waiting" in self.states.values()
         return "Held" if self.holds else "Overdue" if self.overdue else "Waiting" if waiting else "Completed"
 

@@ -1,8 +1,9 @@
-"""A conversion's basis: what it means, whatever code computes it and however its files are saved.
+"""A conversion's basis: the settings and data that define it, whatever code computes it and however files are saved.
 
-The past of a published form has changed when its basis has. So nothing here may depend on later
-administrations, on cuts, on the limits of checks or on the program's name. Publications hold these entries,
-which makes them part of the store's format.
+It is a dictionary with an entry for each link, administration and prior, and a few for the form as a whole. A
+published form is held when its basis changes; messages then say that "its past has changed". So nothing here may
+depend on later administrations, on cuts, on the limits of checks or on the program's name. Publications store these
+entries, which makes them part of the store's format.
 """
 
 from collections.abc import Collection, Mapping
@@ -18,7 +19,7 @@ _FROZEN_IF_SET = ("scoring", "blanks")
 
 
 def basis_of(resolved: ResolvedInputs, form: str, frozen_priors: Mapping[str, Collection[str]]) -> Basis:
-    """The form's own part, without that of the forms it rests on. `frozen_priors` are those that publishing fixed."""
+    """The basis of a form's own links. `frozen_priors` has, by link, the priors that a publication was signed with."""
     plan, given, links = resolved.plan, resolved.plan.forms[form], resolved.plan.links_of[form]
     layout = {"base": plan.base, "scores": [given.min, given.max, given.step], "given": bool(given.conversion)}
     basis: Basis = {LAYOUT: layout | {"links": {link.label: link_layout(plan, link) for link in links}}}
@@ -40,7 +41,7 @@ def basis_of(resolved: ResolvedInputs, form: str, frozen_priors: Mapping[str, Co
 
 
 def differences(now: Basis, was: Basis, *accepted: Basis) -> Basis:
-    """The entries of `now` that are neither what they were nor something accepted. One that has gone is None."""
+    """The entries of `now` that match neither `was` nor a change that was `accepted`. A removed entry is None."""
     return {
         name: now.get(name)
         for name in was | now

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from equichain.equating.chain.conversions import decide
 from equichain.equating.scales import Array
 from equichain.pipeline.steps import CODE, LIBRARY
 from equichain.publishing.basis import describe, differences
 from equichain.storage.records import FormRecord
-from equichain.storage.stored_steps import StoredAdministration
 from equichain.storage.versions import Version
 
 
@@ -81,9 +81,7 @@ def changes(before: Version, after: Version) -> Changes:
         before=_name(before),
         after=_name(after),
         inputs=list(_inputs(before.record, after.record)) or _software(before, after),
-        files=[
-            _file(name, before.data[name], each) for name, each in after.data.items() if _differs(name, before, after)
-        ],
+        files=list(_file_changes(before, after)),
         largest_move=float(np.abs(new["equated"] - old["equated"]).max(initial=0)),
         moves=_moves(old, new, examinees),
         outcomes=[
@@ -112,12 +110,10 @@ def _software(before: Version, after: Version) -> list[str]:
     return ["Its inputs are the same. It was computed by other software."] if other else []
 
 
-def _differs(name: str, before: Version, after: Version) -> bool:
-    return name in before.data and before.record.basis[f"data:{name}"] != after.record.basis[f"data:{name}"]
-
-
-def _file(name: str, before: StoredAdministration, after: StoredAdministration) -> FileChange:
-    return FileChange(name, before.sources, after.sources, before.summary["examinees"], after.summary["examinees"])
+def _file_changes(before: Version, after: Version) -> Iterator[FileChange]:
+    for name, now in after.data.items():
+        if (was := before.data.get(name)) and before.record.basis[f"data:{name}"] != after.record.basis[f"data:{name}"]:
+            yield FileChange(name, was.sources, now.sources, was.summary["examinees"], now.summary["examinees"])
 
 
 def _moves(old: dict[str, Array], new: dict[str, Array], examinees: Array) -> list[Move]:
@@ -135,34 +131,32 @@ def _cut_changes(
     scale, earlier_scale = after.inputs.plan.scale, before.inputs.plan.scale
     if not (scale and earlier_scale):
         return
-    date, same_scale = (
-        after.inputs.plan.administrations[name].date,
-        before.record.basis["scale"] == after.record.basis["scale"],
-    )
+    date = after.inputs.plan.administrations[name].date
+    same_scale = before.record.basis["scale"] == after.record.basis["scale"]
     earlier_cuts = (scale if same_scale else earlier_scale).cuts_on(date)
     for cut, score in scale.cuts_on(date).items():
         earlier = earlier_cuts.get(cut, score)
         was, now = old["reported"] >= earlier, new["reported"] >= score
+        raw_cut_before, passed_before = _at_cut(before, name, cut, earlier)
+        raw_cut_after, pass_after = _at_cut(after, name, cut, score)
         yield CutChange(
             administration=name,
             cut=cut,
-            raw_cut_before=_raw_cut(before, earlier),
-            raw_cut_after=_raw_cut(after, score),
+            raw_cut_before=raw_cut_before,
+            raw_cut_after=raw_cut_after,
             examinees=after.inputs.data[name].summary["examinees"],
             now_pass=int(counts @ (now & ~was)),
             now_fail=int(counts @ (was & ~now)),
-            passed_before=_passed(before, name, earlier),
-            pass_after=_passed(after, name, score) or 0,
+            passed_before=passed_before,
+            pass_after=pass_after or 0,
         )
 
 
-def _raw_cut(version: Version, score: float) -> float | None:
-    table = version.conversion.columns
-    return min(table["raw"][table["reported"] >= score].tolist(), default=None)
-
-
-def _passed(version: Version, name: str, score: float) -> int | None:
-    administration = version.inputs.plan.administrations.get(name)
-    if name not in version.inputs.data or not administration or administration.form != version.form:
-        return None
-    return int(version.inputs.data[name].summary["frequencies"] @ (version.conversion.columns["reported"] >= score))
+def _at_cut(version: Version, name: str, cut: str, score: float) -> tuple[float | None, int | None]:
+    """A version's raw cut, and how many of an administration pass by it: None if they did not take its form then."""
+    assert version.reporting
+    conversion, inputs = version.conversion, version.inputs
+    taken = name in inputs.data and name in inputs.plan.administrations_of[version.form]
+    counts = np.array(inputs.data[name].summary["frequencies"]) if taken else np.ones_like(conversion.columns["raw"])
+    decision = decide(conversion, version.reporting, name, counts, cut, score)
+    return decision.raw_cut, round(decision.pass_rate * decision.n) if taken else None

@@ -1,4 +1,4 @@
-"""Which two conversions of a form to compare."""
+"""Choosing the two conversions of a form that `equichain diff` compares."""
 
 from equichain.errors import HeldError
 from equichain.publishing.changes import Changes, changes
@@ -10,10 +10,10 @@ from equichain.storage.versions import Version
 
 
 def held_changes(state: ProgramState) -> list[Changes]:
-    """Each published form whose past has changed against its draft, and each later draft against its last."""
-    plan, affected = state.plan, set(state.status.changed)
-    if state.status.unchecked:
-        raise _run_first(min(state.status.unchecked))
+    """What would move in each published form whose data or settings changed, and in the drafts that rest on it."""
+    plan, affected = state.plan, set(state.changed)
+    if state.unchecked:
+        raise _run_first(min(state.unchecked))
     for form in plan.order:
         if form not in state.waiting and not affected.isdisjoint(plan.references[form]):
             affected.add(form)
@@ -21,7 +21,7 @@ def held_changes(state: ProgramState) -> list[Changes]:
 
 
 def latest_change(state: ProgramState, form: str, start: int | None = None, end: int | None = None) -> list[Changes]:
-    """A version or the newest conversion, against another version or the conversion before it, if there is one."""
+    """Compare version `start` with `end`, by default the newest conversion with the one before. Empty if none is."""
     history = state.history
     if form not in history.publications:
         state.plan.require_form(form)
@@ -37,7 +37,7 @@ def latest_change(state: ProgramState, form: str, start: int | None = None, end:
 
 
 def _newest(state: ProgramState, form: str) -> Version:
-    if form in state.history.publications and form not in state.status.changed and form not in state.status.unchecked:
+    if form in state.confirmed_valid or form in state.removed:
         return state.history.published(form)
     if missing := state.waiting.get(form):
         reasons = " ".join(state.holds.get(form, ()))
@@ -61,9 +61,8 @@ def _earlier_draft(history: History, draft: Version) -> Version | None:
         if entry.action == "run" and entry.snapshot:
             snapshot = store.get(entry.snapshot, Snapshot)
             if ref := snapshot.forms.get(draft.form):
-                version = Version(
-                    store, ref, history.inputs_of(snapshot.setup), snapshot.cuts.get(draft.form), "outdated"
-                )
+                inputs = history.inputs_of(snapshot.setup)
+                version = Version(store, ref, inputs, snapshot.cuts.get(draft.form), "outdated")
                 if version.errors.record.facts["digest"] != table:
                     return version
     return None

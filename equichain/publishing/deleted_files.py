@@ -1,4 +1,4 @@
-"""What happens when a file has been deleted. Its going never changes a published form's past."""
+"""Using stored data in place of deleted files, so that deleting a file never holds a published form."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,7 +46,7 @@ def stand_in(project: Project, publications: Publications, name: str) -> StoredA
 
 
 def _published_reading(publications: Publications, plan: Plan, name: str) -> StoredAdministration | None:
-    """The last reading of an administration, if it took a published form or a publication reads or learns from it."""
+    """An administration as last ingested, if it took a published form, or a publication's link or prior uses it."""
     found = publications.readings(name) if publications.forms_using[name] else _behind_priors(publications, name)
     if found or plan.administrations[name].form in publications.records:
         last = publications.last_run
@@ -71,7 +71,7 @@ def checked_collateral(publications: Publications, tables: StoredTables | None, 
     """
     if not tables or tables.pending or not (absent := [file for file in tables.sources if not tables.sources[file]]):
         return tables
-    kept = publications.history.register.kept.values()
+    kept = publications.kept.values()
     for earlier, used in _tables_used(publications):
         gone = [file for file in absent if earlier.sources.get(file)]
         lost = (used & earlier.collateral.keys()) - tables.collateral.keys()

@@ -1,4 +1,4 @@
-"""The conversion in use for each form during a pass: its valid publication, or the draft that the steps add up to."""
+"""Each form's conversion during a run: its publication if that is still valid, or else a draft made of its steps."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,7 @@ from equichain.storage.stored_steps import PENDING, StoredChain, StoredChecks, S
 
 
 class Conversions:
-    """It starts with the publications that are still valid. The pass then adds a draft for each form in `to_draft`."""
+    """Starts with the publications that are still valid. The run calls `add_draft` for each form in `to_draft`."""
 
     def __init__(self, status: PublicationStatus) -> None:
         self._status, valid, publications = status, status.still_valid, status.publications
@@ -24,7 +24,7 @@ class Conversions:
         self.waiting = waiting(plan, lambda name, link: name in data and was_read_for(data[name], plan, link), valid)
         self.to_draft = [form for form in plan.order if form not in valid and form not in self.waiting]
         self.records = dict(valid)
-        """Each form's record, but for a draft with a step that is pending."""
+        """Each form's record. In a dry run, a draft that needs a new step has none."""
         self.refs = {form: publications.history.publications[form].record for form in valid}
         self.errors = {form: StoredErrors(store, record.steps["errors"]) for form, record in valid.items()}
         self.stored = StoredProgram(
@@ -47,7 +47,7 @@ class Conversions:
         as_written = {link.label: now.plan.link[link.label] for link in links}
         basis = basis_of(used, form, {})
         basis |= {f"link:{label}": link_settings(now.plan, link) for label, link in as_written.items()}
-        planned = basis_of(now, form, self._status.publications.frozen_priors(now.plan, form))
+        planned = self._status.planned_basis(form)
         self.records[form] = FormRecord(
             form=form,
             links={label: written(link) for label, link in as_written.items()},
@@ -66,5 +66,5 @@ class Conversions:
 
 
 def refs_of(steps: Mapping[str, StoredStep]) -> dict[str, Ref]:
-    """The records of the steps that are done."""
+    """The reference to each step's stored record, leaving out the steps that a dry run has not done."""
     return {name: step.ref for name, step in steps.items() if not step.pending}

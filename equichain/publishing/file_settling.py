@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from equichain.pipeline.project import Project
 from equichain.pipeline.steps import DATA, NEW
 from equichain.pipeline.tables import table_files
 from equichain.program.needs import own_administrations
@@ -20,20 +22,27 @@ from equichain.schemas.operations import Operations
 
 @dataclass(frozen=True)
 class Arriving:
+    """A file that may still be being copied, so that a run should wait."""
+
     reason: str
     seconds: float = 0
     """How much longer it must be left alone, if that is all."""
 
 
+def input_files(project: Project, administrations: Iterable[str]) -> set[Path]:
+    """The files that a run reads for some administrations, and for the plan's given tables and collateral."""
+    own = (file for name in administrations for file in source_spec(project.plan, name).files)
+    return {project.folder / file for file in (*own, *table_files(project))}
+
+
 def still_arriving(state: ProgramState, plan_path: Path) -> Arriving | None:
-    """Why a file may not be whole, if any may not be among those that are new, changed or about to be published."""
+    """Why a run should wait, if a file that is new, changed or about to be published may not be whole yet."""
     plan, folder = state.plan, state.project.folder
     changed = [step for step in state.steps if NEW in step.reasons or DATA in step.reasons]
     names = {step.subject for step in changed if step.stage == "ingest"}
     names.update(name for form in clean_drafts(state) for name in own_administrations(plan, form))
     data = {folder / file for name in names if (file := plan.administrations[name].file)}
-    others = {folder / file for name in names for file in source_spec(plan, name).files}
-    others |= {plan_path, *(folder / file for file in table_files(state.project))}
+    others = {plan_path, *input_files(state.project, names)}
     doubts = [doubt for path in sorted(data | others) if (doubt := _doubt(path, path in data, plan.operations))]
     reason = " ".join(doubt.reason for doubt in doubts[:3]) + " Other files wait too." * (len(doubts) > 3)
     return Arriving(reason, max(doubt.seconds for doubt in doubts)) if doubts else None
@@ -57,7 +66,7 @@ def _doubt(path: Path, is_data: bool, operations: Operations) -> Arriving | None
 def _open_for_writing(second: int) -> set[str]:
     """The files that are open for writing on this machine, as far as this user may know. Only Linux tells.
 
-    The answer is kept for the given second, so that a sweep asks once for many files.
+    The answer is kept for the given second, so that one scan of the processes serves many files.
     """
     paths: set[str] = set()
     for process in psutil.process_iter() if psutil.LINUX else ():

@@ -3,11 +3,13 @@
 import shlex
 
 from equichain.errors import HeldError, PlanError
-from equichain.pipeline.digests import READING_STAGES
 from equichain.pipeline.project import Project
 from equichain.publishing.basis import LAYOUT, describe
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.publication_status import BasisChange
+from equichain.publishing.publications import Publications
 from equichain.publishing.signing import signature
+from equichain.schemas.plan import Plan
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Basis, Register
@@ -19,13 +21,13 @@ def keep(state: ProgramState, form: str | None, by: str, reason: str) -> dict[st
     Only these very changes are set aside: another edit holds the forms again.
     """
     by, reason = signature("--by", by), signature("--reason", reason)
-    records, before = state.status.publications.records, state.history.register
-    entries = _set_aside(state, _kept_forms(state, form))
+    publications = Publications(state.history)
+    entries = _set_aside(state.plan, state.changed, _forms_to_keep(state, publications, form))
     changes = {
-        name: [describe(entry, records[name].basis.get(entry), now) for entry, now in changed.items()]
+        name: [describe(entry, publications.records[name].basis.get(entry), now) for entry, now in changed.items()]
         for name, changed in entries.items()
     }
-    kept = before.kept | {name: before.kept.get(name, {}) | changed for name, changed in entries.items()}
+    kept = publications.kept | {name: publications.kept.get(name, {}) | changed for name, changed in entries.items()}
     _record(state.history, "keep", {"changes": changes}, by, reason, kept)
     return changes
 
@@ -44,36 +46,34 @@ def withdraw(project: Project, form: str | None, by: str, reason: str) -> list[s
     return forms
 
 
-def _kept_forms(state: ProgramState, form: str | None) -> list[str]:
-    plan, status = state.plan, state.status
+def _forms_to_keep(state: ProgramState, publications: Publications, form: str | None) -> list[str]:
+    plan = state.plan
     if form:
         plan.require_form(form)
     chain = plan.chain(form) if form else list(plan.order)
-    if any(step.stage in READING_STAGES for step in state.steps):
+    if state.files_to_read:
         raise HeldError(
             "Files or the software have changed since the last run. Use `equichain run` and `equichain diff` first."
         )
-    if not (forms := [name for name in chain if name in status.changed]):
+    if not (forms := [name for name in chain if name in state.changed]):
         raise PlanError(f"The past of {f'form {form} has not' if form else 'no published form has'} changed.")
     for name in forms:
-        record, remedy = status.publications.records[name], f"`equichain publish {shlex.quote(name)} --supersede`"
-        if LAYOUT in status.changed[name].entries:
+        remedy = f"`equichain publish {shlex.quote(name)} --supersede`"
+        if LAYOUT in state.changed[name].entries:
             raise HeldError(
                 f"Form {name} cannot be kept: the plan gives it another base, score range or set of links, so later "
                 f"forms could not chain through its table. Restore those in the plan, or use {remedy}."
             )
-        for reference, trace in record.rests_on.items():
-            if status.publications.records[reference].trace != trace:
-                raise HeldError(
-                    f"Form {name} cannot be kept: it rests on a version of form {reference} that has been superseded, "
-                    f"and one scale cannot hold both. Use {remedy}."
-                )
+        if superseded := publications.superseded_references(name):
+            raise HeldError(
+                f"Form {name} cannot be kept: it rests on a version of form {superseded[0]} that has been superseded, "
+                f"and one scale cannot hold both. Use {remedy}."
+            )
     return forms
 
 
-def _set_aside(state: ProgramState, forms: list[str]) -> dict[str, Basis]:
+def _set_aside(plan: Plan, changed: dict[str, BasisChange], forms: list[str]) -> dict[str, Basis]:
     """Stored data are kept for every form that reads them, and a link for every form that learns from it."""
-    plan, changed = state.plan, state.status.changed
     shared: set[str] = set()
     for entry in (entry for form in forms for entry in changed[form].entries):
         kind, _, subject = entry.partition(":")

@@ -1,4 +1,4 @@
-"""Where a program stands after a pass over its steps: each form's state, and the record that a run leaves of it."""
+"""What a run did or would do: each form's state, and the record that the run leaves in the store."""
 
 import datetime
 from contextlib import suppress
@@ -8,7 +8,7 @@ from typing import Any
 
 from equichain.pipeline import digests
 from equichain.pipeline.project import Project
-from equichain.pipeline.steps import StepCache
+from equichain.pipeline.steps import Redo, StepCache
 from equichain.program.checks.findings import Finding
 from equichain.publishing.drafts import Conversions, refs_of
 from equichain.publishing.publication_status import PublicationStatus
@@ -18,12 +18,15 @@ from equichain.storage.form_states import form_state, held_forms
 from equichain.storage.history import History
 from equichain.storage.records import Record, Rekeys, Setup, Snapshot
 from equichain.storage.store import Damage, ref_of
-from equichain.storage.stored_steps import StoredChecks
+from equichain.storage.stored_steps import StoredChecks, StoredScoring
 from equichain.storage.versions import Version
 
 
 class ProgramState:
-    """The program as its plan and files now have it, as far as the steps that are done can tell."""
+    """The result of `run_steps` or `current_state`, which commands print and `publish`, `keep` and `score` act on.
+
+    After `current_state`, which does no step, a form that needs new steps has no entry in `records` or `drafts`.
+    """
 
     def __init__(
         self,
@@ -34,33 +37,44 @@ class ProgramState:
         files_missing: list[str],
     ) -> None:
         self.project, self.plan, self.store, self.status = project, project.plan, project.store, status
-        self.history, self._last_run, self._cache = status.publications.history, status.publications.last_run, steps
+        self._publications, self._cache, self._files = status.publications, steps, status.now.data
+        self.history, self._last_run = self._publications.history, self._publications.last_run
+        self.still_valid, self.changed, self.unchecked = status.still_valid, status.changed, status.unchecked
+        self.confirmed_valid = self.still_valid.keys() - self.unchecked
+        """Published forms are `still_valid` or `changed`. A valid one is `unchecked` until its files are read."""
+        self.plan_in_use = status.in_use.plan
+        """The plan, with each valid publication's links as they were signed."""
         self.steps, self.reused = steps.redone, steps.reused
         """The steps that were done or, after a dry run, that `run` would do; and the others' subjects, by stage."""
         self.waiting, self.stored = conversions.waiting, conversions.stored
         self.records, self.refs, self.cuts = conversions.records, conversions.refs, dict(steps.refs["cuts"])
         """For each form that has a conversion: its record, that record's name, and its cuts step."""
-        self.drafts = {form: record for form, record in self.records.items() if form not in status.still_valid}
+        self.drafts = {form: record for form, record in self.records.items() if form not in self.still_valid}
         self.files_missing = files_missing
-        """Administrations whose files have gone since something was published from them. The stored data stand in."""
+        """Administrations whose files were deleted after a publication used them. The stored data stand in."""
         self.removed = [form for form in self.history.publications if form not in self.plan.forms]
         """Published forms that are no longer in the plan."""
 
     @property
     def files_set_aside(self) -> list[str]:
         """Administrations whose stored data are in use, in place of a changed file."""
-        files = refs_of(self.status.now.data)
+        files = refs_of(self._files)
         return [name for name, ref in refs_of(self.status.in_use.data).items() if ref != files[name]]
+
+    @property
+    def files_to_read(self) -> list[Redo]:
+        """The steps that must read a file again: it has changed since the last run, or the plan or software has."""
+        return [step for step in self.steps if step.stage in digests.READING_STAGES]
 
     @cached_property
     def holds(self) -> dict[str, list[str]]:
-        """Each held form, and why. Where a step that would tell is pending, the last run's word stands."""
-        undecided = (self.plan.forms.keys() - self.records.keys() - self.waiting.keys()) | self.status.unchecked
+        """Each held form, and why. A form whose steps are still to be done is held if the last run held it."""
+        undecided = (self.plan.forms.keys() - self.records.keys() - self.waiting.keys()) | self.unchecked
         before: dict[str, list[str]] = {}
         if undecided and self._last_run:
             with suppress(Damage):
                 before = {form: reasons for form, reasons in self.history.holds.items() if form in undecided}
-        return before | held_forms({form: change.reasons for form, change in self.status.changed.items()}, self.drafts)
+        return before | held_forms({form: change.reasons for form, change in self.changed.items()}, self.drafts)
 
     def of(self, form: str) -> str:
         """A form's state. A draft that `run` has yet to make is `outdated` if it had one before, or else `new`."""
@@ -74,11 +88,11 @@ class ProgramState:
         return form in self.drafts and self.store.sound(self.refs[form])
 
     def draft(self, form: str) -> Version | None:
-        """The fresh draft, or else the last run's, marked as outdated."""
+        """The draft that the plan and files now call for, if it is stored. Or else the last run's, as `outdated`."""
         if self.has_current_draft(form):
             label = "held" if form in self.holds else "draft"
             return Version(self.store, self.refs[form], self.history.inputs, self.cuts.get(form), label)
-        stale = None if form in self.status.still_valid.keys() - self.status.unchecked else self.history.draft(form)
+        stale = None if form in self.confirmed_valid else self.history.draft(form)
         return stale and replace(stale, state="outdated")
 
     def warnings(self, form: str) -> list[Finding]:
@@ -86,10 +100,14 @@ class ProgramState:
         findings = StoredChecks(self.store, self.drafts[form].steps["checks"]).findings if form in self.drafts else ()
         return [finding for finding in findings if finding.level == "warning"]
 
+    def key_on_disk(self, form: str) -> StoredScoring | None:
+        """The key in a form's item file, if a run has read that file as it is now."""
+        return self.status.now.scoring[form] if form in self.reused["scoring"] else None
+
     def overdue(self, today: datetime.date) -> dict[str, int]:
         """Each administration whose file has not arrived, and the days since its date (negative if it is to come)."""
         administrations = self.plan.administrations.items()
-        return {name: (today - each.date).days for name, each in administrations if name not in self.status.now.data}
+        return {name: (today - each.date).days for name, each in administrations if name not in self._files}
 
     @cached_property
     def setup(self) -> list[Record]:
@@ -109,7 +127,7 @@ class ProgramState:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        files, readers = refs_of(now := self.status.now.data), self.status.publications.forms_using
+        files, readers = refs_of(self._files), self._publications.forms_using
         return Snapshot(
             setup=ref_of(self.setup[-1]),
             forms={form: self.refs[form] for form in self.plan.order if form in self.refs},
@@ -117,17 +135,17 @@ class ProgramState:
             waiting=self.waiting,
             changed={
                 form: {"publication": self.history.register.versions[form][-1], "reasons": change.reasons}
-                for form, change in self.status.changed.items()
+                for form, change in self.changed.items()
             },
             files=files,
             agreed=(self._last_run.agreed if self._last_run else {})
-            | {name: ref for name, ref in files.items() if agrees(now[name], readers[name])},
+            | {name: ref for name, ref in files.items() if agrees(self._files[name], readers[name])},
             steps={stage: steps for stage, steps in self._cache.refs.items() if steps},
         )
 
     @cached_property
     def recorded(self) -> bool:
-        """Whether the last run left exactly this. Publishing only takes steps away, which needs no new run."""
+        """Whether the store is up to date, so that a run would do nothing. Publishing alone calls for no new run."""
         if not (last := self._last_run) or (self.steps and self._cache.dry_run):
             return False
         now = self.snapshot

@@ -17,7 +17,7 @@ from equichain.storage.stored_steps import PENDING, StoredAdministration, Stored
 
 @dataclass(frozen=True)
 class BasisChange:
-    """How a published form's past has changed: the entries of its basis that differ, and all that in words."""
+    """How a published form's settings and data differ from those it was signed with, as entries and in words."""
 
     entries: Basis
     reasons: list[str]
@@ -26,8 +26,9 @@ class BasisChange:
 class PublicationStatus:
     """Each published form in the plan is either `still_valid` or `changed`, which holds it for a person.
 
-    `unchecked` lists the published forms that rest on a file which has changed on disk, or which new software must
-    read again, and is not ingested yet. They are treated as valid until the ingest step shows otherwise.
+    `now` has the plan and data as they are on disk. `unchecked` lists the published forms that rest on a file which
+    has changed, or which new software must read again, and is not ingested yet. They are treated as valid until the
+    ingest step shows otherwise.
     """
 
     def __init__(self, publications: Publications, now: ResolvedInputs) -> None:
@@ -60,22 +61,30 @@ class PublicationStatus:
         frozen = {label: step.basis for label, step in self.published_links.items()}
         return replace(self.now, plan=plan, data=data, link_digests=frozen)
 
+    @property
+    def scale_unread(self) -> bool:
+        """Whether the reported scale is in a file that a run has yet to read."""
+        return digest_of(self.now.scale()) is PENDING
+
+    def planned_basis(self, form: str) -> Basis:
+        """The settings and data that the plan and files now give a form, with the priors that publishing fixed."""
+        return basis_of(self.now, form, self.publications.frozen_priors(self.now.plan, form))
+
     def scale_for_cuts(self, form: str) -> ReportedScale | None:
         """The scale whose cuts fit the table in use for a form: a valid publication's, or else a draft's."""
         return self.published_scale(form) if form in self.still_valid else self.now.plan.scale
 
     def published_scale(self, form: str) -> ReportedScale | None:
         """The scale whose cuts fit a form's published table: the plan's, unless that has moved to another scale."""
-        history, change = self.publications.history, self.changed.get(form)
-        moved = "scale" in history.register.kept.get(form, {}) | (change.entries if change else {})
-        if moved and self.publications.records[form].basis.get("scale") != self.now.scale():
-            return history.published(form).inputs.plan.scale
+        publications, change = self.publications, self.changed.get(form)
+        moved = "scale" in publications.kept.get(form, {}) | (change.entries if change else {})
+        if moved and publications.records[form].basis.get("scale") != self.now.scale():
+            return publications.history.published(form).inputs.plan.scale
         return self.now.plan.scale
 
     def _compare_with_signed(self, record: FormRecord) -> None:
         form, publications = record.form, self.publications
-        basis = basis_of(self.now, form, publications.frozen_priors(self.now.plan, form))
-        entries = differences(basis, record.basis, record.set_aside, publications.history.register.kept.get(form, {}))
+        entries = differences(self.planned_basis(form), record.basis, record.set_aside, publications.kept.get(form, {}))
         if pending := digest_of(entries) is PENDING:
             # Until its files are read, only what the plan alone says can be judged.
             entries = {
@@ -84,10 +93,10 @@ class PublicationStatus:
                 if name in (LAYOUT, "scale") and digest_of(now) is not PENDING
             }
         reasons = [describe(name, record.basis.get(name), now) for name, now in entries.items()]
-        for reference, trace in record.rests_on.items():
+        for reference in record.rests_on:
             if reference in self.changed:
                 reasons.append(rests_on_change(reference))
-            elif publications.records[reference].trace != trace:
+            elif reference in publications.superseded_references(form):
                 reasons.append(f"It rests on a version of form {reference} that has been superseded.")
         if reasons:
             self.changed[form] = BasisChange(entries, reasons)

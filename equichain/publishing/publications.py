@@ -17,10 +17,14 @@ from equichain.storage.stored_steps import StoredAdministration
 
 
 class Publications:
+    """Looks up what is published, for one run. A "reading" of an administration is one stored ingest of its files."""
+
     def __init__(self, history: History) -> None:
         self.history, self.store = history, history.store
         self.records = {form: self.store.get(each.record, FormRecord) for form, each in history.publications.items()}
         """The record of each published form's version in force."""
+        self.kept = history.register.kept
+        """For each form, the changes that a person has set aside with `equichain keep`."""
         self.forms_using: dict[str, list[FormRecord]] = defaultdict(list)
         """For each administration, the published forms whose own links read it, the latest first."""
         for form in sorted(self.records, key=lambda form: history.publications[form].at)[::-1]:
@@ -37,8 +41,12 @@ class Publications:
         return latest + [StoredAdministration(self.store, record.data[name]) for record in self.forms_using[name]]
 
     def if_whole(self, ref: Ref | None) -> list[StoredAdministration]:
-        """A reading that only the last run names, unless its record is damaged."""
+        """The reading at `ref`, as a list of one. It is empty if there is none, or its record is damaged."""
         return [StoredAdministration(self.store, ref)] if ref and self.store.sound(ref) else []
+
+    def superseded_references(self, form: str) -> list[str]:
+        """The reference forms of a published form whose tables in force are not those that it was signed with."""
+        return [name for name, trace in self.records[form].rests_on.items() if self.records[name].trace != trace]
 
     def frozen_priors(self, plan: Plan, form: str) -> dict[str, set[str]]:
         """The priors with which each of a form's links was published, unless the plan now names others."""
@@ -52,6 +60,6 @@ class Publications:
 
 
 def agrees(data: StoredAdministration, records: Iterable[FormRecord]) -> bool:
-    """Whether a reading of an administration holds the values that those forms' links saw."""
+    """Whether an administration's data have the very scores from which these forms' links were computed."""
     views = (item for record in records for item in record.basis[f"data:{data.name}"].items())
     return all(view(data, json.loads(columns)) == digest for columns, digest in views)

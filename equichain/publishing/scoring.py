@@ -9,7 +9,6 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, HeldError, PlanError
-from equichain.pipeline.digests import digest_of
 from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
@@ -22,7 +21,6 @@ from equichain.schemas.reported_scale import ReportedScale
 from equichain.storage import log
 from equichain.storage.references import sha256
 from equichain.storage.store import Store
-from equichain.storage.stored_steps import PENDING
 from equichain.storage.versions import Version
 
 
@@ -30,8 +28,8 @@ from equichain.storage.versions import Version
 class Scores:
     """The scores of a file's examinees, in its order.
 
-    `outcomes` has a row for each pair of raw score and reason for exclusion that occurs, with the columns that
-    follow from those. `outcome` gives each examinee's row in it, so that millions of examinees take little memory.
+    `distinct` has the output's columns for each pair of raw score and reason for exclusion that occurs.
+    `distinct_row` gives each examinee's row in it, so that millions of examinees take little memory.
     """
 
     form: str
@@ -77,7 +75,7 @@ def score(
     version = state.history.published(form, number)
     if number is None:
         _require_not_held(state, version)
-    if version.state == "published" and digest_of(state.status.now.scale()) is PENDING:
+    if version.state == "published" and state.status.scale_unread:
         raise HeldError(
             "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
             f"may not fit form {form}'s published table. Use `equichain run` first."
@@ -113,17 +111,17 @@ def record_scoring(store: Store, scores: Scores, reason: str | None = None) -> N
 
 
 def _require_not_held(state: ProgramState, version: Version) -> None:
-    """A new key or a rescored file may hold the form, and until a run has read it nobody knows."""
+    """Refuse a held form, and one whose key or data have changed on disk, since the next run may hold it."""
     form, plan = version.form, state.plan
     otherwise = f"or score with the published table all the same by giving --version {version.number}."
     if form in state.holds:
         raise HeldError(
             f"Form {form} is held. {' '.join(state.holds[form])} Settle that first (see `equichain diff`), {otherwise}"
         )
-    if form in state.status.unchecked:
+    if form in state.unchecked:
         behind = {name for each in plan.chain(form) for name in own_administrations(plan, each)}
         keyed = [each for each in plan.chain(form) if "scoring" in state.records[each].basis]
-        for step in state.steps:
+        for step in state.files_to_read:
             read = step.stage == "tables" or step.subject in {"ingest": behind, "scoring": keyed}.get(step.stage, ())
             if read and not _only_the_software_changed(state, step):
                 raise HeldError(
@@ -146,7 +144,7 @@ def _as_published(state: ProgramState, version: Version) -> tuple[Plan, dict[str
     if blank := version.record.basis.get("blanks"):
         plan = plan.model_copy(update={"data": plan.data.model_copy(update={"blank": blank})})
     # Today's item list may have other pilot items, and serves as long as it scores the same. It may also have gone.
-    on_disk = state.status.now.scoring[form] if form in state.reused["scoring"] else None
+    on_disk = state.key_on_disk(form)
     if not frozen or (on_disk and on_disk.digest == frozen.digest):
         return plan, {}
     name = f"the key of form {form}, version {version.number}"

@@ -16,7 +16,7 @@ def publish(
     supersede: bool = False,
     override: bool = False,
 ) -> list[Publication]:
-    """Freeze a form's draft and the drafts that it rests on, all or none, unless someone has decided anything first."""
+    """Publish a form's draft and the drafts that it rests on, all or none. A decision made meanwhile stops it."""
     by, reason = signature("--by", by), None if reason is None else signature("--reason", reason)
     if (supersede or override) and not reason:
         raise PlanError(f"--{'supersede' if supersede else 'override'} needs a --reason, which goes in the log.")
@@ -25,12 +25,8 @@ def publish(
     if publications := _freeze(state, forms, by, reason):
         return publications
     history = History(state.store)
-    newer = [
-        name for name in forms[::-1] if history.publications.get(name) != state.history.publications.get(name)
-    ]
-    if newer and all(
-        name in newer and history.publications[name].record == state.refs[name] for name in forms
-    ):
+    newer = [name for name in forms[::-1] if history.publications.get(name) != state.history.publications.get(name)]
+    if newer and all(name in newer and history.publications[name].record == state.refs[name] for name in forms):
         raise HeldError(f"{_signed(history, form)} That came first and is this very draft, so it was not signed again.")
     first = _signed(history, newer[0]) if newer else "Someone else recorded a decision."
     raise HeldError(f"{first} That came first, so nothing was published here. See `equichain status`, and try again.")
@@ -47,14 +43,14 @@ def signature(option: str, text: str) -> str:
 def _to_freeze(state: ProgramState, form: str, supersede: bool, override: bool) -> list[str]:
     if missing := state.waiting.get(form):
         raise PlanError(f"Form {form} is waiting for {', '.join(missing)}, so it has no draft to publish.")
-    status, chain = state.status, state.plan.chain(form)
-    forms = [name for name in chain if name not in status.still_valid]
-    if not forms and status.unchecked.isdisjoint(chain):
+    chain = state.plan.chain(form)
+    forms = [name for name in chain if name not in state.still_valid]
+    if not forms and state.unchecked.isdisjoint(chain):
         raise PlanError(f"{_signed(state.history, form)} Its past is unchanged, so there is nothing new to publish.")
-    if not supersede and (changed := [name for name in forms if name in status.changed]):
+    if not supersede and (changed := [name for name in forms if name in state.changed]):
         raise HeldError(
             f"{_signed(state.history, changed[0])} The plan and files now say otherwise: "
-            f"{' '.join(status.changed[changed[0]].reasons)} See `equichain diff`. Then replace it with "
+            f"{' '.join(state.changed[changed[0]].reasons)} See `equichain diff`. Then replace it with "
             "--supersede and --reason, or use `equichain keep`."
         )
     undecided = {step.subject for step in state.steps if step.stage == "cuts"}

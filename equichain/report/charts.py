@@ -97,7 +97,7 @@ def from_zero(*values: Values) -> Range:
 
 
 def broken(pieces: Iterable[Values]) -> Array:
-    """Several lines or bands as one."""
+    """Several lines or bands as one array, with NaN between them, which leaves a gap when it is drawn."""
     return np.array([value for piece in pieces for value in (*piece, np.nan)], dtype=float)
 
 

@@ -1,8 +1,6 @@
 """A conversion table as the page shows it, and as its download."""
 
 import base64
-import csv
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from string import ascii_lowercase
@@ -10,6 +8,7 @@ from string import ascii_lowercase
 from equichain.equating.scales import Array
 from equichain.report.form_views import FormView
 from equichain.report.words import MISSING, fixed, score
+from equichain.storage.csv_text import csv_text
 
 BLOCKS = 3
 SHORTEST_BLOCK = 8
@@ -56,8 +55,5 @@ def shown_table(view: FormView) -> Table:
 
 
 def csv_address(table: Mapping[str, Array]) -> str:
-    """The table at full precision, as a data URL. It holds no user's text, so no cell can be a formula."""
-    text = io.StringIO()
-    columns = ([cell if cell == cell else None for cell in column.tolist()] for column in table.values())
-    csv.writer(text, lineterminator="\n").writerows([list(table), *zip(*columns, strict=True)])
-    return "data:text/csv;base64," + base64.b64encode(text.getvalue().encode()).decode()
+    """The table as CSV at full precision, in a data URL."""
+    return "data:text/csv;base64," + base64.b64encode(csv_text(table).encode()).decode()

@@ -53,11 +53,8 @@ def _tails(raw: Array, sparse: Array, limits: Range) -> list[Mark]:
     edges = cells(raw, raw[1] - raw[0])
     changes = np.flatnonzero(np.diff(np.repeat(sparse, 2), prepend=False, append=False)).reshape(-1, 2)
     x = broken(edges[[start, end - 1]] for start, end in changes)
-    return (
-        [Band(x, [limits[0]] * len(x), [limits[1]] * len(x), "Sparse tail: few examinees", FAINT, 0.25)]
-        if len(x)
-        else []
-    )
+    low, high = (np.full(len(x), limit) for limit in limits)
+    return [Band(x, low, high, "Sparse tail: few examinees", FAINT, 0.25)] if len(x) else []
 
 
 def _cuts(view: FormView, limits: Range) -> list[Mark]:

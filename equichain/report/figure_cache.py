@@ -16,7 +16,7 @@ from equichain.storage.versions import Version
 
 
 def cached(store: Store, slot: str, ingredients: Any, draw: Callable[[], str]) -> str:
-    """What `draw` gives, which must depend on the ingredients alone. A slot holds one drawing, so none pile up."""
+    """What `draw` returns, which must depend on `ingredients` alone. A slot holds one drawing, so none pile up."""
     name, key = f"cache/report/{sha256(slot.encode())[:32]}.json", digest_of([_code(), ingredients])
     with suppress(StorageFault, ValueError, KeyError, TypeError, AttributeError):
         found = json.loads(store.files.read(name) or b"")

@@ -1,7 +1,7 @@
-"""What the figures are about: a program and its conversions, from a store or from `equichain.evaluate`."""
+"""A program and its forms as the figures need them, whether from a store or from `equichain.evaluate`."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class FocalScore:
-    """The row of a table at which it is judged: a cut's or, with no cut, the one nearest the examinees' mean.
+    """A raw score that the report highlights: a raw cut or, with no cut, the score nearest the examinees' mean.
 
-    `row` is None if no raw score reaches the cut.
+    `row` is its row in the conversion table, or None if no raw score reaches the cut. `cells` has that row's values.
     """
 
     row: int | None
@@ -39,7 +39,7 @@ class FocalScore:
 
 @dataclass(frozen=True, eq=False)
 class FormView:
-    """`frequencies` has the totals of each of the form's administrations that has arrived, oldest first."""
+    """One form's results. `frequencies` has the score distribution of each of its administrations, oldest first."""
 
     result: FormResults
     base: str
@@ -58,8 +58,8 @@ class FormView:
     @cached_property
     def focal_scores(self) -> list[FocalScore]:
         """The cuts as they stood at the form's latest administration."""
-        raw, decisions = self.columns["raw"], self.result.decisions
-        if latest := [each for each in decisions if each.administration == decisions[-1].administration]:
+        raw = self.columns["raw"]
+        if latest := latest_decisions(self.result.decisions):
             rows = [None if each.raw_cut is None else int(np.abs(raw - each.raw_cut).argmin()) for each in latest]
             return [FocalScore(row, self._cells(row), each) for row, each in zip(rows, latest, strict=True)]
         if not self.frequencies:
@@ -98,6 +98,11 @@ class ProgramView:
         return next((view for view in reversed(self.in_order) if view.name != self.plan.base), self.in_order[0])
 
 
+def latest_decisions(decisions: "Sequence[Decision]") -> "list[Decision]":
+    """Of a form's decisions, which are oldest first, those at its latest administration."""
+    return [each for each in decisions if each.administration == decisions[-1].administration]
+
+
 def stored_program(history: History) -> ProgramView:
     """Each form's publication in force, or else its draft."""
     versions = [version for form in history.forms if (version := history.current(form))]
@@ -124,6 +129,6 @@ def evaluated_form(results: "Results", form: str) -> FormView:
 
 
 def own_data(history: History, version: Version) -> dict[str, StoredAdministration]:
-    """The form's administrations as last read or, if its past has changed since, as they were when it was signed."""
+    """The form's administrations as last read or, if its data or settings changed after signing, as signed."""
     inputs = history.inputs if history.snapshot.forms.get(version.form) == version.ref else version.inputs
     return {name: inputs.data[name] for name in inputs.plan.administrations_of[version.form] if name in inputs.data}

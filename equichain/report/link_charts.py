@@ -106,13 +106,8 @@ def _delta_plot(checks: LinkChecks) -> Chart | None:
             marks.append(Note(x[item] + side * gap / 3, y[item], shortened(plot.items[item], 10), align, ORANGE))
             named.append(item)
     caption = "Each anchor item's difficulty in both groups. An item far above the line has become harder."
-    return Chart(
-        "Delta plot",
-        caption,
-        Axis("Delta in the reference group", limits),
-        Axis("Delta in the new group", limits),
-        marks,
-    )
+    x_axis, y_axis = (Axis(f"Delta in the {group} group", limits) for group in ("reference", "new"))
+    return Chart("Delta plot", caption, x_axis, y_axis, marks)
 
 
 def _shrinkage(view: FormView, fit: LinkFit, shrinkage: Shrinkage) -> Chart:

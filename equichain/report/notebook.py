@@ -34,13 +34,11 @@ def figures(source: "Results | str | PathLike[str]" = "store", form: str | None 
     `source` is what `equichain.evaluate` returned, or a store's path or URL. From a store, a form's figures are
     those of its publication in force, or else of its draft.
     """
-    subject: ProgramView | FormView
     if isinstance(source, str | PathLike):
         history = History(Store(fspath(source)))
-        subject = stored_program(history) if form is None else _stored(history, form)
+        charts = _of_program(stored_program(history)) if form is None else _of_form(_stored(history, form))
     else:
-        subject = evaluated_program(source) if form is None else evaluated_form(source, form)
-    charts = _of_form(subject) if isinstance(subject, FormView) else _of_program(subject)
+        charts = _of_program(evaluated_program(source)) if form is None else _of_form(evaluated_form(source, form))
     return {name: drawing.figure(chart) for name, chart in charts.items()}
 
 

@@ -1,4 +1,4 @@
-"""What needs a decision, or a look, in a program."""
+"""The list at the top of the report, of what needs a decision or a review."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -107,8 +107,8 @@ def _templates() -> Environment:
     loader = PackageLoader("equichain.report")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.lstrip_blocks = True
-    filters = (words.fixed, words.score, words.percent, words.counted, words.day, words.moment, words.method)
-    templates.filters |= {each.__name__: each for each in filters} | {"listed": words.listed}
+    filters = (words.fixed, words.score, words.percent, words.counted, words.listed, words.moment, words.method)
+    templates.filters |= {each.__name__: each for each in filters}
     templates.globals.update(CAVEAT=CAVEAT, command=words.command, svg=_svg)
     templates.globals.update(shown_table=shown_table, csv_address=csv_address)
     return templates

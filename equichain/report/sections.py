@@ -51,30 +51,21 @@ def sections(
 
     `outdated` and `removed` have the forms that the plan and files have made so since the last run.
     """
-    found = []
-    for number, form in reversed([*enumerate(dict.fromkeys([*_dropped(program), *program.references]), 1)]):
-        if form not in program.forms:
+    found, dropped = [], [form for form in program.forms if form not in program.references]
+    for number, form in reversed([*enumerate([*dropped, *program.references], 1)]):
+        if not (view := program.forms.get(form)):
             continue
-        view, draft, holds = program.forms[form], history.draft(form), history.holds.get(form, [])
-        current, signed = view.result, history.register.versions.get(form, [])
-        assert isinstance(current, Version)
-        shown = [
-            (current, view),
-            *([(draft, stored_form(draft, own_data(history, draft)))] if draft and signed else []),
-        ]
-        for extra, (version, own) in enumerate(shown):
-            stale = form in outdated and not version.publication
-            earlier = [history.store.get(ref, Publication) for ref in (signed if extra else signed[:-1])]
+        holds = history.holds.get(form, [])
+        signed = [history.store.get(ref, Publication) for ref in history.register.versions.get(form, [])]
+        shown = [(f"form-{number}", view, signed[:-1])]
+        if signed and (draft := history.draft(form)):
+            shown.append((f"form-{number}-draft", stored_form(draft, own_data(history, draft)), signed))
+        for anchor, own, earlier in shown:
+            version = own.result
+            assert isinstance(version, Version)
             data = own_data(history, version) | version.data
-            version = replace(version, state="outdated") if stale else version
-            version = replace(version, state=REMOVED) if form in removed and version.publication else version
-            anchor, removal = (
-                f"form-{number}{'-draft' * extra}",
-                history.removal(form) if version.state == REMOVED else [],
-            )
-            found.append(Section(anchor, version, own, data, holds, earlier, bool(extra), removal))
+            if form in (removed if version.publication else outdated):
+                version = replace(version, state=REMOVED if version.publication else "outdated")
+            removal = history.removal(form) if version.state == REMOVED else []
+            found.append(Section(anchor, version, own, data, holds, earlier, own is not view, removal))
     return found
-
-
-def _dropped(program: ProgramView) -> list[str]:
-    return [form for form in program.forms if form not in program.references]

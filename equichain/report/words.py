@@ -1,11 +1,13 @@
-"""Numbers, dates and commands as the report writes them."""
+"""Numbers, lists, dates and commands as the report and the terminal write them."""
 
 import datetime
 import math
 import shlex
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from equichain.schemas.links import Link
+if TYPE_CHECKING:
+    from equichain.schemas.links import Link
 
 MISSING = "–"
 
@@ -27,7 +29,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 6) -> str:
+def listed(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
@@ -40,7 +42,12 @@ def moment(at: str) -> str:
     return f"{day(time)}, {time:%H:%M} UTC"
 
 
-def method(link: Link) -> str:
+def methods(links: "Sequence[Link]", between: str) -> str:
+    """A form's methods in short, such as `tucker (hierarchical)`."""
+    return between.join(link.method + f" ({link.shrink})" * bool(link.shrink) for link in links)
+
+
+def method(link: "Link") -> str:
     return link.method + ", presmoothed" * bool(link.presmooth) + f", shrunk ({link.shrink})" * bool(link.shrink)
 
 

@@ -1,4 +1,4 @@
-"""A plan in the making, in which every guess has its reason."""
+"""The parts of the plan that `init` drafts, in which every guess has its reason."""
 
 from dataclasses import dataclass, field
 from typing import Any

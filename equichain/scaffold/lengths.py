@@ -77,9 +77,7 @@ def _may_equal(form: _Totals, longest: _Totals) -> bool:
 def _share(group: list[_Totals], counted: list[float], alone: bool) -> None:
     """`counted` has the lengths of forms whose items are known, one of which these forms may have too."""
     seen = group[0].entry.keys["max"]
-    top = min(
-        (length for length in counted if SIMILAR * length <= seen <= length and length % 1 == 0), default=seen
-    )
+    top = min((length for length in counted if SIMILAR * length <= seen <= length and length % 1 == 0), default=seen)
     bottom = min(form.entry.keys.get("min", 0) for form in group)
     for form in group:
         among = "every form" if alone else "the forms of about this length"

@@ -1,4 +1,4 @@
-"""A first look at a file with no plan to go by, for `init`."""
+"""Working out what a file holds from its headers and values alone, for `init`."""
 
 import datetime
 import re

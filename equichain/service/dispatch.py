@@ -1,7 +1,7 @@
 """Taking up the runs that Prefect schedules.
 
-Prefect's own runner starts a process at every tick. This one first asks whether the program has news, and starts a
-process only if it has.
+Prefect's own runner starts a process at every tick. This one first asks whether the program needs a run, and starts a
+process only if it does.
 """
 
 import datetime
@@ -45,14 +45,14 @@ class FileWait:
 
 @dataclass
 class ServedFlow:
-    """What stands behind a deployment. Without a watch, every tick is a run."""
+    """The flow behind a deployment. Without a `watch` to say if there is work, every tick of its schedule is a run."""
 
     label: str
     flow: Flow[Any, Any]
     watch: Watch | None = None
     file_wait: FileWait | None = None
     idle_tick: UUID | None = None
-    """The last tick that had no news. Earlier ones are deleted, so that they never bury the runs that matter."""
+    """The last tick with nothing to do. Earlier ones are deleted, so that they never bury the runs that matter."""
 
     @property
     def title(self) -> str:
@@ -157,7 +157,8 @@ class Dispatcher:
         for deployment, (served, run, process) in list(self._running.items()):
             status, state = process.poll(), self._state(run)
             if state.is_cancelling():
-                state = self._end(run, Cancelled(message="Cancelled by hand."), process)
+                _kill(process)
+                state = self._end(run, Cancelled(message="Cancelled by hand."))
             elif status is None:
                 continue
             elif not state.is_final():
@@ -175,9 +176,7 @@ class Dispatcher:
         except ObjectNotFound:
             return State(type=StateType.CANCELLING)
 
-    def _end(self, run: UUID, state: State[Any], process: "subprocess.Popen[bytes] | None" = None) -> State[Any]:
-        if process:
-            _kill(process)
+    def _end(self, run: UUID, state: State[Any]) -> State[Any]:
         with suppress(ObjectNotFound):
             if not self._state(run).is_final():
                 self.client.set_flow_run_state(run, state, force=True)

@@ -63,16 +63,9 @@ class OwnServer:
 def own_server(password: str, *, port: int = 0, embedded: bool = True) -> Iterator[OwnServer]:
     """Start a server and return at once. On exit it records what it has been sent, and stops."""
     with tempfile.TemporaryFile() as file:
-        log = file if embedded else None
+        log, mode = (file, "embedded") if embedded else (None, "ui")
         with subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "equichain.service.server_process",
-                str(port),
-                "embedded" if embedded else "ui",
-            ],
+            [sys.executable, "-P", "-m", "equichain.service.server_process", str(port), mode],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -17,6 +17,7 @@ from equichain.flows.equate import equate
 from equichain.flows.verification import verify_stores
 from equichain.home import password_file
 from equichain.pipeline.program_folders import ProgramFolder, find_programs
+from equichain.report.words import counted
 from equichain.service.alerts import install_alerts
 from equichain.service.deployments import Deployment, FolderDeployments
 from equichain.service.dispatch import Dispatcher, ServedFlow
@@ -49,8 +50,8 @@ def serve(service: Service, server: Server, stop: threading.Event, say: Callable
             if service.webhook:
                 install_alerts(client, service.webhook)
             folder.scan()
-            count = len(folder.programs)
-            say(f"Serving {count:,} program{'s' * (count != 1)} under {service.root}, {describe(service.schedule)}.")
+            programs = counted(len(folder.programs), "program")
+            say(f"Serving {programs} under {service.root}, {describe(service.schedule)}.")
             say(f"Prefect's UI: {server.ui_url}" + (f"  (its password is in {password_file()})" if server.own else ""))
             _keep_going(folder, server, stop, say)
         finally:
@@ -105,7 +106,7 @@ class _Folder:
         self.registry.keep_only(set(self.dispatcher.flows))
 
     def _add(self, program: ProgramFolder) -> UUID:
-        """PendingWork that came while nothing was serving, or work that a kill cut short, does not wait for a tick."""
+        """Work that came while nothing was serving, or that a kill cut short, starts without waiting for a tick."""
         description = f"Equates {escaped(program.plan)} when it has news."
         parameters = {"plan": str(program.plan), "store": program.store, "publish": True}
         identifier = self.registry.add(

@@ -3,7 +3,6 @@
 import datetime
 import math
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,18 +11,20 @@ from equichain.errors import EquichainError
 from equichain.flows.pending_work import PendingWork, pending_work
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.pipeline.project import Project, open_project
-from equichain.pipeline.tables import table_files
 from equichain.publishing.attention import Attention
-from equichain.readers.source_files import source_spec
+from equichain.publishing.file_settling import input_files
 from equichain.storage.log import HEAD
 
 TRANSIENT = ("StorageFault", "Crashed")
-"""The ends of a run that are tried again even though nothing has changed."""
+"""The final states of a run that are tried again even though nothing has changed."""
 LONGEST_PAUSE = 3_600
 
 
 class Watch:
-    """Looks at one program tick after tick, and remembers what its last run was given and what it told."""
+    """Tells `serve`, at each tick of the schedule, whether one program needs a run.
+
+    It remembers the last run, so that a failure is not repeated on the same files, nor an alert sent twice.
+    """
 
     def __init__(self, program: ProgramFolder) -> None:
         self.program = program
@@ -50,7 +51,7 @@ class Watch:
         self._tried, self._retry_at = (self._seen[0], self._seen[1].error), math.inf
 
     def ended(self, state: str) -> None:
-        """Bad data wait for a change. A passing fault is tried again, after a pause that doubles each time."""
+        """Bad data wait for a change. A transient fault is tried again, after a pause that doubles each time."""
         self._failures = self._failures + 1 if state in TRANSIENT else 0
         if self._failures:
             self._retry_at = time.monotonic() + min(15 * 2 ** min(self._failures, 10) - 30, LONGEST_PAUSE)
@@ -64,7 +65,7 @@ class Watch:
         self._project, self._files, plan = None, [], _status(self.program.plan)
         with suppress(Exception):
             self._project = open_project(self.program.plan, self.program.store)
-            self._files = list(_files_of(self._project))
+            self._files = sorted(input_files(self._project, self._project.plan.administrations))
         self._seen = self._signature(plan), pending_work(self.program)
         return self._seen
 
@@ -73,12 +74,6 @@ class Watch:
         with suppress(EquichainError):
             head = self._project and self._project.store.files.read(HEAD)
         return datetime.date.today(), head, plan, [_status(path) for path in self._files]
-
-
-def _files_of(project: Project) -> Iterator[Path]:
-    plan = project.plan
-    yield from (project.folder / file for name in plan.administrations for file in source_spec(plan, name).files)
-    yield from (project.folder / file for file in table_files(project))
 
 
 def _status(path: Path) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ from prefect.artifacts import create_markdown_artifact
 from equichain import report
 from equichain.publishing.attention import Attention
 from equichain.publishing.program_state import ProgramState
+from equichain.report.form_views import latest_decisions
 from equichain.storage.versions import Version
 from equichain.tasks.markdown import escaped, mermaid_label, table
 
@@ -40,11 +41,8 @@ def summary(state: ProgramState, attention: Attention, forms: Sequence[str]) -> 
     plan, rows = state.plan, []
     for form in reversed(forms):
         version = state.history.current(form) if form in state.records else None
-        cuts = [
-            f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}"
-            for each in (version.decisions if version else ())
-            if each.administration == version.decisions[-1].administration  # type: ignore[union-attr]
-        ]
+        latest = latest_decisions(version.decisions if version else ())
+        cuts = [f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}" for each in latest]
         methods = " + ".join(link.method for link in plan.links_of[form]) or ("base" if form == plan.base else "given")
         rows.append([form, attention.states[form], methods, "; ".join(cuts), ", ".join(state.waiting.get(form, ()))])
     forms_table = table(["Form", "State", "Method", "Cuts", "Waiting for"], rows)

@@ -4,14 +4,14 @@ import sys
 
 
 def send_pending_records() -> None:
-    """Those of this process."""
+    """Wait until this process has sent its queued events and logs to Prefect's server."""
     for module, worker in (("prefect.events.worker", "EventsWorker"), ("prefect.logging.handlers", "APILogWorker")):
         if module in sys.modules:
             getattr(sys.modules[module], worker).drain_all(timeout=120)
 
 
 def flush_workers() -> None:
-    """In a flow: those of each Dask worker."""
+    """From inside a flow, have each Dask worker send its queued events and logs."""
     from prefect.context import FlowRunContext
 
     if client := getattr(getattr(FlowRunContext.get(), "task_runner", None), "client", None):

@@ -1,23 +1,19 @@
 """`equichain diff`."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 import click
 
-from equichain.cli.options import format_option, plan_option, store_option
+from equichain.cli.options import ProgramPaths, format_option, program_options
 
 
 @click.command("diff")
 @click.argument("form", required=False)
 @click.option("--from", "start", type=int, metavar="N", help="The version of FORM to start from.")
 @click.option("--to", "end", type=int, metavar="N", help="The version to compare it with.  [default: the newest]")
-@plan_option
-@store_option
+@program_options
 @format_option
-def command(
-    form: str | None, start: int | None, end: int | None, plan_path: Path, store_url: str | None, output_format: str
-) -> None:
+def command(form: str | None, start: int | None, end: int | None, paths: ProgramPaths, output_format: str) -> None:
     """Show what changed in inputs, reported scores and pass decisions.
 
     With no FORM, it covers every form that is held because the past has changed. With one, it compares that form's
@@ -25,15 +21,13 @@ def command(
     """
     from equichain.cli.output import print_json, print_table
     from equichain.cli.sign_off_text import change_lines, move_columns
-    from equichain.flows.order import current_state
-    from equichain.pipeline.project import open_project
     from equichain.publishing.compared_versions import held_changes, latest_change
 
     if not form and (start, end) != (None, None):
         raise click.UsageError("--from and --to need a FORM.")
     if start is not None and start == end:
         raise click.UsageError("--from and --to name the same version.")
-    state = current_state(open_project(plan_path, store_url))
+    state = paths.current_state()
     changes = latest_change(state, form, start, end) if form else held_changes(state)
     if output_format == "json":
         print_json([asdict(each) for each in changes])

@@ -1,24 +1,21 @@
 """`equichain drift`."""
 
-from pathlib import Path
-
 import click
 
-from equichain.cli.options import format_option, plan_option, store_option
+from equichain.cli.options import ProgramPaths, format_option, program_options
 
 
 @click.command("drift")
 @click.argument("form")
 @click.option("--link", "number", type=int, default=2, show_default=True, help="The link to set against the first.")
-@plan_option
-@store_option
+@program_options
 @format_option
-def command(form: str, number: int, plan_path: Path, store_url: str | None, output_format: str) -> None:
+def command(form: str, number: int, paths: ProgramPaths, output_format: str) -> None:
     """Show how far a double-linked form's routes disagree."""
     from equichain.cli.analysis import program_for, show
     from equichain.program.comparison import route_difference
 
-    drift, gap = route_difference(program_for(plan_path, store_url, form), form, number)
+    drift, gap = route_difference(program_for(paths, form), form, number)
     title = (
         f"Form {form}: the route through {gap.first} minus that through {gap.second}. Test that all its routes "
         f"agree: statistic {drift.statistic:.2f} on {drift.freedom} degrees of freedom, p = {drift.p_value:.3g}."

@@ -30,7 +30,7 @@ def command(
     form that is waiting for data, or else the latest.
     """
     from equichain.api.evaluation import evaluate
-    from equichain.cli.output import note, paragraph, print_table
+    from equichain.cli.output import frame_columns, note, paragraph, print_table
     from equichain.equating.chain.conversions import CAVEAT
     from equichain.planning.forecast import forecast
 
@@ -45,6 +45,6 @@ def command(
         advice = f"No size gives {se:g}. {advice} Pool reference groups, add a link, or link nearer the base."
     say = note if output_format != "text" else lambda text: click.echo(paragraph(text))
     say(f"Form {result.form}: the standard error to expect, in raw-score points of the base form.")
-    print_table({str(name): column.to_numpy() for name, column in result.table.items()}, output_format)
+    print_table(frame_columns(result.table), output_format)
     say(advice)
     note(CAVEAT)

@@ -18,7 +18,8 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
     Files with no date in their names are taken in the order given, the base form first.
     An existing plan is never overwritten.
     """
-    from equichain.cli.output import listed, note
+    from equichain.cli.output import note
+    from equichain.report.words import listed
     from equichain.scaffold.draft_forms import draft_plan
     from equichain.scaffold.input_files import profile_files
     from equichain.scaffold.plan_text import plan_text

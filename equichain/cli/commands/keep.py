@@ -1,10 +1,8 @@
 """`equichain keep`."""
 
-from pathlib import Path
-
 import click
 
-from equichain.cli.options import plan_option, store_option
+from equichain.cli.options import ProgramPaths, program_options
 
 
 @click.command("keep")
@@ -12,20 +10,19 @@ from equichain.cli.options import plan_option, store_option
 @click.option("--by", required=True, metavar="NAME", help="Who decides.")
 @click.option("--reason", required=True, help="Why.")
 @click.option("--withdraw", "withdrawing", is_flag=True, help="Take an earlier decision to keep back.")
-@plan_option
-@store_option
-def command(form: str | None, by: str, reason: str, withdrawing: bool, plan_path: Path, store_url: str | None) -> None:
+@program_options
+def command(form: str | None, by: str, reason: str, withdrawing: bool, paths: ProgramPaths) -> None:
     """Keep published conversions and their stored data, though the past has changed.
 
     This sets aside the changes that hold FORM and the forms it rests on, or with no FORM all of them.
     """
-    from equichain.cli.output import listed, paragraph
+    from equichain.cli.output import paragraph
     from equichain.cli.report_refresh import refresh_report
     from equichain.flows.order import current_state
-    from equichain.pipeline.project import open_project
     from equichain.publishing.keeping import keep, withdraw
+    from equichain.report.words import listed
 
-    project = open_project(plan_path, store_url)
+    project = paths.open_project()
     if withdrawing:
         click.echo(f"Withdrew the decision to keep {listed(withdraw(project, form, by, reason))}.")
     else:

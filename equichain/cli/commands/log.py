@@ -1,33 +1,29 @@
 """`equichain log`."""
 
-from pathlib import Path
-
 import click
 
-from equichain.cli.options import format_option, plan_option, store_option
+from equichain.cli.options import ProgramPaths, format_option, program_options
 
 
 @click.command("log")
-@plan_option
-@store_option
+@program_options
 @format_option
-def command(plan_path: Path, store_url: str | None, output_format: str) -> None:
+def command(paths: ProgramPaths, output_format: str) -> None:
     """Show the runs and decisions, oldest first, and the head of their hash chain."""
     from equichain.cli.output import as_columns, paragraph, print_json, print_table
     from equichain.cli.sign_off_text import entry_summary
     from equichain.errors import PlanError
-    from equichain.pipeline.project import open_store
     from equichain.storage import log
 
-    store = open_store(plan_path, store_url)
+    store = paths.open_store()
     names = ["number", "at", "action", "by", "reason", "summary", "sha256"]
     rows = [
         vars(entry) | {"summary": entry_summary(entry), "sha256": ref.digest}
         for ref, entry in log.entries(store, log.latest(store))
     ][::-1]
-    if not rows and not plan_path.exists():
+    if not rows and not paths.plan.exists():
         raise PlanError(
-            f"There is no {plan_path}, and no log in {store.location}/. Go to the program's folder, or give --store."
+            f"There is no {paths.plan}, and no log in {store.location}/. Go to the program's folder, or give --store."
         )
     if output_format == "json":
         print_json([{name: row[name] for name in (*names, "details")} for row in rows])

@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from equichain.cli.folder_options import folder_argument, root_of, scheduler_option, stores_option, workers_option
-from equichain.cli.options import format_option
+from equichain.cli.options import (
+    folder_argument,
+    format_option,
+    root_of,
+    scheduler_option,
+    stores_option,
+    workers_option,
+)
 
 if TYPE_CHECKING:
-    from equichain.flows.sweep import ProgramOutcome
+    from equichain.flows.pending_work import ProgramOutcome
     from equichain.pipeline.program_folders import ProgramFolder
 
 
@@ -28,7 +34,7 @@ def command(
     One bad program does not stop the others. The exit status is that of the worst: 4, 1, 2, then 3.
     """
     from equichain.cli.output import as_columns, note, print_table
-    from equichain.flows.sweep import programs_to_run
+    from equichain.flows.pending_work import programs_to_run
     from equichain.pipeline.program_folders import require_programs
 
     root = root_of(folder, None)
@@ -47,7 +53,8 @@ def command(
 def _run(
     root: Path, programs: list["ProgramFolder"], workers: int | None, scheduler: str | None
 ) -> list["ProgramOutcome"]:
-    from equichain.cli.output import counted, note
+    from equichain.cli.output import note
+    from equichain.report.words import counted
     from equichain.service.cluster import cluster_server
 
     note(f"Equating {counted(len(programs), 'program')} with Prefect…")
@@ -58,7 +65,7 @@ def _run(
 
 
 def _print_text(outcomes: list["ProgramOutcome"]) -> None:
-    from equichain.cli.output import counted
+    from equichain.report.words import counted
 
     for each in outcomes:
         if each.ran or each.state not in ("Completed", "Waiting"):

@@ -1,10 +1,8 @@
 """`equichain publish`."""
 
-from pathlib import Path
-
 import click
 
-from equichain.cli.options import plan_option, store_option
+from equichain.cli.options import ProgramPaths, program_options
 
 
 @click.command("publish")
@@ -13,11 +11,8 @@ from equichain.cli.options import plan_option, store_option
 @click.option("--reason", help="Why. Needed with --supersede and --override.")
 @click.option("--supersede", is_flag=True, help="Replace published versions whose past has changed.")
 @click.option("--override", is_flag=True, help="Publish in spite of findings that hold.")
-@plan_option
-@store_option
-def command(
-    form: str, by: str, reason: str | None, supersede: bool, override: bool, plan_path: Path, store_url: str | None
-) -> None:
+@program_options
+def command(form: str, by: str, reason: str | None, supersede: bool, override: bool, paths: ProgramPaths) -> None:
     """Sign a form's draft off, with the drafts that it rests on.
 
     A published conversion never changes, and later forms chain through it.
@@ -26,26 +21,22 @@ def command(
     from equichain.cli.output import note
     from equichain.cli.report_refresh import refresh_report
     from equichain.cli.summary import print_conversions
-    from equichain.flows.order import current_state
-    from equichain.pipeline.project import open_project
     from equichain.publishing.signing import publish
-    from equichain.storage import log
     from equichain.storage.history import History
 
-    project = open_project(plan_path, store_url)
-    before = log.latest(project.store)
-    publications = publish(current_state(project), form, by, reason, supersede=supersede, override=override)
+    state = paths.current_state()
+    publications = publish(state, form, by, reason, supersede=supersede, override=override)
     for each in publications:
         replaced = f", superseding version {each.version - 1}" if each.version > 1 else ""
         overriding = ", overriding its hold" if each.overridden else ""
         click.echo(f"Published form {each.form} as version {each.version}{replaced}{overriding}.")
-    history = History(project.store)
+    history = History(state.store)
     click.echo()
     print_conversions([history.published(form, publications[-1].version)])
     assert history.head
     click.echo(
         f"\nThe log's head is {history.head.digest}.\nKeep a copy elsewhere, to give to `equichain verify --head`."
     )
-    if warning := send_lineage(project, before):
+    if warning := send_lineage(state.project, state.history.entry):
         note(warning)
-    refresh_report(project)
+    refresh_report(state.project)

@@ -4,19 +4,16 @@ from pathlib import Path
 
 import click
 
-from equichain.cli.options import format_option, plan_option, store_option
+from equichain.cli.options import ProgramPaths, format_option, head_option, package_argument, program_options
 
 
 @click.command("reproduce")
-@click.argument("package", required=False, type=click.Path(path_type=Path))
+@package_argument
 @click.option("--form", help="Only this form's versions.")
-@click.option("--head", metavar="SHA256", help="A head of the log that was kept elsewhere, which it must still hold.")
-@plan_option
-@store_option
+@head_option
+@program_options
 @format_option
-def command(
-    package: Path | None, form: str | None, head: str | None, plan_path: Path, store_url: str | None, output_format: str
-) -> None:
+def command(package: Path | None, form: str | None, head: str | None, paths: ProgramPaths, output_format: str) -> None:
     """Compute every conversion again, from an audit package or from the store.
 
     It verifies them first, and uses only their score patterns and plans. It exits 4 unless every result agrees.
@@ -27,7 +24,7 @@ def command(
     from equichain.cli.auditing import print_reproductions, require_sound, store_location
     from equichain.storage.store import Store
 
-    location = store_location(package, plan_path, store_url)
+    location = store_location(package, paths)
     if location is None and package:
         with open_package(package) as opened:
             require_sound(opened.verify(head), f"The package {package}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from equichain.cli.options import plan_option, store_option, table_options
+from equichain.cli.options import ProgramPaths, program_options, table_options
 
 
 @click.command("score")
@@ -16,8 +16,7 @@ from equichain.cli.options import plan_option, store_option, table_options
 @click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="Use the cuts in force on this date.")
 @click.option("--override", is_flag=True, help="Score a file that looks like another form's, or wrongly keyed.")
 @click.option("--reason", help="Why. Needed with --override, and kept in the log.")
-@plan_option
-@store_option
+@program_options
 @table_options
 def command(
     file: Path,
@@ -27,8 +26,7 @@ def command(
     date: datetime.datetime | None,
     override: bool,
     reason: str | None,
-    plan_path: Path,
-    store_url: str | None,
+    paths: ProgramPaths,
     output_format: str | None,
     out: Path | None,
 ) -> None:
@@ -38,22 +36,19 @@ def command(
     output and nowhere else.
     """
     from equichain.cli.out_files import protect_inputs, table_format
-    from equichain.cli.output import counted, note, write_result
+    from equichain.cli.output import note, write_result
     from equichain.cli.score_output import score_chunks
-    from equichain.flows.order import current_state
-    from equichain.pipeline.project import open_project
     from equichain.publishing.scoring import record_scoring, score
     from equichain.publishing.signing import signature
+    from equichain.report.words import counted
 
     if override and reason is None:
         raise click.UsageError("--override needs a --reason, which goes in the log.")
     reason = None if reason is None else signature("--reason", reason)
-    protect_inputs(out, plan_path, store_url, file)
-    output_format, project = table_format(output_format, out), open_project(plan_path, store_url)
-    scores = score(
-        current_state(project), file, form, number, administration, date.date() if date else None, override=override
-    )
-    write_result(score_chunks(scores, output_format), out, lambda: record_scoring(project.store, scores, reason))
+    protect_inputs(out, *paths, file)
+    output_format, state = table_format(output_format, out), paths.current_state()
+    scores = score(state, file, form, number, administration, date.date() if date else None, override=override)
+    write_result(score_chunks(scores, output_format), out, lambda: record_scoring(state.store, scores, reason))
     unscored = len(scores.rows) - scores.scored
     others = f" No score was given in {counted(unscored, 'row')}: the column `excluded` says why." * bool(unscored)
     note(f"Scored {counted(scores.scored, 'examinee')} with version {scores.version} of form {form}.{others}")

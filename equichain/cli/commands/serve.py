@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from equichain.cli.folder_options import folder_argument, one_plan_option, root_of, stores_option
+from equichain.cli.options import folder_argument, one_plan_option, root_of, stores_option
 
 
 def _web_address(ctx: click.Context, param: click.Parameter, url: str | None) -> str | None:

@@ -5,12 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from equichain.cli.folder_options import scheduler_option, workers_option
-from equichain.cli.options import format_option, plan_option
+from equichain.cli.options import format_option, plan_option, scheduler_option, workers_option
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from equichain.planning.study import Study
 
 
@@ -44,7 +41,7 @@ def command(
     method's bias, standard error and RMSE. --n, --method and --priors can be repeated.
     """
     from equichain.api.evaluation import evaluate
-    from equichain.cli.output import note
+    from equichain.cli.output import frame_columns, note, print_table
     from equichain.planning.study import small_size, study
     from equichain.service.cluster import study_mapper
 
@@ -52,7 +49,8 @@ def command(
     note("Resampling…")
     with study_mapper(workers, scheduler) as mapper:
         result = study(results, mapper=mapper, **design)
-    _print(result.summary if by == "method" else result.by_link if by == "link" else result.by_score, output_format)
+    frame = result.summary if by == "method" else result.by_link if by == "link" else result.by_score
+    print_table(frame_columns(frame), output_format)
     _advise(result, small_size(results.program), output_format != "text")
     if figures:
         from equichain.report.study_figures import save_figures
@@ -60,14 +58,9 @@ def command(
         note(f"Drew {', '.join(map(str, save_figures(result, figures)))}")
 
 
-def _print(frame: "pd.DataFrame", output_format: str) -> None:
-    from equichain.cli.output import print_table
-
-    print_table({str(name): column.to_numpy() for name, column in frame.items()}, output_format)
-
-
 def _advise(result: "Study", own_size: int | None, aside: bool) -> None:
-    from equichain.cli.output import counted, listed, paragraph, text_table
+    from equichain.cli.output import frame_columns, paragraph, text_table
+    from equichain.report.words import counted, listed
 
     links, best = list(result.by_score.link.unique()), result.recommended
     lines = [
@@ -81,5 +74,5 @@ def _advise(result: "Study", own_size: int | None, aside: bool) -> None:
         method, _, shrink = label.partition("+")
         keys = f'method = "{method}"' + f' and shrink = "{shrink}"' * bool(shrink)
         lines.append(f"With {size} examinees, use {keys}.")
-    table = text_table({str(name): column.to_numpy() for name, column in best.items()}, "  ")
+    table = text_table(frame_columns(best), "  ")
     click.echo(f"\nBest at each size:\n{table}\n\n" + "\n".join(map(paragraph, lines)), err=aside)

@@ -4,23 +4,16 @@ from pathlib import Path
 
 import click
 
-from equichain.cli.options import plan_option, store_option, table_options, version_options
+from equichain.cli.options import ProgramPaths, program_options, table_options, version_options
 
 
 @click.command("table")
 @click.argument("form")
-@plan_option
-@store_option
+@program_options
 @version_options
 @table_options
 def command(
-    form: str,
-    plan_path: Path,
-    store_url: str | None,
-    draft: bool,
-    number: int | None,
-    output_format: str | None,
-    out: Path | None,
+    form: str, paths: ProgramPaths, draft: bool, number: int | None, output_format: str | None, out: Path | None
 ) -> None:
     """Print a form's conversion: the published one, or else the draft.
 
@@ -31,9 +24,9 @@ def command(
     from equichain.cli.version_choice import chosen_version, exit_status, title
     from equichain.equating.chain.conversions import CAVEAT
 
-    protect_inputs(out, plan_path, store_url)
+    protect_inputs(out, *paths)
     output_format = table_format(output_format, out)
-    version = chosen_version(plan_path, store_url, form, draft, number)
+    version = chosen_version(paths, form, draft, number)
     content = table_bytes(version.table, output_format, form)
     if output_format == "text":
         content = f"{title(version)}\n\n{content.decode()}\n{paragraph(CAVEAT)}\n".encode()

@@ -1,21 +1,16 @@
 """`equichain why`."""
 
-from pathlib import Path
-
 import click
 
-from equichain.cli.options import format_option, plan_option, store_option, version_options
+from equichain.cli.options import ProgramPaths, format_option, program_options, version_options
 
 
 @click.command("why")
 @click.argument("form")
-@plan_option
-@store_option
+@program_options
 @version_options
 @format_option
-def command(
-    form: str, plan_path: Path, store_url: str | None, draft: bool, number: int | None, output_format: str
-) -> None:
+def command(form: str, paths: ProgramPaths, draft: bool, number: int | None, output_format: str) -> None:
     """Trace a conversion back to its files, settings and software.
 
     It also shows each sample's share of the variance, the priors, exclusions and findings. csv has a row for each
@@ -27,7 +22,7 @@ def command(
     from equichain.cli.version_choice import chosen_version, title
     from equichain.storage.history import History
 
-    version = chosen_version(plan_path, store_url, form, draft, number)
+    version = chosen_version(paths, form, draft, number)
     origins = provenance(History(version.store), version)
     if output_format == "json":
         print_json(origins)
