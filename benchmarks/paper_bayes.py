@@ -19,7 +19,7 @@ from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.resampling import generator
-from equichain.planning.conditions import Condition, Subject, run_condition
+from equichain.planning.conditions import Condition, StudiedLink, run_condition
 from equichain.simulation.populations import EXACT
 
 # Items, anchor items, and each group's total mean and SD, anchor mean and SD, and correlation.
@@ -47,7 +47,7 @@ def measured(
     rows = []
     for pool in range(pools):
         priors = _priors(new.scale, generator(seed, f"pool {pool}"))
-        subject = Subject(f"{study}.{pool}", new, reference, True, criterion, priors)
+        subject = StudiedLink(f"{study}.{pool}", new, reference, True, criterion, priors)
         for n in sizes:
             for each in run_condition(Condition(subject, n, 200, tuple(methods), tuple(counts), reps, seed)):
                 bias, se = subject.weights @ each.bias**2, subject.weights @ each.se**2

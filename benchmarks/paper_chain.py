@@ -7,14 +7,13 @@ import pandas as pd
 from scipy import stats
 
 from equichain.equating.curves import Curve
-from equichain.equating.estimates import Function
 from equichain.equating.methods import ANCHOR_METHODS
 from equichain.equating.methods.estimators import Estimator, estimator
 from equichain.equating.samples.groups import Group, match_cells
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
+from equichain.equating.uncertainty.chain_errors import ChainErrors, variance
 from equichain.equating.uncertainty.influences import fit_link
-from equichain.equating.uncertainty.ledger import Ledger, variance
 from equichain.equating.uncertainty.resampling import batches, follow, generator
 from equichain.simulation.populations import Population
 
@@ -90,9 +89,9 @@ def table_4(method: str, n: int, reps: int, seed: int = 0) -> pd.DataFrame:
 def asymptotic(method: str, n: int) -> tuple[Array, ...]:
     """The population's scores, and its `se_delta` and `se_independent` for samples of `n`."""
     fits = {str(k): fit_link(str(k), [link]) for k, link in enumerate(_links(method))}
-    first, second = (Function.of_link(name, fit.curve) for name, fit in fits.items())
-    chain, ledger = first.then(second), Ledger(populations(), fits.__getitem__, {}.__getitem__)
-    variances = (variance(chain.curve, ledger.factor(chain, kind)) for kind in ("delta", "independent"))
+    first, second = (fit.function for fit in fits.values())
+    chain, errors = first.then(second), ChainErrors(populations(), fits.__getitem__, {}.__getitem__)
+    variances = (variance(chain.curve, errors.factor(chain, kind)) for kind in ("delta", "independent"))
     return chain.curve.at(SCORES), *(np.sqrt(each[SCORES] * populations()["1"].n / n) for each in variances)
 
 

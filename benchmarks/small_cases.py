@@ -13,8 +13,8 @@ from equichain.equating.samples.groups import Group
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import fit_link
-from equichain.equating.uncertainty.ledger import Ledger
 from equichain.equating.uncertainty.resampling import generator
 from equichain.simulation.populations import Items, Population
 from examples.pisa.prepare import dataset
@@ -117,7 +117,7 @@ def _priors(name: str, pair: Pair, curved: bool, random: np.random.Generator) ->
 
     def prior(method: str) -> Prior:
         fit = fit_link(name, [estimator(ANCHOR_METHODS[method], *groups, internal=True)])
-        return Prior.of(fit, datetime.date(2000, 1, 1), Ledger(samples, {name: fit}.__getitem__, {}.__getitem__))
+        return Prior.of(fit, datetime.date(2000, 1, 1), ChainErrors(samples, {name: fit}.__getitem__, {}.__getitem__))
 
     linear = prior("chained-linear")
     return linear, prior("chained-equipercentile") if curved else linear

@@ -12,7 +12,7 @@ from equichain.equating.methods.estimators import estimator
 from equichain.equating.samples.groups import Group
 from equichain.equating.uncertainty.resampling import generator
 from equichain.errors import EquatingError
-from equichain.planning.conditions import Condition, Subject, run_condition
+from equichain.planning.conditions import Condition, StudiedLink, run_condition
 from equichain.program.plan_tables import Tables
 from equichain.program.program import Program
 from equichain.readers.plan_file import parse_plan
@@ -32,7 +32,7 @@ def squared_errors(
     for number, case in enumerate(cases):
         new, reference = (Group.of([sample], anchor="V") for sample in (case.pair.new, case.pair.reference))
         priors = tuple(case.linear_priors if linear else case.priors)
-        subject = Subject(str(number), new, reference, True, case.pair.truth, priors)
+        subject = StudiedLink(str(number), new, reference, True, case.pair.truth, priors)
         variance = np.cov(new.scale.points, aweights=subject.weights, ddof=0)
         for n in sizes:
             for each in run_condition(Condition(subject, n, REFERENCE_N, tuple(methods), (3, PRIORS), reps, seed)):

@@ -15,7 +15,10 @@ def knots(scale: ScoreScale, straight: bool) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """A function on a score scale, given by its values at the knots. Replicates are rows of `values`."""
+    """A function on a score scale, given at its knots: every score, or the two ends of a line.
+
+    Bootstrap replicates are rows of `values`.
+    """
 
     scale: ScoreScale
     values: Array

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
 from equichain.equating.curves import Curve, knots
-from equichain.equating.flags import Flag, no_flags
-from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.scales import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Jacobians:
-    """How a function's knots move with the knots of named tables and links, and with prior terms.
+    """How a function's values move with those of named tables and links, and with prior terms.
 
     A prior term is an error that shrinkage leaves and no sample explains, scaled to unit variance.
     """
@@ -35,18 +33,10 @@ def combine(terms: Iterable[tuple[Array, Jacobians]]) -> Jacobians:
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """A curve that knows what its errors depend on."""
+    """An equating function, with its derivatives by the tables, links and prior terms that it is made from."""
 
     curve: Curve
     jacobians: Jacobians
-
-    @classmethod
-    def of_link(cls, name: str, curve: Curve) -> Self:
-        return cls(curve, Jacobians(links={name: np.eye(curve.size)}))
-
-    @classmethod
-    def of_table(cls, form: str, curve: Curve) -> Self:
-        return cls(curve, Jacobians(tables={form: np.eye(curve.size)}))
 
     def then(self, other: "Function", reach: Array | None = None) -> "Function":
         """This function followed by another, whose slope is taken over ± `reach` at each score if that is given."""
@@ -101,7 +91,7 @@ class Estimate:
     """A form's conversion to the base form, with all that a later link needs from it.
 
     `plain` takes every link at full weight, for the delta method. `reported`, for `se`, allows for this form's
-    shrinkage and for ragged reference tables.
+    shrinkage and for unsmoothed reference tables.
     """
 
     form: str
@@ -111,14 +101,6 @@ class Estimate:
     plain: Jacobians = field(default_factory=Jacobians)
     reported: Jacobians | None = None
 
-    @classmethod
-    def base(cls, form: str, scale: ScoreScale) -> Self:
-        return cls(form, Curve.identity(scale), no_flags(scale))
-
-    @classmethod
-    def given(cls, form: str, scale: ScoreScale, equated: Array) -> Self:
-        return cls(form, Curve(scale, equated), no_flags(scale) | Flag.GIVEN)
-
     @property
     def function(self) -> Function:
-        return Function.of_table(self.form, self.curve)
+        return Function(self.curve, Jacobians(tables={self.form: np.eye(self.curve.size)}))

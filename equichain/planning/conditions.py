@@ -15,9 +15,9 @@ from equichain.equating.methods.estimators import Estimator, estimator
 from equichain.equating.samples.groups import Group
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage import pointwise
-from equichain.equating.shrinkage.lines import beliefs, shrink_lines, steadied
+from equichain.equating.shrinkage.lines import learn_shape, shrink_lines, steadied
 from equichain.equating.shrinkage.priors import Prior
-from equichain.equating.shrinkage.shape import Examinees, prior_shapes
+from equichain.equating.shrinkage.shape import BetaPopulation, prior_shapes
 from equichain.equating.uncertainty.resampling import batches, generator
 from equichain.errors import EquatingError
 from equichain.planning.replicates import knot_covariances, subsamples
@@ -28,7 +28,7 @@ _NUMBERS_AT_ONCE = 400_000
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class StudiedLink:
     """Two large groups, the equating that is taken as their truth, and other equatings to learn from."""
 
     name: str
@@ -47,7 +47,7 @@ class Subject:
 class Condition:
     """A method is a plan's `method`, with "+" and its `shrink` if it has one."""
 
-    subject: Subject
+    subject: StudiedLink
     n: int
     reference_n: int
     methods: tuple[str, ...]
@@ -141,19 +141,19 @@ class Replicates:
         variances = np.einsum("rpi,rgij,rpj->rpg", derivatives, link.covariances, derivatives) / reference.span**2
         v = steadied(variances, np.array(self.sizes)).sum(axis=-1)
         prior_y, prior_v = (np.take_along_axis(each, chosen[..., None], axis=1) for each in self._prior_shapes)
-        believed = beliefs(examinees, prior_y, prior_v, toward_identity)
-        shift, slope = shrink_lines(believed, observed[..., None], v[..., None, None])
-        shapes = believed.shapes(shift.mean, slope.mean)[:, 0]
+        learned = learn_shape(examinees, prior_y, prior_v, toward_identity)
+        shift, slope = shrink_lines(learned, observed[..., None], v[..., None, None])
+        shapes = learned.shapes(shift.mean, slope.mean)[:, 0]
         return reference.min + reference.span * examinees.equating(shapes, (new.points - new.min) / new.span)
 
     @cached_property
-    def _examinees(self) -> Examinees:
+    def _examinees(self) -> BetaPopulation:
         moments: Sequence[tuple[Array, Array]] = [
             (counts @ (u := group.total / (group.scale.size - 1)) / n, counts @ u**2)
             for group, counts, n in zip(self.groups, self.counts, self.sizes, strict=True)
         ]
         squares = sum(second - n * mean**2 for (mean, second), n in zip(moments, self.sizes, strict=True))
-        return Examinees.of(moments[0][0][:, None], np.sqrt(squares / (sum(self.sizes) - 2))[:, None])
+        return BetaPopulation.of(moments[0][0][:, None], np.sqrt(squares / (sum(self.sizes) - 2))[:, None])
 
     @cached_property
     def _prior_shapes(self) -> tuple[Array, Array]:

@@ -49,7 +49,7 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
             yield rehearsal.conversion(copy)
         except EquatingError:
             continue
-        rehearsal.ledger.forget(copy)
+        rehearsal.errors.forget(copy)
 
 
 def _check(program: Program, form: str, ready: Sequence[str]) -> None:

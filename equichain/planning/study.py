@@ -9,10 +9,10 @@ import pandas as pd
 
 from equichain.api.results import Results
 from equichain.equating.methods.estimators import estimator
-from equichain.equating.samples.groups import Group
 from equichain.errors import EquatingError, PlanError, suggest
-from equichain.planning.conditions import Accuracy, Condition, Subject, methods_for, run_condition
+from equichain.planning.conditions import Accuracy, Condition, StudiedLink, methods_for, run_condition
 from equichain.planning.replicates import require_simple_samples
+from equichain.program.fitting import link_groups
 from equichain.program.program import Program
 from equichain.schemas.links import Link, Shrink
 
@@ -96,7 +96,7 @@ def study(
     wanted = np.atleast_1d(priors).tolist() or PRIOR_COUNTS
     _check_methods(labels, criterion, anchored)
     _check_numbers([*sizes, reference_n], wanted, reps, seed)
-    subjects = [_subject(program, link, criterion) for link in links]
+    subjects = [_studied(program, link, criterion) for link in links]
     counts = tuple(sorted({min(count, *(len(each.priors) for each in subjects)) for count in wanted}))
     conditions = [Condition(each, size, reference_n, labels, counts, reps, seed) for each in subjects for size in sizes]
     found = zip(conditions, mapper(run_condition, conditions), strict=True)
@@ -117,11 +117,9 @@ def _large_links(program: Program, forms: Sequence[str]) -> list[Link]:
     for form in forms:
         plan.require_form(form)
 
-    def large(link: Link) -> bool:
-        return _arrived(program, link) and not link.single_group and min(g.n for g in _groups(program, link)) >= LARGE
-
     links = sorted((link for form in dict.fromkeys(forms or plan.forms) for link in plan.links_of[form]), key=plan.date)
-    links = [link for link in links if large(link)]
+    links = [link for link in links if _arrived(program, link) and not link.single_group]
+    links = [link for link in links if min(group.n for group in link_groups(link, program.samples)) >= LARGE]
     missing = [form for form in forms if form not in map(plan.new_form, links)]
     if missing or not links:
         raise PlanError(
@@ -138,19 +136,12 @@ def _arrived(program: Program, link: Link) -> bool:
     return all(name in program.samples for name in link.administrations)
 
 
-def _groups(program: Program, link: Link) -> list[Group]:
-    columns = link.own("total"), link.anchor and link.own(link.anchor), link.kept
-    return [Group.of([program.samples[name] for name in names], *columns) for names in ([link.new], link.reference)]
-
-
-def _subject(program: Program, link: Link, criterion: str) -> Subject:
+def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
     """Its priors are the other equatings of any date, but for those of its own new form, which know the answer."""
     require_simple_samples(program, link, "study")
-    plan, (new, reference) = program.plan, _groups(program, link)
-    internal, method = (
-        bool(link.anchor and plan.anchors[link.anchor].internal),
-        methods_for(bool(link.anchor))[criterion],
-    )
+    plan, (new, reference) = program.plan, link_groups(link, program.samples)
+    internal = bool(link.anchor and plan.anchors[link.anchor].internal)
+    method = methods_for(bool(link.anchor))[criterion]
     try:
         truth = estimator(method, new, reference, internal=internal, smoothing=(5, 1) if method.options else None)
         table = truth.curve.table
@@ -162,7 +153,7 @@ def _subject(program: Program, link: Link, criterion: str) -> Subject:
         if other.method != "identity" and plan.new_form(other) != plan.new_form(link) and _arrived(program, other)
     ]
     priors = sorted([*program.tables.collateral, *own], key=lambda prior: prior.date)[-MAX_PRIORS:]
-    return Subject(link.label, new, reference, internal, table, tuple(priors))
+    return StudiedLink(link.label, new, reference, internal, table, tuple(priors))
 
 
 def _check_methods(labels: Sequence[str], criterion: str, anchored: bool) -> None:
@@ -187,7 +178,7 @@ def _check_numbers(sizes: Sequence[int], counts: Sequence[int], reps: int, seed:
                 raise PlanError(f"In a study, {name} must be a whole number from {low} to {high:,}. Found {value}.")
 
 
-def _frame(subject: Subject, each: Accuracy) -> pd.DataFrame:
+def _frame(subject: StudiedLink, each: Accuracy) -> pd.DataFrame:
     keys = {"link": each.link, "method": each.method, "priors": each.priors, "n": each.n}
     scores = {"raw": subject.new.scale.points, "weight": subject.weights}
     return pd.DataFrame(keys | scores | {"bias": each.bias, "se": each.se, "rmse": each.rmse, "failed": each.failed})

@@ -1,6 +1,6 @@
 """A form's estimate: each link, shrunk or not, followed by its reference form's table, and those routes averaged.
 
-The ledger that these functions take gives them every link's fit, and the estimates of the earlier forms.
+The `ChainErrors` that these functions take also gives them every link's fit, and the estimates of the earlier forms.
 """
 
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from equichain.equating.scales import Array
 from equichain.equating.shrinkage.hierarchical import MAX_RUN, RunLink, shrink_run
 from equichain.equating.shrinkage.pointwise import pointwise, synthetic
 from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Ledger, variance
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
@@ -26,7 +26,7 @@ from equichain.schemas.plan import Plan
 class RouteEstimate:
     """One link followed by its reference form's table.
 
-    The Jacobians of `function` allow for shrinkage and ragged tables. Those of `plain` are the delta method's.
+    The Jacobians of `function` allow for shrinkage and unsmoothed tables. Those of `plain` are the delta method's.
     """
 
     function: Function
@@ -35,37 +35,39 @@ class RouteEstimate:
     shrinkage: Shrinkage | None = None
 
 
-def unshrunk_route(plan: Plan, ledger: Ledger, link: Link, fit: LinkFit) -> RouteEstimate:
-    reference, own = ledger.estimate(plan.reference_form(link)), Function.of_link(fit.name, fit.curve)
-    plain, reach = own.then(reference.function), _reach(plan, ledger, link, fit)
+def unshrunk_route(plan: Plan, errors: ChainErrors, link: Link, fit: LinkFit) -> RouteEstimate:
+    reference, own = errors.estimate(plan.reference_form(link)), fit.function
+    plain, reach = own.then(reference.function), _reach(plan, errors, link, fit)
     flags = fit.flags | flags_at(reference.flags, reference.curve.scale, fit.curve.table)
     return RouteEstimate(plain if reach is None else own.then(reference.function, reach), plain, flags)
 
 
-def shrunk_route(plan: Plan, ledger: Ledger, link: Link, priors: Sequence[Prior]) -> RouteEstimate:
+def shrunk_route(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior]) -> RouteEstimate:
     """The route of a link that is shrunk toward its priors by empirical Bayes, or toward the identity."""
-    fit, reference = ledger.fit(link.label), ledger.estimate(plan.reference_form(link))
+    fit, reference = errors.fit(link.label), errors.estimate(plan.reference_form(link))
     flags = fit.flags
     if link.shrink in ("hierarchical", "bayes-synthetic"):
-        function, record = _jointly(plan, ledger, link, priors)
+        function, record = _jointly(plan, errors, link, priors)
     else:
         shrunk, record, levelled = (
-            synthetic(fit, link.synthetic_weight or 0.5, ledger)
+            synthetic(fit, link.synthetic_weight or 0.5, errors)
             if link.shrink == "synthetic"
-            else pointwise(fit, priors, ledger)
+            else pointwise(fit, priors, errors)
         )
-        function = shrunk.then(reference.function, _reach(plan, ledger, link, fit))
+        function = shrunk.then(reference.function, _reach(plan, errors, link, fit))
         flags = flags | levelled * int(Flag.REPAIRED)
     unscaled = Function(record.curve, Jacobians(links={fit.name: fit.curve.weights(record.curve.knots)}))
     flags = flags | flags_at(reference.flags, reference.curve.scale, record.curve.table)
     return RouteEstimate(function, unscaled.then(reference.function), flags, record)
 
 
-def averaged(plan: Plan, ledger: Ledger, form: str, routes: Sequence[RouteEstimate], frequencies: Array) -> Estimate:
+def averaged(
+    plan: Plan, errors: ChainErrors, form: str, routes: Sequence[RouteEstimate], frequencies: Array
+) -> Estimate:
     """A form's estimate from the routes of its links, in their order. `frequencies` are its examinees' totals."""
     functions, weights = [route.function for route in routes], [1 / len(routes)] * len(routes)
     if len(routes) > 1 and plan.forms[form].average == "minimum-variance":
-        weights = least_variance_weights(functions, frequencies, ledger)
+        weights = least_variance_weights(functions, frequencies, errors)
     average = weighted_sum(functions, weights)
     recorded = tuple(
         Route(link.label, plan.reference_form(link), weight, route.function.curve, route.shrinkage)
@@ -79,19 +81,17 @@ def averaged(plan: Plan, ledger: Ledger, form: str, routes: Sequence[RouteEstima
     return Estimate(form, average.curve, flags, recorded, at_knots, average.jacobians)
 
 
-def _reach(plan: Plan, ledger: Ledger, link: Link, fit: LinkFit) -> Array | None:
-    """How far a link's error spans at each score, if its reference form's table is ragged.
+def _reach(plan: Plan, errors: ChainErrors, link: Link, fit: LinkFit) -> Array | None:
+    """How far a link's error spans at each score, if its reference form's table is unsmoothed or given.
 
     From row to row such a table's slope is mostly noise, so `se` takes the slope over this span.
     """
     if plan.reference_form(link) not in plan.ragged_forms:
         return None
-    return np.asarray(
-        REACH * np.sqrt(variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "reported")))
-    )
+    return np.asarray(REACH * np.sqrt(errors.variance(fit.function, "reported")))
 
 
-def _jointly(plan: Plan, ledger: Ledger, link: Link, priors: Sequence[Prior]) -> tuple[Function, Shrinkage]:
+def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior]) -> tuple[Function, Shrinkage]:
     """The route through the run of links shrunk the same way, all estimated afresh at this link's date.
 
     Earlier conversions stay as they are. This is the one exception to chaining through the reference's table.
@@ -100,17 +100,17 @@ def _jointly(plan: Plan, ledger: Ledger, link: Link, priors: Sequence[Prior]) ->
 
     def run_link(each: Link) -> RunLink:
         design = each.method, each.single_group, each.anchor and plan.anchors[each.anchor].scale
-        return RunLink(ledger.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
+        return RunLink(errors.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
 
     def route(each: Link) -> Function:
         reference = plan.reference_form(each)
-        table = tables.get(reference) or ledger.estimate(reference).function
-        return shrunk.links[each.label].then(table, _reach(plan, ledger, each, ledger.fit(each.label)))
+        table = tables.get(reference) or errors.estimate(reference).function
+        return shrunk.links[each.label].then(table, _reach(plan, errors, each, errors.fit(each.label)))
 
     links = [*(each for own in run.values() for each in own), link]
-    shrunk = shrink_run(str(link.shrink), list(map(run_link, links)), priors, ledger)
+    shrunk = shrink_run(str(link.shrink), list(map(run_link, links)), priors, errors)
     for form, own in run.items():
-        tables[form] = weighted_sum(list(map(route, own)), [each.weight for each in ledger.estimate(form).routes])
+        tables[form] = weighted_sum(list(map(route, own)), [each.weight for each in errors.estimate(form).routes])
     return shrunk.resolved(route(link)), shrunk.record
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -62,12 +63,12 @@ def bootstrap(program: Program, form: str, reps: int, seed: int) -> Bootstrap:
 
 class _Replicator:
     def __init__(self, program: Program, form: str, seed: int) -> None:
-        plan, self.program, self.seed = program.plan, program, seed
+        plan, self.program = program.plan, program
         self.estimates = [program.estimate(name) for name in plan.chain(form)]
         self.links = [link for estimate in self.estimates for link in plan.links_of[estimate.form]]
         self.legs = {link.label: legs(plan, link, program.samples) for link in self.links}
         self.uses = Counter(name for link in self.links for name in link.administrations)
-        self.streams: dict[str, np.random.Generator] = {}
+        self.stream = cache(partial(generator, seed))
         widths = [len(program.samples[name].counts) for name in self.uses]
         self.batch = max(16, _NUMBERS_AT_ONCE // max([*widths, *(each.curve.size for each in self.estimates)]))
 
@@ -95,7 +96,7 @@ class _Replicator:
         for link in self.links:
             for name in link.administrations:
                 if name not in draws:
-                    draws[name] = draw(self.program.samples[name], reps, self._stream(name))
+                    draws[name] = draw(self.program.samples[name], reps, self.stream(name))
             curves[link.label] = replicate_link(self.legs[link.label], draws)
             remaining -= Counter(link.administrations)
             draws = {name: counts for name, counts in draws.items() if remaining[name]}
@@ -118,11 +119,6 @@ class _Replicator:
             values += (links[name].values - self.program.fit(name).curve.values) @ matrix.T
         for name, matrix in estimate.reported.priors.items():
             if name not in terms:
-                terms[name] = self._stream(name).standard_normal((reps, matrix.shape[1]))
+                terms[name] = self.stream(name).standard_normal((reps, matrix.shape[1]))
             values += terms[name] @ matrix.T
         return values
-
-    def _stream(self, name: str) -> np.random.Generator:
-        if name not in self.streams:
-            self.streams[name] = generator(self.seed, name)
-        return self.streams[name]

@@ -72,7 +72,7 @@ def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Compari
             continue
         other = weighted_sum(routes, [route.weight for route in estimate.routes])
         flagged = np.bitwise_or.reduce([estimate.flags, *flags])
-        gap = difference((method, form), (other, estimate.function), flagged, program.ledger)
+        gap = difference((method, form), (other, estimate.function), flagged, program.errors)
         alternatives.append(Alternative(method, other.curve.table, gap.difference, gap.se))
     return Comparison(form, estimate.curve.scale.points, tuple(alternatives), undefined)
 
@@ -98,6 +98,6 @@ def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)
     other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None})
     fit = fitting.fit(program.plan, other, program.samples, name=f"{link.label} by {method}")
-    program.ledger.add(fit)
-    route = unshrunk_route(program.plan, program.ledger, link, fit)
+    program.errors.add(fit)
+    route = unshrunk_route(program.plan, program.errors, link, fit)
     return route.plain, route.flags

@@ -10,12 +10,14 @@ import numpy as np
 from equichain.equating.chain.conversions import Conversion, convert
 from equichain.equating.chain.reporting import Reporting
 from equichain.equating.chain.routes import Drift, drift
+from equichain.equating.curves import Curve
 from equichain.equating.estimates import Estimate
+from equichain.equating.flags import Flag, no_flags
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Ledger
 from equichain.errors import PlanError, suggest
 from equichain.program import fitting
 from equichain.program.assembly import RouteEstimate, averaged, shrunk_route, unshrunk_route
@@ -50,7 +52,7 @@ class Program:
         for form, references in plan.references.items():
             for reference in references:
                 self._unconverted[reference].add(form)
-        self.ledger = Ledger(samples, self.fit, self.estimate)
+        self.errors = ChainErrors(samples, self.fit, self.estimate)
 
     @cached_property
     def reporting(self) -> Reporting | None:
@@ -79,11 +81,11 @@ class Program:
         """A form's table. It does not depend on the cuts."""
         scale = self.plan.scale
         ends = (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)
-        conversion = convert(self.estimate(form), self.ledger, self.frequencies(form), self.reporting, ends)
+        conversion = convert(self.estimate(form), self.errors, self.frequencies(form), self.reporting, ends)
         for reference in self.plan.references[form]:
             self._unconverted[reference].discard(form)
             if not self._unconverted[reference] and not self.estimate(reference).curve.straight:
-                self.ledger.forget(reference)
+                self.errors.forget(reference)
         return conversion
 
     def drift(self, form: str) -> Drift | None:
@@ -91,23 +93,23 @@ class Program:
         own = self.plan.links_of[form]
         if len(own) < 2:
             return None
-        routes = [unshrunk_route(self.plan, self.ledger, link, self.fit(link.label)) for link in own]
+        routes = [unshrunk_route(self.plan, self.errors, link, self.fit(link.label)) for link in own]
         functions, flags = [route.function for route in routes], np.bitwise_or.reduce([each.flags for each in routes])
-        return drift([link.label for link in own], functions, flags, self.frequencies(form), self.ledger)
+        return drift([link.label for link in own], functions, flags, self.frequencies(form), self.errors)
 
     def route(self, link: Link) -> RouteEstimate:
         """A link, shrunk if the plan says so, followed by its reference form's table."""
         if not link.shrink:
-            return unshrunk_route(self.plan, self.ledger, link, self.fit(link.label))
-        return self._shrunk.get(link.label) or shrunk_route(self.plan, self.ledger, link, self.priors(link))
+            return unshrunk_route(self.plan, self.errors, link, self.fit(link.label))
+        return self._shrunk.get(link.label) or shrunk_route(self.plan, self.errors, link, self.priors(link))
 
     def _assemble(self, form: str) -> Estimate:
         plan, scale = self.plan, self.plan.forms[form].scale
         if form == plan.base:
-            return Estimate.base(form, scale)
+            return Estimate(form, Curve.identity(scale), no_flags(scale))
         if plan.forms[form].conversion:
-            return Estimate.given(form, scale, self.tables.conversions[form])
-        return averaged(plan, self.ledger, form, list(map(self.route, plan.links_of[form])), self.frequencies(form))
+            return Estimate(form, Curve(scale, self.tables.conversions[form]), no_flags(scale) | Flag.GIVEN)
+        return averaged(plan, self.errors, form, list(map(self.route, plan.links_of[form])), self.frequencies(form))
 
     def frequencies(self, form: str) -> Array:
         """The examinees over whom a form's errors are averaged: the new group of its first link."""
@@ -121,7 +123,7 @@ class Program:
 
     def as_prior(self, link: Link) -> Prior:
         if link.label not in self._priors:
-            self._priors[link.label] = Prior.of(self.fit(link.label), self.plan.date(link), self.ledger)
+            self._priors[link.label] = Prior.of(self.fit(link.label), self.plan.date(link), self.errors)
         return self._priors[link.label]
 
 

@@ -108,7 +108,8 @@ def test_counts_that_sum_to_100_may_be_percentages():
 
 
 def test_routes_that_disagree_hold_only_beyond_sampling_error():
-    assert checks(case_plan("pisa-double-link"), case_data("pisa-double-link"), "B5").held
+    double = checks(case_plan("pisa-double-link"), case_data("pisa-double-link"), "B5")
+    assert double.findings[0].level == "hold"
     small = simulated_program(3, 40, double=True)
     found = {one.check: one.level for one in checks(small.plan, small.data, "F3").findings}
     assert found["routes disagree"] == "warning"

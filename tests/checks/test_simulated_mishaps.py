@@ -27,5 +27,6 @@ def test_sound_double_linked_programs_are_seldom_held(n):
     for seed in range(100):
         program = simulated_program(10, n, seed, double=True, group_sd=0.1)
         results = equichain.evaluate(program.plan, program.data)
-        held.append(any(form_checks(results.program, form, results.details).held for form in results.forms))
+        checked = [form_checks(results.program, form, results.details) for form in results.forms]
+        held.append(any(finding.level == "hold" for each in checked for finding in each.findings))
     assert np.mean(held) < 0.05

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks.sampling_designs import MIDDLE, SCALES, chain, examinees, ratios
-from equichain.equating.estimates import Function
 from equichain.equating.methods import ANCHOR_METHODS
 from equichain.equating.samples.groups import Group, GroupColumns
 from equichain.equating.samples.moments import sample_moments
@@ -197,10 +196,8 @@ def test_an_influence_on_response_patterns_shares_a_sample_with_a_classical_link
     moves = (sum(sample.scores(item) for item in items) - responses.sum(0).mean()) / sample.n
     effects = Effects(units.weights @ moves[:, None], np.ones((1, 2)))
     influence = Influence("b", sample.n, items, units.keys, effects, None, units=250)
-    program.ledger.add(replace(classical, name="items", influences=(influence,)))
-    first, second = program.ledger.factors(
-        [Function.of_link(name, classical.curve) for name in ("items", classical.name)], "delta"
-    )
+    program.errors.add(replace(classical, name="items", influences=(influence,)))
+    first, second = program.errors.factors([replace(classical, name="items").function, classical.function], "delta")
     own, other = (np.bincount(codes, each - each.mean()) / sample.n for each in (responses.sum(0), x["V"] - x["total"]))
     assert_allclose([first[0] @ first[0], first[0] @ second[0]], [own @ own, own @ other])
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from equichain.equating.shrinkage.pointwise import empirical_bayes, levelled
-from equichain.equating.shrinkage.posterior import Model, learn, posterior
+from equichain.equating.shrinkage.posterior import Hyperprior, learn, posterior
 
 NORMAL = {"prior_outliers": 0, "link_outliers": 0}
 
@@ -19,13 +19,13 @@ def test_pointwise_empirical_bayes(y, v, expected):
 
 
 def test_hierarchical_model_without_outliers():
-    belief = learn(Model(1.62, **NORMAL), np.array([-1, 0.5, 2]), np.array([0.1, 0.1, 0.2]))
-    result = posterior(belief, np.array([4.0]), np.array([[3.0]]))
+    learned = learn(Hyperprior(1.62, **NORMAL), np.array([-1, 0.5, 2]), np.array([0.1, 0.1, 0.2]))
+    result = posterior(learned, np.array([4.0]), np.array([[3.0]]))
     assert (result.mean[0], result.covariance[0, 0]) == pytest.approx((2.022424, 1.912579), abs=1e-6)
 
 
 def test_a_prior_can_be_given_as_a_link():
-    nothing = learn(Model(1.62, **NORMAL), np.zeros(0), np.zeros(0))
+    nothing = learn(Hyperprior(1.62, **NORMAL), np.zeros(0), np.zeros(0))
     result = posterior(nothing, np.array([-1, 0.5, 2, 4]), np.diag([0.1, 0.1, 0.2, 3]))
     assert (result.mean[-1], result.covariance[-1, -1]) == pytest.approx((2.022424, 1.912579), abs=1e-6)
 
@@ -33,7 +33,7 @@ def test_a_prior_can_be_given_as_a_link():
 @pytest.mark.parametrize("priors", [(-1, 0.5, 0.2, -0.3, 0.8, 0), (-1, 0.5, 0.2, -0.3, 0.8, 6), (2, 2.5, 1.5, 2.2, 3)])
 def test_outlier_model_against_brute_force_integration(priors):
     """The outlier weights of priors are found by iteration, which is close to the exact sum and not equal to it."""
-    model, y, v, prior_v = Model(1.0), 3.0, 2.0, 0.1
+    model, y, v, prior_v = Hyperprior(1.0), 3.0, 2.0, 0.1
     tau, mu, theta = np.ix_(np.exp(np.linspace(-3, 3, 61)), np.linspace(-5, 5, 201), np.linspace(-10, 14, 121))
 
     def mixture(x, extra, share):
@@ -44,8 +44,8 @@ def test_outlier_model_against_brute_force_integration(priors):
     weights = weights * np.prod([mixture(each, prior_v, model.prior_outliers) for each in priors], axis=0)
     density = (weights * mixture(theta, 0, model.link_outliers) * stats.norm.pdf(y, theta, v**0.5)).sum(axis=(0, 1))
     mean = np.average(theta.ravel(), weights=density)
-    belief = learn(model, np.array(priors, dtype=float), np.full(len(priors), prior_v))
-    result = posterior(belief, np.array([y]), np.array([[v]]))
+    learned = learn(model, np.array(priors, dtype=float), np.full(len(priors), prior_v))
+    result = posterior(learned, np.array([y]), np.array([[v]]))
     assert result.mean[0] == pytest.approx(mean, abs=0.02)
     assert result.covariance[0, 0] == pytest.approx(np.average((theta.ravel() - mean) ** 2, weights=density), rel=0.02)
 
@@ -57,7 +57,7 @@ numbers = st.floats(-50, 50)
 def test_the_posterior_is_proper_and_symmetric(priors, y, v, prior_v):
     results = [
         posterior(
-            learn(Model(1.0), sign * np.array(priors), np.full(len(priors), prior_v)),
+            learn(Hyperprior(1.0), sign * np.array(priors), np.full(len(priors), prior_v)),
             np.array([sign * y]),
             np.array([[v]]),
         )

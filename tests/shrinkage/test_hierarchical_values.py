@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import equichain
-from equichain.equating.shrinkage.shape import Examinees
+from equichain.equating.shrinkage.shape import BetaPopulation
 from tests.shrinkage.model import RAW, chain, collateral, totals, true_values
 from tests.support.chains import group, one_link
 
@@ -138,7 +138,7 @@ def test_a_slope_that_follows_the_shift_shares_its_error(tmp_path):
 def test_a_borrowed_bend_follows_the_shift_and_counts_in_full_as_error(tmp_path):
     """A mean link is x + δ + β δ Q, so its variance is Var δ (1 + β Q)² + (β δ Q)²."""
     sd, shifts = pooled_sd([A, B]), np.array([2.0, -1.5, 1.0, 2.5])
-    q = Examinees.of(np.array([B.mean() / 40]), np.array([sd / 40])).quadratic(RAW / 40)
+    q = BetaPopulation.of(np.array([B.mean() / 40]), np.array([sd / 40])).quadratic(RAW / 40)
     plan, data = chain({"A": A, "B": B}, "mean", shrink="hierarchical")
     plan["collateral"] = collateral(tmp_path, [RAW + shift * (1 - 0.15 * q) for shift in shifts], se=0.05)
     table = equichain.evaluate(plan, data).table("B")

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from equichain.equating.scales import ScoreScale
-from equichain.equating.shrinkage.lines import beliefs
+from equichain.equating.shrinkage.lines import learn_shape
 from equichain.equating.shrinkage.priors import Prior
-from equichain.equating.shrinkage.shape import UNIT, Examinees, prior_shapes
+from equichain.equating.shrinkage.shape import UNIT, BetaPopulation, prior_shapes
 
-SCALE, EXAMINEES = ScoreScale(0, 100), Examinees.of(np.array([0.6]), np.array([0.12]))
+SCALE, EXAMINEES = ScoreScale(0, 100), BetaPopulation.of(np.array([0.6]), np.array([0.12]))
 RAW = SCALE.points
 LINE = 60 + 3.3 + 1.08 * (RAW - 60)
 
@@ -55,7 +55,7 @@ def test_a_parabola_is_recovered_within_two_standard_deviations():
 
 @given(st.floats(0, 1), st.floats(0, 0.6), st.floats(-0.5, 0.5), st.floats(-1, 1), st.floats(-0.2, 0.2))
 def test_a_bent_link_always_increases(centre, sd, shift, slope, prior_bend):
-    examinees = Examinees.of(np.array([centre]), np.array([sd]))
-    believed = beliefs(examinees, np.array([[0.02, 0.01, prior_bend]] * 6), np.full((6, 3), 1e-7), False)
-    table = examinees.equating(believed.shapes(np.array([shift]), np.array([slope]))[0], UNIT.points)
+    examinees = BetaPopulation.of(np.array([centre]), np.array([sd]))
+    learned = learn_shape(examinees, np.array([[0.02, 0.01, prior_bend]] * 6), np.full((6, 3), 1e-7), False)
+    table = examinees.equating(learned.shapes(np.array([shift]), np.array([slope]))[0], UNIT.points)
     assert (np.diff(table) > 0).all()

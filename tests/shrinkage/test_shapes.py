@@ -7,12 +7,12 @@ import pytest
 from scipy import stats
 
 from equichain.equating.scales import ScoreScale
-from equichain.equating.shrinkage.lines import beliefs
+from equichain.equating.shrinkage.lines import learn_shape
 from equichain.equating.shrinkage.priors import Prior
-from equichain.equating.shrinkage.shape import UNIT, Examinees, prior_shapes
+from equichain.equating.shrinkage.shape import UNIT, BetaPopulation, prior_shapes
 
 BETA = stats.beta(9, 5)
-EXAMINEES = Examinees.of(np.array([BETA.mean()]), np.array([BETA.std()]))
+EXAMINEES = BetaPopulation.of(np.array([BETA.mean()]), np.array([BETA.std()]))
 U, SCALE = UNIT.points, ScoreScale(0, 200)
 Z = (U - BETA.mean()) / BETA.std()
 
@@ -24,7 +24,7 @@ def test_the_examinees_are_the_beta_distribution_with_their_mean_and_spread():
 @pytest.mark.parametrize(("a", "b"), [(1, 3), (4, 1), (1, 1)])
 def test_too_wide_a_spread_is_cut_to_the_widest_with_one_peak(a, b):
     widest = stats.beta(a, b)
-    assert Examinees.of(np.array([widest.mean()]), np.array([0.45])).sd == pytest.approx(widest.std())
+    assert BetaPopulation.of(np.array([widest.mean()]), np.array([0.45])).sd == pytest.approx(widest.std())
 
 
 def test_the_quadratic_is_orthogonal_to_the_line_and_levels_off():
@@ -65,5 +65,5 @@ def test_the_bend_for_a_unit_shift_is_a_regression_on_the_priors_shifts(slopes):
     weights = stats.norm.pdf(grid) * [stats.multivariate_normal.pdf(bends, cov=each) for each in covariances]
     beta = np.average([0.09 * shifts @ np.linalg.solve(each, bends) for each in covariances], weights=weights)
     y, variances = np.column_stack([shifts, slopes, bends]), np.column_stack([10 * v, 1e3 * v, v])
-    assert beliefs(EXAMINEES, y, variances, False).bend == pytest.approx(beta, rel=0.01)
-    assert beliefs(EXAMINEES, y, variances, True).bend == 0
+    assert learn_shape(EXAMINEES, y, variances, False).bend == pytest.approx(beta, rel=0.01)
+    assert learn_shape(EXAMINEES, y, variances, True).bend == 0

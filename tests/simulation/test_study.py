@@ -12,7 +12,7 @@ from benchmarks.small_cases import cases
 from benchmarks.small_links import link_plan
 from equichain.cli.main import main
 from equichain.equating.samples.groups import Group
-from equichain.planning.conditions import Condition, Replicates, Subject
+from equichain.planning.conditions import Condition, Replicates, StudiedLink
 from equichain.program.plan_tables import Tables
 from equichain.program.program import Program
 from equichain.simulation.programs import simulated_program
@@ -30,7 +30,7 @@ def test_a_replicate_is_what_a_plan_would_give_for_that_sample(shrink):
     case = next(cases("simulated", 1, 1, seed=7))
     samples = case.pair.new, case.pair.reference
     groups = [Group.of([sample], anchor="V") for sample in samples]
-    subject = Subject("s", *groups, True, case.pair.truth, tuple(case.priors))
+    subject = StudiedLink("s", *groups, True, case.pair.truth, tuple(case.priors))
     condition = Condition(subject, 15, 200, (f"chained-linear+{shrink}",), (12,), 3, 0)
     replicates = Replicates(condition, 3, np.random.default_rng(0))
     ((_, tables),) = replicates.tables()

@@ -9,7 +9,7 @@ from equichain.equating.chain.reporting import Decision, Reporting
 from equichain.equating.estimates import Estimate
 from equichain.equating.flags import Flag, describe
 from equichain.equating.scales import Array
-from equichain.equating.uncertainty.ledger import Ledger, Spread, variance
+from equichain.equating.uncertainty.chain_errors import ChainErrors, VarianceComponents, variance
 from equichain.errors import EquatingError
 
 CAVEAT = (
@@ -38,15 +38,15 @@ class Conversion:
 
 def convert(
     estimate: Estimate,
-    ledger: Ledger,
+    errors: ChainErrors,
     frequencies: Array,
     reporting: Reporting | None = None,
     ends: tuple[float | None, float | None] = (None, None),
 ) -> Conversion:
     """The estimate with its errors and, given a scale, its reported scores, of which `ends` override the ends."""
     curve, flags, form = estimate.curve, estimate.flags, estimate.form
-    spread = ledger.spread(estimate.function, ledger.table(form, "reported"))
-    equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(spread.variance), spread.margin
+    components = errors.components(estimate.function, errors.table(form, "reported"))
+    equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(components.variance), components.margin
     known = np.where(flags & Flag.NO_ERROR, np.nan, 1.0)
     # An assumption or a given table has no sampling error, which is not the same as being exact.
     reportable = np.where((flags & (Flag.IDENTITY | Flag.GIVEN) > 0) & (se == 0), np.nan, known)
@@ -56,8 +56,8 @@ def convert(
         "se": se * reportable,
         "lower": (equated - margin) * reportable,
         "upper": (equated + margin) * reportable,
-        "se_delta": np.sqrt(variance(curve, ledger.table(form, "delta"))) * known,
-        "se_independent": np.sqrt(variance(curve, ledger.table(form, "independent"))) * known,
+        "se_delta": np.sqrt(variance(curve, errors.table(form, "delta"))) * known,
+        "se_independent": np.sqrt(variance(curve, errors.table(form, "independent"))) * known,
     }
     if reporting:
         scaled, slope = reporting.scale(equated)
@@ -67,7 +67,7 @@ def convert(
         flags = flags | (reporting.off_scale(reported) & ~overridden) * int(Flag.OFF_SCALE)
         flags = flags | (reporting.near_boundary(scaled) & (se > 0) & ~overridden) * int(Flag.BOUNDARY)
     columns["flag"] = np.array([describe(flag) for flag in flags.tolist()], dtype=object)
-    return Conversion(form, columns, _shares(spread, frequencies))
+    return Conversion(form, columns, _shares(components, frequencies))
 
 
 def decide(
@@ -112,9 +112,9 @@ def _override(form: str, reported: Array, bottom: float | None, top: float | Non
     return final, final != reported
 
 
-def _shares(spread: Spread, frequencies: Array) -> tuple[Share, ...]:
-    variances = frequencies @ spread.variances
+def _shares(components: VarianceComponents, frequencies: Array) -> tuple[Share, ...]:
+    variances = frequencies @ components.variances
     shares = (variances / max(variances.sum(), 1e-300)).tolist()
     order = np.argsort(-variances, kind="stable").tolist()
-    sizes = [size.examinees if size else None for size in spread.sizes]
-    return tuple(Share(spread.names[i], sizes[i], shares[i]) for i in order if shares[i] > 1e-12)
+    sizes = [size.examinees if size else None for size in components.sizes]
+    return tuple(Share(components.names[i], sizes[i], shares[i]) for i in order if shares[i] > 1e-12)

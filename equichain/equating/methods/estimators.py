@@ -28,6 +28,8 @@ MAX_UNSMOOTHED_NUMBERS = 30_000_000
 
 @dataclass(frozen=True, eq=False)
 class Estimator:
+    """A method with the summaries of its two groups. It gives the estimate, its derivatives and its replicates."""
+
     method: Method
     setting: Setting
     new: Summary[Any]
@@ -55,7 +57,7 @@ class Estimator:
 
     @cached_property
     def secants(self) -> tuple[Array, Array] | None:
-        """For ranks matched in ragged distributions, the factors that steady each group's errors."""
+        """For an unsmoothed percentile-rank method, what each group's errors are multiplied by in `se`."""
         setting, new, reference = self.fitted_setting, self.new, self.reference
         narrow = setting.bandwidth and setting.bandwidth < NARROW_KERNEL * setting.reference.step
         if not self.method.stages or (isinstance(new, LoglinearSummary) and not narrow):
@@ -74,7 +76,7 @@ class Estimator:
             return self.method.convert(new, reference, self.fitted_setting)
 
     def varying(self, side: Summary[Any], means: Array, n: Any) -> Array:
-        """The link for other values of one group's T, with the other group as observed."""
+        """The link for other means of one group's features, with the other group as observed."""
         with np.errstate(all="ignore"):
             view = side.view(means, n)
         if side is self.new:
@@ -86,7 +88,9 @@ class Estimator:
         size, rows = self.curve.size, []
         for start in range(0, len(new_weights), self.batch):
             batch = slice(start, start + self.batch)
-            values = self.convert(_view(self.new, new_weights[batch]), _view(self.reference, reference_weights[batch]))
+            values = self.convert(
+                _resampled_view(self.new, new_weights[batch]), _resampled_view(self.reference, reference_weights[batch])
+            )
             rows.append(np.broadcast_to(values, (len(new_weights[batch]), size)))
         values = np.concatenate(rows)
         return np.where((decreases(values) | ~np.isfinite(values).all(axis=1))[:, None], np.nan, values)
@@ -118,7 +122,7 @@ def estimator(
     return Estimator(method, setting, *(_summary(group, method, smoothing, moments) for group in (new, reference)))
 
 
-def _view(summary: Summary[Any], counts: Array) -> Any:
+def _resampled_view(summary: Summary[Any], counts: Array) -> Any:
     n = counts.sum(axis=1, keepdims=True)
     with np.errstate(all="ignore"):
         return summary.view(summary.totals(counts) / n, n)

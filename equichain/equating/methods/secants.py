@@ -1,4 +1,4 @@
-"""Steady errors for a link whose distributions are ragged.
+"""Stable errors for a percentile-rank link whose distributions are not smoothed.
 
 The delta method turns an error in a percentile rank into score points by the quantile function's slope at one
 point, which in an unsmoothed distribution rests on the few examinees at one score. The secant over the ranks

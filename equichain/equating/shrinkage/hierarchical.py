@@ -1,4 +1,4 @@
-"""Shrinking a run of fitted linear links together, and what the result's error depends on.
+"""Shrinking a run of consecutive linear links together, and what the result's error depends on.
 
 Neighbouring links share a sample, so their errors partly cancel along a chain, and wholly if one anchor runs
 through it. Shrinking each link by itself would undo that. Here they are shrunk under their joint covariance.
@@ -12,13 +12,13 @@ import numpy as np
 from equichain.equating.curves import Curve, knots
 from equichain.equating.estimates import Function, Jacobians, Shrinkage, combine
 from equichain.equating.scales import Array
-from equichain.equating.shrinkage.lines import Beliefs, beliefs, shrink_lines, steadied
+from equichain.equating.shrinkage.lines import LearnedShape, learn_shape, shrink_lines, steadied
 from equichain.equating.shrinkage.pointwise import SHARED_TERM, listed, prior_term
 from equichain.equating.shrinkage.posterior import Posterior
 from equichain.equating.shrinkage.priors import Prior
-from equichain.equating.shrinkage.shape import Examinees, prior_shapes
+from equichain.equating.shrinkage.shape import BetaPopulation, prior_shapes
+from equichain.equating.uncertainty.chain_errors import ChainErrors, Kind
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Kind, Ledger
 
 MAX_RUN = 30  # links shrunk together; a longer run chains through the table before them
 FORM_SHARE = 0.9  # of θ's variance, if forms are built to one specification and links are their differences
@@ -27,7 +27,7 @@ _SHAPES = "the run's shapes"
 
 @dataclass(frozen=True, eq=False)
 class RunLink:
-    """A link of a run. Links of one `design` have the same error variance per examinee."""
+    """One of the links that are shrunk together. Links of one `design` have the same error variance per examinee."""
 
     fit: LinkFit
     new_form: str
@@ -37,19 +37,19 @@ class RunLink:
 
 @dataclass(frozen=True, eq=False)
 class ShrunkRun:
-    """Each link as shrunk, the record of the newest, and the errors of all their shapes."""
+    """Each link as shrunk, the record of the newest, and what the error of each shift, slope and bend depends on."""
 
     links: dict[str, Function]
     record: Shrinkage
-    errors: Jacobians
+    shape_errors: Jacobians
 
     def resolved(self, route: Function) -> Function:
         """A function built from `links`, with its dependence on them replaced by what they depend on."""
-        errors = combine([(route.jacobians.links[_SHAPES], self.errors)])
-        return Function(route.curve, Jacobians(route.jacobians.tables, errors.links, errors.priors))
+        own = combine([(route.jacobians.links[_SHAPES], self.shape_errors)])
+        return Function(route.curve, Jacobians(route.jacobians.tables, own.links, own.priors))
 
 
-def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], ledger: Ledger) -> ShrunkRun:
+def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], errors: ChainErrors) -> ShrunkRun:
     """Shrink the links together, of which the last is the newest. `priors` lists the others too."""
     fits, toward_identity = [link.fit for link in run], kind == "bayes-synthetic"
     examinees = _examinees(fits)
@@ -59,19 +59,19 @@ def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], ledge
     derivatives /= np.array([scale.span for scale in scales])[:, None, None]
 
     def factors(of: Kind) -> Array:
-        knotted = np.array(ledger.factors([Function.of_link(fit.name, fit.curve) for fit in fits], of))
+        knotted = np.array(errors.factors([fit.function for fit in fits], of))
         return np.asarray((derivatives @ knotted).swapaxes(0, 1))
 
     y, v = prior_shapes(priors, examinees)
     names = {fit.name for fit in fits}
     outside = np.array([prior.name not in names for prior in priors], dtype=bool)
-    believed = beliefs(examinees, y[outside], v[outside], toward_identity)
-    covariances = _covariances(run, factors("delta"), ledger)
-    shift, slope = shrink_lines(believed, observed.T, covariances, _correlations(run))
-    shapes = believed.shapes(shift.mean, slope.mean)
+    learned = learn_shape(examinees, y[outside], v[outside], toward_identity)
+    covariances = _covariances(run, factors("delta"), errors)
+    shift, slope = shrink_lines(learned, observed.T, covariances, _correlations(run))
+    shapes = learned.shapes(shift.mean, slope.mean)
     links = {fit.name: _function(fit, examinees, shapes, i) for i, fit in enumerate(fits)}
 
-    history = believed if outside.all() else beliefs(examinees, y, v, toward_identity)
+    history = learned if outside.all() else learn_shape(examinees, y, v, toward_identity)
     expected, spread = history.shift.predict(np.zeros(1))
     record = Shrinkage(
         kind=kind,
@@ -84,21 +84,21 @@ def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], ledge
     # The jackknife of a very small sample runs high, so its part is held to the variance that the model used.
     reported = factors("reported")
     held = np.sqrt(np.minimum(1, np.trace(covariances, 0, 1, 2) / np.maximum((reported**2).sum(axis=(1, 2)), 1e-30)))
-    errors = _errors(fits, believed, (shift, slope), shapes[:, 2], held[:, None] * derivatives, (held * reported.T).T)
-    return ShrunkRun(links, record, errors)
+    moves = _errors(fits, learned, (shift, slope), shapes[:, 2], held[:, None] * derivatives, (held * reported.T).T)
+    return ShrunkRun(links, record, moves)
 
 
-def _examinees(fits: Sequence[LinkFit]) -> Examinees:
+def _examinees(fits: Sequence[LinkFit]) -> BetaPopulation:
     """One centre serves the whole run, since only errors at the same score cancel."""
     means = [(fit.new.mean - fit.new.scale.min) / fit.new.scale.span for fit in fits]
     sides = [side for fit in fits for side in (fit.new, fit.reference)]
     variance = np.average([(side.sd / side.scale.span) ** 2 for side in sides], weights=[side.n - 1 for side in sides])
-    return Examinees.of(np.array([np.average(means, weights=[fit.new.n for fit in fits])]), np.sqrt([variance]))
+    return BetaPopulation.of(np.array([np.average(means, weights=[fit.new.n for fit in fits])]), np.sqrt([variance]))
 
 
-def _covariances(run: Sequence[RunLink], factors: Array, ledger: Ledger) -> Array:
-    """The covariances of the δs and of the gs, from factors (2, links, sources) with each group's part steadied."""
-    samples = np.array(ledger.sources.names)[ledger.sources.owners[: factors.shape[-1]]]
+def _covariances(run: Sequence[RunLink], factors: Array, errors: ChainErrors) -> Array:
+    """The links' covariances of shift and of log slope, with each group's variance drawn toward the pooled one."""
+    samples = np.array(errors.sources.names)[errors.sources.owners[: factors.shape[-1]]]
     new = np.array([samples == link.fit.influences[0].sample for link in run])
     variances = np.stack([(factors**2 * side).sum(axis=-1) for side in (new, ~new)], axis=-1)
     sides = [(link.fit.new, link.fit.reference) for link in run]
@@ -129,8 +129,8 @@ def _correlations(run: Sequence[RunLink]) -> Array | None:
     return np.array([np.eye(len(run)), (1 - FORM_SHARE) * np.eye(len(run)) + FORM_SHARE * signs @ signs.T / 2])
 
 
-def _function(fit: LinkFit, examinees: Examinees, shapes: Array, i: int) -> Function:
-    """The link with shape number `i`, and its derivatives by every δ, then every g, then every b."""
+def _function(fit: LinkFit, examinees: BetaPopulation, shapes: Array, i: int) -> Function:
+    """The link whose shift, log slope and bend are `shapes[i]`, with its derivatives by all of `shapes`, by column."""
     new, reference = fit.new.scale, fit.reference.scale
     u = (knots(new, straight=not shapes[i, 2]) - new.min) / new.span
     derivatives = np.zeros((len(u), 3, len(shapes)))
@@ -142,7 +142,7 @@ def _function(fit: LinkFit, examinees: Examinees, shapes: Array, i: int) -> Func
 
 def _errors(
     fits: Sequence[LinkFit],
-    believed: Beliefs,
+    learned: LearnedShape,
     results: Sequence[Posterior],
     bends: Array,
     derivatives: Array,
@@ -153,8 +153,8 @@ def _errors(
     The bend is borrowed and not measured, so the whole of it counts as error.
     """
     n, one = len(fits), np.eye(len(fits))
-    tilt = believed.slope.beta * (one - results[1].gain) * (np.diagonal(results[1].covariance) > 0)[:, None]
-    carried = np.array([np.vstack([one, tilt, believed.bend * one]), np.vstack([0 * one, one, 0 * one])])
+    tilt = learned.slope.beta * (one - results[1].gain) * (np.diagonal(results[1].covariance) > 0)[:, None]
+    carried = np.array([np.vstack([one, tilt, learned.bend * one]), np.vstack([0 * one, one, 0 * one])])
     gains = carried @ [result.gain for result in results]
     own = carried @ [_unexplained(result, factor) for result, factor in zip(results, factors, strict=True)]
     common = [matrix @ result.common for matrix, result in zip(carried, results, strict=True)]

@@ -12,13 +12,13 @@ from equichain.equating.shrinkage.posterior import (
     OUTLIERS,
     SHIFT_SCALE,
     SLOPE_SCALE,
-    Belief,
-    Model,
+    Hyperprior,
+    LearnedPrior,
     Posterior,
     learn,
     posterior,
 )
-from equichain.equating.shrinkage.shape import Examinees
+from equichain.equating.shrinkage.shape import BetaPopulation
 
 BEND_SCALE = 0.02  # s for a bend, in standard deviations of the examinees
 # On a bounded scale a shift must fade toward the ends, so slope and bend go with it. The priors teach how much.
@@ -28,42 +28,45 @@ POOLED_EXAMINEES = 50  # the pooled variance per examinee counts for this many o
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
-    """What the priors teach of a link's shift, and of its slope and bend given the shift."""
+class LearnedShape:
+    """What earlier equatings predict of a link's shift, and of its log slope and bend given the shift."""
 
-    examinees: Examinees
-    shift: Belief
-    slope: Belief
+    examinees: BetaPopulation
+    shift: LearnedPrior
+    slope: LearnedPrior
     bend: Array
     """The bend that goes with a unit shift. It is 0 unless some prior is curved."""
 
     def shapes(self, shift: Array, slope: Array) -> Array:
-        """δ, g and b (…, n, 3), for links with these shifts and slopes."""
+        """The shift, log slope and bend (…, n, 3) of links with these shifts and slopes."""
         most = self.examinees.greatest_bend(slope)
         return np.stack([shift, slope, np.clip(self.bend[..., None] * shift, -most, most)], axis=-1)
 
 
-def beliefs(examinees: Examinees, y: Array, v: Array, toward_identity: bool) -> Beliefs:
-    """From the priors' shapes and their variances (…, m, 3). `toward_identity` takes only their spread."""
+def learn_shape(examinees: BetaPopulation, y: Array, v: Array, toward_identity: bool) -> LearnedShape:
+    """From m earlier equatings' shift, log slope and bend `y` (…, m, 3), and their variances `v`.
+
+    With `toward_identity`, only their spread is learned, and their mean is taken as 0.
+    """
     sd, shift, taught = examinees.sd[..., 0], y[..., 0], not toward_identity
-    slope = Model(np.full_like(sd, SLOPE_SCALE), toward_identity, taught * TILT_SD / sd, link_outliers=OUTLIERS)
-    bend, bent = Model(BEND_SCALE * sd, True, BEND_SD), taught and np.isfinite(y[..., 2]).any()
-    return Beliefs(
+    slope = Hyperprior(np.full_like(sd, SLOPE_SCALE), toward_identity, taught * TILT_SD / sd, link_outliers=OUTLIERS)
+    bend, bent = Hyperprior(BEND_SCALE * sd, True, BEND_SD), taught and np.isfinite(y[..., 2]).any()
+    return LearnedShape(
         examinees,
-        learn(Model(SHIFT_SCALE * sd, toward_identity), shift, v[..., 0]),
+        learn(Hyperprior(SHIFT_SCALE * sd, toward_identity), shift, v[..., 0]),
         learn(slope, y[..., 1], v[..., 1], shift),
         learn(bend, y[..., 2], v[..., 2], shift).beta if bent else np.zeros_like(sd),
     )
 
 
-def shrink_lines(believed: Beliefs, y: Array, v: Array, correlations: Array | None = None) -> tuple[Posterior, ...]:
+def shrink_lines(learned: LearnedShape, y: Array, v: Array, correlations: Array | None = None) -> tuple[Posterior, ...]:
     """The shifts and log slopes of links `y` (…, 2, n), whose sampling covariances are `v` (…, 2, n, n)."""
-    shift = _shrink(believed.shift, y[..., 0, :], v[..., 0, :, :], 0.0, correlations)
-    return shift, _shrink(believed.slope, y[..., 1, :], v[..., 1, :, :], shift.mean, correlations)
+    shift = _shrink(learned.shift, y[..., 0, :], v[..., 0, :, :], 0.0, correlations)
+    return shift, _shrink(learned.slope, y[..., 1, :], v[..., 1, :, :], shift.mean, correlations)
 
 
 def steadied(variances: Array, sizes: Array) -> Array:
-    """The delta-method variances of δ and g (…, 2, groups), each drawn toward the groups' pooled variance.
+    """The delta-method variances of shift and log slope (…, 2, groups), each drawn toward the groups' pooled variance.
 
     Ten examinees estimate their own variance badly, and a link would be trusted most when it got lucky.
     """
@@ -73,9 +76,9 @@ def steadied(variances: Array, sizes: Array) -> Array:
     return np.asarray(each / np.stack([sizes, freedom]))
 
 
-def _shrink(belief: Belief, y: Array, v: Array, z: Array | float, correlations: Array | None) -> Posterior:
+def _shrink(learned: LearnedPrior, y: Array, v: Array, z: Array | float, correlations: Array | None) -> Posterior:
     """A value with no sampling error, such as a mean link's slope, is assumed: it stays, and teaches nothing."""
     free = np.diagonal(v, 0, -2, -1) > 1e-16
-    result = posterior(belief, y * free, v + 1e3 * ~free[..., None] * np.eye(y.shape[-1]), z, correlations)
+    result = posterior(learned, y * free, v + 1e3 * ~free[..., None] * np.eye(y.shape[-1]), z, correlations)
     both = free[..., :, None] & free[..., None, :]
     return Posterior(np.where(free, result.mean, y), result.covariance * both, result.gain * both, result.common * free)

@@ -7,10 +7,10 @@ import numpy as np
 from equichain.equating.curves import Curve, decreases
 from equichain.equating.estimates import Function, Jacobians, Shrinkage
 from equichain.equating.scales import Array, ScoreScale
-from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Model, learn, posterior
+from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Hyperprior, learn, posterior
 from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Ledger, variance
 
 PRIOR_CORRELATION = 0.2  # between the prior terms of different links
 SHARED_TERM = "prior term shared by shrunk links"  # three sources: of the shift, the slope and the bend
@@ -36,19 +36,19 @@ def empirical_bayes(y: Array, v: Array, prior_y: Array, prior_v: Array) -> tuple
     return mean + weight * (y - mean), weight, mean
 
 
-def pointwise(fit: LinkFit, priors: Sequence[Prior], ledger: Ledger) -> Shrunk:
-    v = variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "delta"))
+def pointwise(fit: LinkFit, priors: Sequence[Prior], errors: ChainErrors) -> Shrunk:
+    v = errors.variance(fit.function, "delta")
     tables = rescale(priors, fit.new.scale, fit.reference.scale)
     estimate, weight, mean = empirical_bayes(fit.curve.table, v, *tables)
-    function, repaired, conflict = _with_errors(fit, estimate, weight, tables, False, ledger)
+    function, repaired, conflict = _with_errors(fit, estimate, weight, tables, False, errors)
     own_weight, target = float(np.average(weight, weights=fit.new.frequencies)), Curve(fit.new.scale, mean)
     return function, Shrinkage("pointwise", function.curve, own_weight, target, listed(priors, fit), conflict), repaired
 
 
-def synthetic(fit: LinkFit, weight: float, ledger: Ledger) -> Shrunk:
+def synthetic(fit: LinkFit, weight: float, errors: ChainErrors) -> Shrunk:
     new, reference = fit.new.scale, fit.reference.scale
     estimate, weights = toward_identity(fit.curve, reference, weight), np.full(new.size, weight)
-    function, repaired, conflict = _with_errors(fit, estimate, weights, rescale((), new, reference), True, ledger)
+    function, repaired, conflict = _with_errors(fit, estimate, weights, rescale((), new, reference), True, errors)
     return function, Shrinkage("synthetic", function.curve, weight, identity(new, reference), {}, conflict), repaired
 
 
@@ -76,7 +76,7 @@ def listed(priors: Sequence[Prior], fit: LinkFit) -> dict[str, Array]:
 
 
 def _with_errors(
-    fit: LinkFit, estimate: Array, weight: Array, priors: tuple[Array, Array], centred: bool, ledger: Ledger
+    fit: LinkFit, estimate: Array, weight: Array, priors: tuple[Array, Array], centred: bool, errors: ChainErrors
 ) -> tuple[Function, Array, float]:
     """The estimate with its error, the rows that were levelled, and the link's conflict with the priors.
 
@@ -85,7 +85,7 @@ def _with_errors(
     samples do not explain is the prior term.
     """
     x, table = fit.new.scale.points, levelled(estimate)
-    v = variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "reported"))
+    v = errors.variance(fit.function, "reported")
     same = identity(fit.new.scale, fit.reference.scale).table
     s = np.hypot(SHIFT_SCALE * fit.reference.sd, SLOPE_SCALE * (same - np.interp(fit.new.mean, x, same)))
     columns = s, fit.curve.table - same, v, priors[0] - same[:, None], priors[1]
@@ -105,8 +105,11 @@ def _with_errors(
 
 def _truth(centred: bool, s: Array, y: Array, v: Array, prior_y: Array, prior_v: Array) -> Array:
     """At each score, θ's posterior mean and variance, and y as a standard score under the priors alone."""
-    belief = learn(Model(s, centred), prior_y, prior_v)
-    result, (expected, spread) = posterior(belief, y[:, None], v[:, None, None]), belief.predict(np.zeros((len(y), 1)))
+    learned = learn(Hyperprior(s, centred), prior_y, prior_v)
+    result, (expected, spread) = (
+        posterior(learned, y[:, None], v[:, None, None]),
+        learned.predict(np.zeros((len(y), 1))),
+    )
     return np.array([result.mean[:, 0], result.covariance[:, 0, 0], (y - expected[:, 0]) / np.sqrt(spread[:, 0] + v)])
 
 

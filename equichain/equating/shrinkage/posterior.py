@@ -20,8 +20,8 @@ _GRID = np.linspace(-4, 6, 31)  # log τ, in its prior's standard deviations
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """What is believed before any link is seen."""
+class Hyperprior:
+    """The prior distribution of μ, β and τ, before any link is seen."""
 
     scale: Array | float
     """s, the median τ."""
@@ -35,10 +35,10 @@ class Model:
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
-    """What the priors teach: a weight for each τ, and at each τ the mean and covariance of (μ, β)."""
+class LearnedPrior:
+    """The posterior given earlier equatings: a weight for each τ, and at each τ the mean and covariance of (μ, β)."""
 
-    model: Model
+    model: Hyperprior
     tau2: Array
     log_weights: Array
     coefficients: Array
@@ -74,7 +74,7 @@ class Posterior:
     """The part of each error that comes from not knowing μ, and so is shared with other links."""
 
 
-def learn(model: Model, y: Array, v: Array, z: Array | float = 0.0) -> Belief:
+def learn(model: Hyperprior, y: Array, v: Array, z: Array | float = 0.0) -> LearnedPrior:
     """From independent priors (…, m), of which those that are NaN are left out.
 
     At each τ this is a weighted regression, repeated so that likely outliers count for less.
@@ -99,24 +99,24 @@ def learn(model: Model, y: Array, v: Array, z: Array | float = 0.0) -> Belief:
         ratio = peak * np.exp(np.maximum(fall * squares, -700))
     log_densities = np.log((ratio + model.prior_outliers) * np.sqrt(wide)) - squares * wide / 2
     misfit = _GRID**2 + (before * coefficients**2 - np.log(before)).sum(axis=-1) + log_determinant
-    return Belief(model, tau2, (known * log_densities).sum(axis=-1) - misfit / 2, coefficients, covariance)
+    return LearnedPrior(model, tau2, (known * log_densities).sum(axis=-1) - misfit / 2, coefficients, covariance)
 
 
 def posterior(
-    belief: Belief, y: Array, v: Array, z: Array | float = 0.0, correlations: Array | None = None
+    learned: LearnedPrior, y: Array, v: Array, z: Array | float = 0.0, correlations: Array | None = None
 ) -> Posterior:
     """For links `y` (…, n), newest last, with sampling covariance `v` (…, n, n).
 
     `correlations` are equally likely correlation matrices of their θ, which are otherwise independent.
     """
-    expected, unsure = belief.regression(np.broadcast_to(z, y.shape))
-    shapes, log_shapes = _shapes(np.eye(y.shape[-1])[None] if correlations is None else correlations, belief.model)
+    expected, unsure = learned.regression(np.broadcast_to(z, y.shape))
+    shapes, log_shapes = _shapes(np.eye(y.shape[-1])[None] if correlations is None else correlations, learned.model)
     # From here on, the two axes before the links' are τ and the shape.
-    v, between = v[..., None, None, :, :], belief.tau2[..., None, None, None] * shapes + unsure[..., None, :, :]
+    v, between = v[..., None, None, :, :], learned.tau2[..., None, None, None] * shapes + unsure[..., None, :, :]
     precision, log_determinant = _inverse(between + v)
     gain, departure = between @ precision, (y[..., None, :] - expected)[..., None, :, None]
     misfit = (departure * (precision @ departure)).sum(axis=(-2, -1)) + log_determinant
-    weights = _normalized(belief.log_weights[..., None] + log_shapes - misfit / 2, 2)
+    weights = _normalized(learned.log_weights[..., None] + log_shapes - misfit / 2, 2)
 
     def average(matrices: Array) -> Array:
         return np.asarray(np.einsum("...ts,...tsij->...ij", weights, matrices))
@@ -124,7 +124,7 @@ def posterior(
     means = expected[..., None, :, None] + gain @ departure
     mean = average(means)
     moves = means - mean[..., None, None, :, :]
-    common = np.sqrt(belief.covariance[..., None, :1, :1]) * (1 - gain.sum(axis=-1, keepdims=True))
+    common = np.sqrt(learned.covariance[..., None, :1, :1]) * (1 - gain.sum(axis=-1, keepdims=True))
     return Posterior(mean[..., 0], average(gain @ v + moves * moves.mT), average(gain), average(common)[..., 0])
 
 
@@ -132,7 +132,7 @@ def _design(z: Array) -> Array:
     return np.stack([np.ones(z.shape), z], axis=-1)
 
 
-def _shapes(correlations: Array, model: Model) -> tuple[Array, Array]:
+def _shapes(correlations: Array, model: Hyperprior) -> tuple[Array, Array]:
     """The covariances of θ / τ with the newest link usual and then an outlier, and the logs of their weights."""
     wide = correlations.copy()
     wide[:, -1, -1] = OUTLIER_SPREAD**2

@@ -7,11 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from equichain.equating.estimates import Function
 from equichain.equating.flags import Flag
 from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Ledger, variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +26,9 @@ class Prior:
     se: Array
 
     @classmethod
-    def of(cls, fit: LinkFit, date: datetime.date, ledger: Ledger) -> Self:
+    def of(cls, fit: LinkFit, date: datetime.date, errors: ChainErrors) -> Self:
         """A fitted link, with its delta-method errors where it has any."""
-        se = np.sqrt(variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "delta")))
+        se = np.sqrt(errors.variance(fit.function, "delta"))
         se, scale = np.where(fit.flags & Flag.NO_ERROR, np.nan, se), fit.new.scale
         return cls(fit.name, date, scale, fit.reference.scale, scale.points, fit.curve.table, se)
 

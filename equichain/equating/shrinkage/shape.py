@@ -22,7 +22,7 @@ MOST_COVERED = 0.8  # and for it to tell of the bend
 
 
 @dataclass(frozen=True, eq=False)
-class Examinees:
+class BetaPopulation:
     """A beta distribution that stands for the examinees. Fields end in an axis of length 1, after any replicates."""
 
     centre: Array
@@ -73,7 +73,7 @@ class Examinees:
         return np.asarray(2 * (1 - 2 * self.centre) / (self.sd * (self._size + 2)))
 
 
-def prior_shapes(priors: Sequence[Prior], examinees: Examinees) -> tuple[Array, Array]:
+def prior_shapes(priors: Sequence[Prior], examinees: BetaPopulation) -> tuple[Array, Array]:
     """Each prior's δ, g and b (…, m, 3) by least squares over the examinees, and their variances.
 
     The variances follow from its error nearest the mean, and grow as it covers fewer examinees. What a table

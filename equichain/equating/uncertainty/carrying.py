@@ -10,7 +10,7 @@ import numpy as np
 
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
-from equichain.equating.uncertainty.influences import Effects, Influence, LinkFit
+from equichain.equating.uncertainty.influences import Influence, LinkFit
 
 
 def carried_over(fit: LinkFit, name: str, was: Sample, now: Sample | None) -> LinkFit:
@@ -31,13 +31,9 @@ def _split(influence: Influence, was: Sample, now: Sample | None) -> list[Influe
     same = np.minimum(before, after)
     share = same / np.maximum(after, 1)
     n, units = round(influence.n * after.sum() / before.sum()), influence.units and int(after.sum())
-    shared = replace(_scaled(influence, share), n=n, units=units)
-    return [shared, _scaled(apart, np.sqrt(1 - share * same / before))]
+    shared = replace(influence.scaled(share[:, None]), n=n, units=units)
+    return [shared, apart.scaled(np.sqrt(1 - share * same / before)[:, None])]
 
 
 def _counts(influence: Influence, sample: Sample) -> Array:
     return np.bincount(influence.rows(sample), sample.unit_counts, len(influence.cells) + 1)[:-1]
-
-
-def _scaled(influence: Influence, factors: Array) -> Influence:
-    return influence.changed(lambda effects: Effects(effects.loadings * factors[:, None], effects.jacobian))

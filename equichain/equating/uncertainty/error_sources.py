@@ -29,8 +29,7 @@ class ErrorSources:
         self.names: list[str] = []
         self.sizes: list[SampleSize | None] = []
         """Each owner's size, or None for a prior term."""
-        self.width = 0
-        self._owners = np.zeros(64, dtype=np.intp)
+        self.owners = np.zeros(0, dtype=np.intp)
 
     def owner(self, name: str, size: SampleSize | None) -> int:
         self.names.append(name)
@@ -39,15 +38,8 @@ class ErrorSources:
 
     def add(self, owner: int, count: int) -> Array:
         """The columns of `count` new sources."""
-        start, self.width = self.width, self.width + count
-        if self.width > len(self._owners):
-            self._owners = np.resize(self._owners, 2 * self.width)
-        self._owners[start : self.width] = owner
-        return np.arange(start, self.width)
-
-    @property
-    def owners(self) -> Array:
-        return self._owners[: self.width]
+        self.owners = np.concatenate([self.owners, np.full(count, owner)])
+        return np.arange(len(self.owners) - count, len(self.owners))
 
 
 class SampleSources:

@@ -1,6 +1,6 @@
 """A fitted link: its values, and how each sampling unit moves them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from equichain.equating.complex_step import jacobian
 from equichain.equating.curves import Curve, knots
+from equichain.equating.estimates import Function, Jacobians
 from equichain.equating.flags import Flag, flags_at, no_flags
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.groups import Group, GroupPart, match_cells
@@ -48,7 +49,7 @@ class Influence:
     cells: Array
     delta: Effects
     reported: Effects | None
-    """What `se` takes in place of `delta`: a small sample's jackknife, or a ragged link's secants."""
+    """What `se` takes in place of `delta`: a small sample's jackknife, or an unsmoothed link's secant slopes."""
     units: int | None = field(default=None, kw_only=True)
     """How many sampling units the link uses."""
     kept: str | None = field(default=None, kw_only=True)
@@ -62,9 +63,13 @@ class Influence:
             return match_cells(sample, self.columns, self.cells)
         return np.full(len(sample.unit_counts), len(self.cells))
 
-    def changed(self, change: Callable[[Effects], Effects]) -> "Influence":
-        """The influence with one change made to both kinds of effects."""
-        return replace(self, delta=change(self.delta), reported=self.reported and change(self.reported))
+    def scaled(self, units: Array | float = 1.0, knots: Array | None = None) -> "Influence":
+        """The influence with each row's effects times `units`, and taken to other knots by the matrix `knots`."""
+
+        def moved(old: Effects) -> Effects:
+            return Effects(old.loadings * units, old.jacobian if knots is None else old.jacobian @ knots.T)
+
+        return replace(self, delta=moved(self.delta), reported=self.reported and moved(self.reported))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +113,10 @@ class LinkFit:
     new: Side
     reference: Side
     settings: Mapping[str, float]
+
+    @property
+    def function(self) -> Function:
+        return Function(self.curve, Jacobians(links={self.name: np.eye(self.curve.size)}))
 
 
 def fit_link(name: str, legs: Sequence[Estimator]) -> LinkFit:
@@ -245,11 +254,7 @@ def _then(first: LinkFit, second: LinkFit) -> LinkFit:
         first,
         curve=Curve(scale, second.curve.at(y)),
         flags=first.flags | flags_at(second.flags, second.curve.scale, first.curve.table),
-        influences=tuple(_mapped(influence, matrix) for fit, matrix in maps for influence in fit.influences),
+        influences=tuple(each.scaled(knots=matrix) for fit, matrix in maps for each in fit.influences),
         reference=second.reference,
         settings={**first.settings, **second.settings},
     )
-
-
-def _mapped(influence: Influence, matrix: Array) -> Influence:
-    return influence.changed(lambda effects: Effects(effects.loadings, effects.jacobian @ matrix.T))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from equichain.equating.samples.groups import Group
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
 from equichain.program.checks.details import Described
@@ -14,6 +13,7 @@ from equichain.program.checks.scope import checked_administrations, history, int
 from equichain.program.checks.shrunk_reference import shrunk_reference_findings
 from equichain.program.checks.subgroups import SubgroupDifference, subgroup_differences, subgroup_findings
 from equichain.program.checks.wrong_keys import item_findings
+from equichain.program.fitting import link_groups
 from equichain.program.program import Program
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
@@ -38,10 +38,6 @@ class FormChecks:
     findings: tuple[Finding, ...]
     links: tuple[LinkChecks, ...]
     reliability: Mapping[str, float]
-
-    @property
-    def held(self) -> bool:
-        return any(finding.level == "hold" for finding in self.findings)
 
 
 def form_checks(program: Program, form: str, details: Mapping[str, Described]) -> FormChecks:
@@ -101,10 +97,8 @@ def _link_checks(program: Program, link: Link, details: Mapping[str, Described])
         findings += totals.exclusion_findings(link.label, name, side.summary["link_excluded"].get(link.kept, {}))
     statistics = plot = None
     if link.anchor:
-        column, samples = link.own(link.anchor), [program.samples[name] for name in link.administrations]
-        groups = (Group.of(side, link.own("total"), column, link.kept) for side in (samples[:1], samples[1:]))
-        statistics = AnchorStatistics(link.anchor, *map(anchor_group, groups))
+        statistics = AnchorStatistics(link.anchor, *map(anchor_group, link_groups(link, program.samples)))
         findings += anchor_findings(link.label, statistics, limits)
-        if plot := delta_plot(column, sides[0], sides[1:], limits):
+        if plot := delta_plot(link.own(link.anchor), sides[0], sides[1:], limits):
             findings += drift_findings(link.label, link.anchor, plot, limits)
     return LinkChecks(link.label, statistics, plot, tuple(subgroups)), findings

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.estimates import Function
 from equichain.equating.flags import Flag
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
+from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.equating.uncertainty.ledger import Ledger, variance
 from equichain.errors import EquatingError
 from equichain.program import fitting
 from equichain.program.checks.findings import Finding
@@ -86,15 +85,11 @@ def _fit(program: Program, link: Link, samples: Mapping[str, Sample]) -> LinkFit
 def _difference(
     program: Program, link: Link, column: str, label: str, fit: LinkFit, samples: Mapping[str, Sample]
 ) -> SubgroupDifference:
-    whole = program.fit(link.label)
-    excess = _variance(fit, Ledger(samples, lambda _: fit, program.estimate)) - _variance(whole, program.ledger)
+    whole, own = program.fit(link.label), ChainErrors(samples, lambda _: fit, program.estimate)
+    excess = own.variance(fit.function, "reported") - program.errors.variance(whole.function, "reported")
     known = (fit.flags | whole.flags) & Flag.NO_ERROR == 0
     gap, se = fit.curve.table - whole.curve.table, np.sqrt(np.maximum(excess, 0))
     weights = whole.new.frequencies * known if whole.new.frequencies[known].any() else whole.new.frequencies
     rmsd, noise = (float(np.sqrt(np.average(values**2, weights=weights))) for values in (gap, se))
     raw, sizes = fit.curve.scale.points, (fit.new.n, fit.reference.n)
     return SubgroupDifference(column, label, *sizes, raw, gap, np.where(known, se, np.nan), rmsd, noise)
-
-
-def _variance(fit: LinkFit, ledger: Ledger) -> Array:
-    return variance(fit.curve, ledger.factor(Function.of_link(fit.name, fit.curve), "reported"))

@@ -5,9 +5,9 @@ variance is Σ_s Σ_k n_k ψ_s(k)². That is Equation 4 of Zeng, Hanson and Kole
 built from its reference forms' errors, so their cost does not grow with the number of routes.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -20,14 +20,14 @@ from equichain.equating.uncertainty.error_sources import ErrorSources, SampleSiz
 from equichain.equating.uncertainty.influences import LinkFit
 
 Kind = Literal["delta", "independent", "reported"]
-KINDS: tuple[Kind, ...] = ("delta", "independent", "reported")
+"""Which error is meant: the table's `se_delta`, its `se_independent` or its `se`."""
 
 Block = tuple[Array, Array]
-"""Some sources' columns, and a factor over them."""
+"""The numbers of some error sources, and a factor with a column for each."""
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class VarianceComponents:
     """A function's reported variance at each score, split by the sample or prior term that causes it."""
 
     variance: Array
@@ -51,11 +51,11 @@ class Spread:
         return margin
 
 
-class Ledger:
-    """Keeps the factors of links and conversions, in three kinds.
+class ChainErrors:
+    """Propagates sampling errors and shrinkage's prior terms through links and conversions, and caches the results.
 
-    `delta` is the delta method. `independent` gives each link sources of its own. `reported` takes small
-    samples' jackknife and ragged links' secants, and allows for shrinkage.
+    A function's error is kept as a *factor* F, with a row for each knot and a column for each independent source of
+    error, so that F Fᵀ is its covariance. `fit` gives a link by its label, and `estimate` a conversion by its form.
     """
 
     def __init__(
@@ -78,19 +78,22 @@ class Ledger:
         """Take in a link that the plan does not have, such as another method's."""
         self._links[fit.name] = self._link_blocks(fit)
         partial = [each for each in fit.influences if each.n < self.samples[each.sample].n]
-        if partial:
-            self._link_sizes[fit.name] = _fewest(
-                [{each.sample: SampleSize(each.units or each.n, each.n)} for each in partial]
-            )
+        self._link_sizes[fit.name] = _fewest(
+            (each.sample, SampleSize(each.units or each.n, each.n)) for each in partial
+        )
 
     def forget(self, form: str) -> None:
         """Free a conversion's factors. They are rebuilt if they are needed again."""
-        for kind in KINDS:
+        for kind in get_args(Kind):
             self._tables.pop((form, kind), None)
 
     def factor(self, function: Function, kind: Kind) -> Array:
         """A row for each knot, and a column for each source up to the last that it depends on."""
         return self._factor(function.curve.size, function.jacobians, kind)
+
+    def variance(self, function: Function, kind: Kind) -> Array:
+        """A function's variance at every score."""
+        return variance(function.curve, self.factor(function, kind))
 
     def factors(self, functions: list[Function], kind: Kind) -> list[Array]:
         """Several factors, all of one width."""
@@ -110,30 +113,30 @@ class Ledger:
             missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
             if not missing:
                 self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
-                if kind == "reported" and self._link_sizes:
+                if kind == "reported":
                     self._table_sizes[pending[-1]] = self._sizes(jacobians)
             pending += missing
         return self._tables[form, kind]
 
-    def spread(self, function: Function, factor: Array) -> Spread:
-        """A function's variance by owner, from its reported factor."""
-        curve, fewer = function.curve, self._sizes(function.jacobians) if self._link_sizes else {}
+    def components(self, function: Function, factor: Array) -> VarianceComponents:
+        """A function's variance by sample and prior term, from its reported factor."""
+        curve, fewer = function.curve, self._sizes(function.jacobians)
         owners = self.sources.owners[: factor.shape[1]]
         count = int(owners.max(initial=-1)) + 1
         variances = _at_every_score(curve, sum_by(_products(curve, factor), owners, count))
-        names, sizes = self.sources.names[:count], self.sources.sizes[:count]
-        if fewer:
-            sizes = [size and fewer.get(name, size) for name, size in zip(names, sizes, strict=True)]
-        return Spread(variance(curve, factor), variances, names, sizes)
+        names = self.sources.names[:count]
+        sizes = [size and fewer.get(name, size) for name, size in zip(names, self.sources.sizes, strict=False)]
+        return VarianceComponents(variance(curve, factor), variances, names, sizes)
 
     def _sizes(self, jacobians: Jacobians) -> dict[str, SampleSize]:
         """A sample is as large as the smallest part of it that the function's own chain uses."""
         inherited = [self._table_sizes.get(form, {}) for form in jacobians.tables]
-        return _fewest(inherited + [self._link_sizes.get(name, {}) for name in jacobians.links])
+        own = [self._link_sizes.get(name, {}) for name in jacobians.links]
+        return _fewest(item for sizes in inherited + own for item in sizes.items())
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
         tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
-        links = [(matrix, *self._link(name)[kind]) for name, matrix in jacobians.links.items()]
+        links = [(matrix, *self._link(name, kind)) for name, matrix in jacobians.links.items()]
         terms = jacobians.priors.items() if kind == "reported" else ()
         priors = [(matrix, self._prior(name, matrix.shape[1])) for name, matrix in terms]
         ends = [int(term[1][-1]) + 1 for term in (*links, *priors) if len(term[1])]
@@ -151,10 +154,10 @@ class Ledger:
             self._priors[name] = self.sources.add(self.sources.owner(name, None), count)
         return self._priors[name]
 
-    def _link(self, name: str) -> dict[Kind, Block]:
+    def _link(self, name: str, kind: Kind) -> Block:
         if name not in self._links:
             self.add(self.fit(name))
-        return self._links[name]
+        return self._links[name][kind]
 
     def _link_blocks(self, fit: LinkFit) -> dict[Kind, Block]:
         deltas, reported = [], []
@@ -199,11 +202,9 @@ def _at_every_score(curve: Curve, sums: Array) -> Array:
     return variances
 
 
-def _fewest(sizes: list[dict[str, SampleSize]]) -> dict[str, SampleSize]:
-    fewest: dict[str, SampleSize] = {}
-    for name, n in (item for each in sizes for item in each.items()):
-        fewest[name] = min(n, fewest.get(name, n))
-    return fewest
+def _fewest(sizes: Iterable[tuple[str, SampleSize]]) -> dict[str, SampleSize]:
+    """The smallest size that is given for each sample."""
+    return dict(sorted(sizes, reverse=True))
 
 
 def _merge(blocks: list[Block], size: int) -> Block:
