@@ -22,7 +22,7 @@ class Jacobians:
 
 
 def combine(terms: Iterable[tuple[Array, Jacobians]]) -> Jacobians:
-    """The Jacobians of Σ matrix @ function."""
+    """The Jacobians of Σ matrix @ function, given each matrix and the Jacobians of its function."""
     sums: tuple[dict[str, Array], ...] = ({}, {}, {})
     for matrix, term in terms:
         for total, blocks in zip(sums, (term.tables, term.links, term.priors), strict=True):

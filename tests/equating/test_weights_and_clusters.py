@@ -1,9 +1,11 @@
 """Weights and clusters, against definitions that are worked out here from the examinees."""
 
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +13,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks.sampling_designs import MIDDLE, SCALES, chain, examinees, ratios
-from equichain.equating.methods import ANCHOR_METHODS
+from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
+from equichain.equating.methods.estimators import estimator
 from equichain.equating.samples.groups import Group, GroupColumns
 from equichain.equating.samples.moments import sample_moments
 from equichain.equating.samples.patterns import Sample
@@ -144,6 +147,35 @@ def test_order_labels_and_unread_columns_change_no_digest(seed, weighted, cluste
         found.append((digests, program.conversion("C").columns["se"]))
     assert found[0][0] == found[1][0]
     assert_allclose(found[0][1], found[1][1])
+
+
+def test_a_weighted_linear_link_gives_the_table_worked_out_apart():
+    files = {
+        name: pd.read_csv(Path(__file__).parent / f"sampling-weights/{name}.csv") for name in ("A", "B", "expected")
+    }
+    new, reference = (
+        Sample.tally(
+            name, {"total": ScoreScale(0, 10)}, {"total": each.total.to_numpy()}, weights=each.weight.to_numpy()
+        )
+        for name, each in (("b", files["B"]), ("a", files["A"]))
+    )
+    link = estimator(PLAIN_METHODS["linear"], Group.of([new]), Group.of([reference]))
+    assert_allclose(link.curve.table, files["expected"].equated, atol=5e-7)
+
+
+@pytest.mark.parametrize("shrink", ["hierarchical", "pointwise"])
+def test_clones_do_not_lessen_shrinkage(shrink):
+    plan, data = chain(method="chained-linear", shrink=shrink), raw(15, 3)
+    clones = {name: rows(one, np.repeat(np.arange(len(one[1])), 5)) for name, one in data.items()}
+    once, cloned = (Program(plan, tallied(each)).estimate("C").routes[0].shrinkage for each in (data, clones))
+    assert cloned.own_weight == pytest.approx(once.own_weight, abs=0.02)
+
+
+def test_a_subgroup_with_one_examinee_in_each_cluster_is_unclustered():
+    plan, data = chain(method="tucker"), raw(60)
+    firsts = {name: one.where(np.unique(one.clusters, return_index=True)[1]) for name, one in tallied(data).items()}
+    assert all(one.n == 60 and one.clusters is None for one in firsts.values())
+    assert (Program(plan, firsts).conversion("C").columns["se"] > 0).all()
 
 
 def test_a_digest_notices_weights_and_clusters():

@@ -116,7 +116,8 @@ class Sample:
         scales = {column: self.scales[column] for column in sorted(set(columns))}
         if not self.simple:
             return self.where(self.counts > 0)._merged(scales)
-        rows, counts = _distinct([self.patterns[column] for column in scales], self.counts)
+        sizes = [scale.size for scale in scales.values()]
+        rows, counts = _distinct([self.patterns[column] for column in scales], sizes, self.counts)
         return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors)
 
     def where(self, kept: Array) -> "Sample":
@@ -135,7 +136,8 @@ class Sample:
         codes = np.zeros_like(ranks)
         if clustered := self.clusters is not None:
             codes = unit_keys(columns, self.counts, self.weights, self.clusters).argsort().argsort()[self.clusters]
-        (*rows, ranks, codes), counts = _distinct([*columns, ranks, codes], self.counts)
+        sizes = [*(scale.size for scale in scales.values()), len(levels) or 1, int(codes.max(initial=0)) + 1]
+        (*rows, ranks, codes), counts = _distinct([*columns, ranks, codes], sizes, self.counts)
         weights, clusters = levels[ranks].astype(float) if len(levels) > 1 else None, codes if clustered else None
         return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors, weights, clusters)
 
@@ -149,11 +151,11 @@ def scaled_weights(counts: Array, weights: Array | None) -> Array:
     return np.asarray(weighted / np.where(total > 0, total, 1) * counts.sum(axis=-1, keepdims=True))
 
 
-def _distinct(columns: Sequence[Array], counts: Array) -> tuple[list[Array], Array]:
+def _distinct(columns: Sequence[Array], sizes: Sequence[int], counts: Array) -> tuple[list[Array], Array]:
     """The distinct rows of some columns that have examinees, in lexical order, and how many each has."""
     shifts = [int(column.min(initial=0) == BLANK) for column in columns]
     columns = [column + shift if shift else column for column, shift in zip(columns, shifts, strict=True)]
-    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    shape = [size + shift for size, shift in zip(sizes, shifts, strict=True)]
     if prod(shape) > np.iinfo(np.intp).max:
         rows, inverse = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
         patterns, totals = tuple(rows.T), np.bincount(inverse, counts)

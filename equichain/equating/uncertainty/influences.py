@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.complex_step import jacobian
-from equichain.equating.curves import Curve, knots
+from equichain.equating.curves import Curve
 from equichain.equating.estimates import Function, Jacobians
 from equichain.equating.flags import Flag, flags_at, no_flags
 from equichain.equating.methods.estimators import Estimator
@@ -159,9 +159,9 @@ def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
 
 
 def _factored(derivatives: Array) -> tuple[Array, Array]:
-    """Whichever is narrower, the features or the knots, carries the loadings.
+    """The derivatives (features × knots) as a product of two matrices, joined along whichever side is shorter.
 
-    A curve's are scaled alike, so that a score with a huge error cannot drown the others in rounding.
+    The first one's columns are scaled alike, so that one score's huge error cannot drown the others in rounding.
     """
     features, size = derivatives.shape
     if features < size:
@@ -173,7 +173,7 @@ def _factored(derivatives: Array) -> tuple[Array, Array]:
 
 
 def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects | None:
-    if estimator.method.stages and (secants := estimator.secants):
+    if secants := estimator.secants:
         return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new])
     small = summary.group.unit_counts(part).sum() < SMALL_SAMPLE
     return _jackknife(estimator, summary, part, delta) if small else None
@@ -246,13 +246,11 @@ def _sparse(group: Group) -> Array:
 
 def _then(first: LinkFit, second: LinkFit) -> LinkFit:
     """One link followed by another."""
-    scale = first.curve.scale
-    x = knots(scale, first.curve.straight and second.curve.straight)
-    y = first.curve.at(x)
-    maps = (first, second.curve.slope(y)[:, None] * first.curve.weights(x)), (second, second.curve.weights(y))
+    both = replace(first, name="first").function.then(replace(second, name="second").function)
+    maps = zip((first, second), both.jacobians.links.values(), strict=True)
     return replace(
         first,
-        curve=Curve(scale, second.curve.at(y)),
+        curve=both.curve,
         flags=first.flags | flags_at(second.flags, second.curve.scale, first.curve.table),
         influences=tuple(each.scaled(knots=matrix) for fit, matrix in maps for each in fit.influences),
         reference=second.reference,
