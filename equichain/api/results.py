@@ -9,7 +9,7 @@ import pandas as pd
 from equichain.api.frames import frame, records_frame, shown_as_html, shown_as_text
 from equichain.equating.chain.conversions import Conversion, Share
 from equichain.equating.chain.reporting import Decision
-from equichain.errors import PlanError
+from equichain.errors import PlanError, suggest
 from equichain.program.bootstrap import bootstrap
 from equichain.program.checks.findings import Finding
 from equichain.program.comparison import compare, route_difference
@@ -17,6 +17,7 @@ from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program
+from equichain.schemas.distribution import distribution_rules
 from equichain.schemas.rules import Ingested
 
 
@@ -24,10 +25,11 @@ class Results:
     """Every form's conversion to the base form.
 
     `forms` lists each converted form after those that it rests on. `waiting` has the others, and what they wait for.
+    `details` has each administration that has arrived, with its `examinees` and `summary`.
     """
 
     def __init__(self, program: Program, details: Mapping[str, Ingested]) -> None:
-        self.program, self.plan = program, program.plan
+        self.program, self.plan, self.details = program, program.plan, details
         self.waiting = waiting(self.plan, lambda name, _: name in program.samples)
         self.forms = [form for form in self.plan.order if form not in self.waiting]
         self._results = {form: ComputedResults(program, form, details) for form in self.forms}
@@ -59,6 +61,15 @@ class Results:
     def findings(self, form: str) -> pd.DataFrame:
         """What the checks found. In a run, a finding at level "hold" blocks publishing."""
         return records_frame(Finding, self.of(form).checks.findings)
+
+    def distribution(self, administration: str) -> pd.DataFrame:
+        """The rules for an administration's totals that a run checks with Great Expectations, and which are met."""
+        if (name := str(administration)) not in self.details:
+            raise PlanError(f"There are no data for administration '{name}'. {suggest(name, self.details)}")
+        summary = self.details[name].summary
+        rules = distribution_rules(summary, self.plan.checks.pile)
+        rows = [(rule.name, rule.observed(summary), rule.limit, rule.met(summary)) for rule in rules]
+        return pd.DataFrame(rows, columns=["rule", "observed", "limit", "met"])
 
     def links(self, form: str) -> pd.DataFrame:
         """The form's links: their weights, what the data chose, and how each was shrunk."""

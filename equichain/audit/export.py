@@ -1,6 +1,7 @@
 """Writing an audit package."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,22 @@ from equichain.storage.store import FORMAT, MARKER, Store
 PACKAGE_FORMAT = 1
 FORMAT_LABEL, HEAD_LABEL = "Equichain-Package-Format", "Equichain-Log-Head"
 RECORDS, GUIDE = "records/", "README.txt"
-_LEFT_OUT = ("rows", "key", *(name + part for name in ("fit", "route", "estimate") for part in ("", " arrays")))
-"""A row number points to a person, and a key is secret. An auditor must be able to do without fits and estimates."""
+_CONFIDENTIAL = ("examinees", "item scores", "rows", "key")
+"""Outputs that no package holds: a row number points to a person, and a key is secret."""
+_RECOMPUTED = tuple(name + part for name in ("fit", "route", "estimate") for part in ("", " arrays"))
+"""Outputs that an auditor must be able to do without."""
 
 
-def export(store: Store, out: Path, replace: bool = False) -> str:
-    """Write the package, and return its log's head. Every object is checked as it is read."""
+@dataclass(frozen=True)
+class Exported:
+    head: str
+    """The digest of the log's last entry."""
+    keys: set[str]
+    """What the package tells of answer keys, in words. Only records of store format 1 tell anything."""
+
+
+def export(store: Store, out: Path, replace: bool = False) -> Exported:
+    """Write the package. Every object is checked as it is read."""
     history = History(store)
     program = history.inputs.setup.plan.get("name", "Testing program")
     if out.exists() and not (replace and out.is_file() and out.suffix.lower() == ".zip"):
@@ -41,13 +52,25 @@ def export(store: Store, out: Path, replace: bool = False) -> str:
         HEAD_LABEL: facts["head"],
     }
 
+    keys: set[str] = set()
+
     def payload() -> Iterator[tuple[str, bytes]]:
         yield GUIDE, guide.encode()
         yield from Readable(history)
-        yield from ((RECORDS + name, content) for name, content in _records(store, entries))
+        for name, content in _records(store, entries):
+            keys.update(_keys_told(loads(content)) if name.startswith("objects/") and name.endswith(".json") else ())
+            yield RECORDS + name, content
 
     write_archive(out, bagged(payload(), info))
-    return entries[0].digest
+    return Exported(entries[0].digest, keys)
+
+
+def _keys_told(record: dict[str, Any]) -> Iterator[str]:
+    """Format 1 stored each `rekey` in the plan, and each item's most attractive wrong answer in the summary."""
+    if record["kind"] == "setup" and record["format"] == 1:
+        yield from (f"the rekey of form {name}" for name, form in record["plan"]["forms"].items() if form.get("rekey"))
+    if record["kind"] == "summary" and any(record["summary"].get("rivals", ())):
+        yield "the wrong answers that the best examinees chose, which may be the right ones"
 
 
 def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
@@ -57,7 +80,8 @@ def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
     elif record["kind"] == "setup":
         record = record | {"rekeys": None}
     elif record["kind"] == "step":
-        record = record | {"outputs": [ref for name, ref in record["outputs"].items() if name not in _LEFT_OUT]}
+        left_out = _CONFIDENTIAL + _RECOMPUTED
+        record = record | {"outputs": [ref for name, ref in record["outputs"].items() if name not in left_out]}
     return refs_in(record)
 
 

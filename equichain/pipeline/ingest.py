@@ -16,7 +16,7 @@ from equichain.storage.codec import value_digest
 from equichain.storage.parquet import put_table
 from equichain.storage.references import dumps, sha256
 from equichain.storage.store import FORMAT
-from equichain.storage.stored_steps import COUNT, SCORE, StoredAdministration
+from equichain.storage.stored_steps import SCORE, StoredAdministration
 
 if TYPE_CHECKING:
     from equichain.schemas.rules import Ingested
@@ -53,23 +53,24 @@ class IngestStep(Step[StoredAdministration]):
 
     def validate(self, ingested: "Ingested") -> StoredAdministration:
         """Refuse the administration, or store it."""
-        from equichain.readers.administration import to_sample
         from equichain.schemas.suites import raise_for, validate
 
         plan, store = self.project.plan, self.store
         raise_for(self.spec, ingested, validation := validate(self.spec, ingested))
-        sample = to_sample(self.spec, ingested)
+        examinees = ingested.examinees
+        sample = examinees.sample(self.subject, ingested.summary["anchors"])
         summary = {"kind": "summary", "format": FORMAT, "summary": ingested.summary, "validation": validation}
         tables = {
-            "rows": {
-                name: values for name, values in ingested.rows.items() if name in ("row", "count", *sample.scales)
-            },
-            "patterns": {SCORE + column: sample.scores(column) for column in sample.scales} | {COUNT: sample.counts},
+            "examinees": examinees.arrays | {SCORE + name: values for name, values in examinees.columns.items()},
+            "item scores": dict(examinees.item_scores),
+            "patterns": sample.to_table(),
             "items": ingested.items,
         }
         own = [link.columns() for link in sorted(plan.links_using[self.subject], key=plan.date)]
         usual = {columns_key(columns): columns for columns in [("total",), *own, *accumulate(own), (*sample.scales,)]}
         views = {key: pattern_digest(sample, columns) for key, columns in usual.items()}
+        # The order of the rows moves the last digits of a sum.
+        statistics = {name: values.round(9) for name, values in ingested.items.items()}
         return self.save(
             {"summary": store.write(dumps(summary), "json")}
             | {name: put_table(store, table) for name, table in tables.items() if table},
@@ -79,7 +80,7 @@ class IngestStep(Step[StoredAdministration]):
             columns=list(sample.scales),
             anchors=list(sample.anchors),
             views=views,
-            digest=value_digest([views[columns_key(sample.scales)], ingested.summary, ingested.items]),
+            digest=value_digest([views[columns_key(sample.scales)], ingested.summary, statistics]),
         )
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def load_samples(
     plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | None = None
 ) -> tuple[dict[str, Sample], dict[str, Ingested]]:
-    """Every administration that `data` gives or whose file has arrived, checked, and how it was read."""
+    """The equating sample, and all the examinees, of each administration that `data` gives or that has a file."""
     data = data or {}
     for name in data:
         if name not in plan.administrations:
@@ -36,8 +36,7 @@ def load_samples(
         if name in data or (administration.file and (folder / administration.file).exists()):
             spec = source_spec(plan, name)
             sources = source_files(spec, folder, {spec.file or "": b""} if name in data else {})
-            samples[name], ingested = read_sample(spec, sources, data.get(name))
-            details[name] = replace(ingested, rows={})
+            samples[name], details[name] = read_sample(spec, sources, data.get(name))
     return samples, details
 
 

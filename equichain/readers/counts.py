@@ -109,8 +109,9 @@ def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | Non
         for header, cells in spare:
             if _holds_weights(records, header, numbers(cells)):
                 raise DoubtfulCountsError(
-                    f"{sheet.source}: has a column '{header:.40}', but weights and percentages cannot be used. Give "
-                    f"numbers of examinees in a column 'count', or {otherwise} if a row is one examinee, unweighted.",
+                    f"{sheet.source}: has a column '{header:.40}', which would not be used. For sampling weights say "
+                    f'columns = {{ weight = "{header:.40}" }}. In place of percentages give numbers of examinees in '
+                    f"a column 'count', or {otherwise} if a row is one examinee, unweighted.",
                     sheet.source,
                     header,
                 )

@@ -18,9 +18,17 @@ import pyarrow.csv
 from equichain.equating.scales import Array
 from equichain.errors import DataError
 from equichain.readers.cells import is_empty
-from equichain.readers.sheet import END_ROWS, HEADER_ROWS, Sheet, Wanted, check_size, header_rank, locate
+from equichain.readers.sheet import (
+    END_ROWS,
+    HEADER_ROWS,
+    Sheet,
+    Wanted,
+    check_size,
+    header_rank,
+    locate,
+    sought_headers,
+)
 from equichain.schemas.faults import Fault, faults_at
-from equichain.schemas.reading import fold
 
 # The tab comes first, so that a file of one column is not split at its decimal commas.
 DELIMITERS = "\t,;| "
@@ -40,7 +48,7 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
     encoding = encoding or json.detect_encoding(content)  # by byte-order mark, or else UTF-8
     if encoding != "utf-8" or not content.isascii():
         content = content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
-    header = _find_header(content[:_HEAD_BYTES].decode(errors="replace"), set(map(fold, wanted.values())))
+    header = _find_header(content[:_HEAD_BYTES].decode(errors="replace"), sought_headers(wanted))
     found = locate(source, header.cells, wanted)
     if not found:
         return Sheet(source, wanted, header.cells, {}, np.arange(0))

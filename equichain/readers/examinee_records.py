@@ -13,25 +13,28 @@ from equichain.schemas.rules import FAR_OFF, nearest
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
-    """A fault that counts only for the records that are kept."""
+class RecordFault:
+    """A fault in some records. It refuses the file unless they are all excluded."""
 
     records: Array
     rows: Array
+    """Where each is. In a long export a record has several rows."""
     column: str
     problem: str
 
-    def faults(self, kept: Array) -> list[Fault]:
+    def among(self, kept: Array) -> list[Fault]:
         return faults_at(np.sort(self.rows[kept[self.records]]), self.column, self.problem)
 
 
 @dataclass(eq=False)
 class Records:
+    """A file's records with their scores, and the faults that have been found in them so far."""
+
     sheet: Sheet
     layout: str
     scores: dict[str, Array] = field(default_factory=dict)
     scales: dict[str, ScoreScale] = field(default_factory=dict)
-    suspects: list[Suspect] = field(default_factory=list)
+    faults: list[RecordFault] = field(default_factory=list)
     not_examinees: list[int] = field(default_factory=list)
     """The records that are no person's, such as a row of means. They are faults unless the plan excludes them."""
     count_mapped: bool = False
@@ -47,10 +50,17 @@ class Records:
         named = "count" in self.sheet.cells and (self.count_mapped or "id" not in self.sheet.cells)
         return self.layout == "frequencies" or (self.itemized and named)
 
-    def suspect(self, wrong: Array, column: str, problem: str) -> None:
+    def note_fault(self, wrong: Array, column: str, problem: str) -> None:
         """Note a fault in the records marked."""
         if wrong.any():
-            self.suspects.append(Suspect(np.flatnonzero(wrong), self.sheet.rows[wrong], column, problem))
+            self.faults.append(RecordFault(np.flatnonzero(wrong), self.sheet.rows[wrong], column, problem))
+
+    def faulty(self) -> Array:
+        """Which records have a fault."""
+        marked = np.zeros(len(self.sheet.rows), bool)
+        for fault in self.faults:
+            marked[fault.records] = True
+        return marked
 
 
 def missing_codes(reading: Reading, column: str) -> tuple[str, ...]:

@@ -15,13 +15,13 @@ from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.administration import check_rows, ingest_scored
 from equichain.readers.cells import id_texts, is_empty
 from equichain.readers.examinee_records import Records, score_column
-from equichain.readers.exclusions import first_reason
-from equichain.readers.form_columns import other_form_rules, reading_of_new_file
-from equichain.readers.identity import naming, repeated_rows
+from equichain.readers.exclusions import reason_if_known
+from equichain.readers.form_columns import reading_of_new_file
+from equichain.readers.identity import first_rows, naming
 from equichain.readers.item_lists import FileContents
-from equichain.readers.item_scores import Matrix
+from equichain.readers.item_scores import ItemScores
 from equichain.readers.layouts import ScoredRecords, score_records
-from equichain.readers.source_files import form_items, merged_reading, source_files, unknown_names
+from equichain.readers.source_files import form_items, merged_reading, other_form_rules, source_files, unknown_names
 from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import Exclusion, Expectation, fold
@@ -32,7 +32,7 @@ _OF_SINGLE_ROWS = ("expect_column_values_", "expect_column_value_lengths_", "exp
 
 
 @dataclass(frozen=True, eq=False)
-class Examinees:
+class FileToScore:
     """Every examinee in the file, in its order."""
 
     ids: Any
@@ -49,9 +49,12 @@ class Examinees:
     """The score distribution and item statistics of those who get a score."""
     equated: Ingested
     """The same for those whom the plan would leave in the equating."""
-    matrix: Matrix | None
+    matrix: ItemScores | None
     anchors: tuple[str, ...]
     """The plan's anchors on which the file has scores."""
+
+
+Examinees = FileToScore
 
 
 def read_examinees(
@@ -62,7 +65,7 @@ def read_examinees(
     folder: Path,
     administration: str | None = None,
     stored: Mapping[str, bytes] | None = None,
-) -> Examinees:
+) -> FileToScore:
     """Read and check a file as the plan would, with an administration's own reading keys if one is named.
 
     `stored` has the content of any file that the plan names and that is not in its folder, such as a published key.
@@ -78,7 +81,7 @@ def read_examinees(
     if records.counted:
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
     rules = tuple(rule for rule in rules if _can_be_judged(rule, records))
-    reason = _first_reason(records, rules, spec, sources)
+    reason = reason_if_known(records, rules, spec.reading, sources)
     reason = np.where((reason == 0) & (read.reason > 0), len(rules) + read.reason, reason)
     unscored = _without_a_score(plan, spec, records, rules, reason > 0, sources)
     unscored |= _of_another_booklet(spec, records, apart, bool(administration), sources)
@@ -87,7 +90,7 @@ def read_examinees(
     reasons = [*(rule.reason for rule in rules), *read.reasons]
     ingested = _checked(spec, replace(read, reasons=reasons, reason=reason * unscored), reason > 0, sources)
     equated = _check_expectations(spec, replace(read, reasons=reasons, reason=reason), sources) or ingested
-    return Examinees(
+    return FileToScore(
         ids=id_texts(records.sheet.cells["id"]) if "id" in records.sheet.cells else None,
         rows=records.sheet.rows,
         totals=np.where(unscored, np.nan, records.scores["total"]),
@@ -95,7 +98,7 @@ def read_examinees(
         reason=reason,
         ingested=ingested,
         equated=equated,
-        matrix=read.matrix,
+        matrix=read.item_scores,
         anchors=tuple(anchors),
     )
 
@@ -123,13 +126,6 @@ def _can_be_judged(rule: Exclusion, records: Records) -> bool:
     return (rule.column or "id") in records.sheet.cells or fold(rule.column or "") == "total"
 
 
-def _first_reason(records: Records, rules: tuple[Exclusion, ...], spec: SourceSpec, sources: FileContents) -> Array:
-    """A cell on which an exclusion cannot be judged is no fault here, so the faults that it notes are dropped."""
-    return first_reason(
-        replace(records, suspects=[], sheet=replace(records.sheet, faults=[])), rules, spec.reading, sources
-    )
-
-
 def _without_a_score(
     plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...], excluded: Array, sources: FileContents
 ) -> Array:
@@ -138,7 +134,7 @@ def _without_a_score(
     def excluded_by(column: str, rules: tuple[Exclusion, ...] = rules) -> Array:
         headers = (column, fold(records.sheet.wanted.get(column, column)))
         own = tuple(rule for rule in rules if fold(rule.column or "") in headers)
-        return _first_reason(records, own, spec, sources) > 0
+        return reason_if_known(records, own, spec.reading, sources) > 0
 
     totals, scale = records.scores["total"], plan.forms[spec.form].scale
     unscored: Array = excluded & np.isnan(totals)
@@ -168,7 +164,7 @@ def _of_another_booklet(
     apart = {name: rules for name, rules in apart.items() if all(_can_be_judged(rule, records) for rule in rules)}
     others = np.full(len(records.sheet.rows), bool(apart))
     for rules in apart.values():
-        others &= _first_reason(records, rules, spec, sources) > 0
+        others &= reason_if_known(records, rules, spec.reading, sources) > 0
     if others.any() and not named:
         name, (rule, *_) = next(iter(apart.items()))
         problem = (
@@ -208,12 +204,12 @@ def _checked(spec: SourceSpec, scored: ScoredRecords, excluded: Array, sources: 
     """Apply the row rules of a run to everyone who gets a score. Only an excluded repeater may share an id."""
     spec = _expecting(spec, ())
     ingested = ingest_scored(spec, scored, sources)
-    if excluded.any() and np.any(ingested.rows.get("repeats row", False)):
-        ingested.rows["repeats row"] = repeated_rows(scored.records, ~excluded)[scored.reason == 0]
+    if excluded.any() and ingested.ids is not None and (ingested.ids != ingested.examinees.included.rows).any():
+        ingested = replace(ingested, ids=first_rows(scored.records, ~excluded)[scored.reason == 0])
     only_no_shows = len(excluded) and scored.reason.all() and np.isnan(scored.records.scores["total"]).all()
-    if not only_no_shows or ingested.summary["faults"]:
+    if not only_no_shows or ingested.faults:
         check_rows(spec, ingested)
-    return replace(ingested, rows={})
+    return ingested
 
 
 def _check_expectations(spec: SourceSpec, scored: ScoredRecords, sources: FileContents) -> Ingested | None:
@@ -232,7 +228,7 @@ def _check_expectations(spec: SourceSpec, scored: ScoredRecords, sources: FileCo
     ingested = ingest_scored(spec := _expecting(spec, expected), scored, sources)
     if expected:
         check_rows(spec, ingested)
-    return replace(ingested, rows={})
+    return ingested
 
 
 def _expecting(spec: SourceSpec, expect: tuple[Expectation, ...]) -> SourceSpec:

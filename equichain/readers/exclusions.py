@@ -1,6 +1,7 @@
 """Whom the plan leaves out, and which subgroup each examinee is in."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -30,14 +31,19 @@ def first_reason(records: Records, rules: Sequence[Exclusion], reading: Reading,
     return reasons
 
 
+def reason_if_known(records: Records, rules: Sequence[Exclusion], reading: Reading, sources: FileContents) -> Array:
+    """As `first_reason`, but a cell on which a rule cannot be judged is no fault."""
+    return first_reason(replace(records, faults=[], sheet=replace(records.sheet, faults=[])), rules, reading, sources)
+
+
 def subgroup_codes(records: Records, column: str, labels: Sequence[str]) -> Array:
     cells = column_cells(records, column)
     codes = np.zeros(len(cells))
     for code, group in enumerate(labels, 1):
         codes[among(cells, [group])] = code
-    if not _suspect_spellings(records, column, cells, labels) and not codes.any() and _has_groups(cells):
+    if not _note_misspellings(records, column, cells, labels) and not codes.any() and _has_groups(cells):
         problem = f"is none of the subgroups {', '.join(labels)}, and nor is any other row. Correct subgroups."
-        records.suspect(~among(cells, MISSING), records.sheet.wanted[column], problem)
+        records.note_fault(~among(cells, MISSING), records.sheet.wanted[column], problem)
     return codes
 
 
@@ -45,7 +51,7 @@ def _has_groups(cells: Cells) -> bool:
     return len(set(map(label, distinct(cells)[0])) - MISSING) > 1
 
 
-def _suspect_spellings(records: Records, column: str, cells: Cells, values: Sequence[str]) -> bool:
+def _note_misspellings(records: Records, column: str, cells: Cells, values: Sequence[str]) -> bool:
     """Note the cells that seem to mean one of the plan's values, where that value matches nobody."""
     scored = fold(column) in map(fold, records.scores) or item_column(fold(column)) in records.sheet.cells
     found = near_misses(cells, values, coded=not scored) if values and fold(column) != "id" else {}
@@ -74,7 +80,7 @@ def _meets(records: Records, rule: Exclusion, column: str, reading: Reading) -> 
     # A code such as VOID can stand in a score column, where only the cell as typed shows it.
     typed = cells if records.itemized else records.sheet.cells[column]
     met = among(typed, rule.equals) if rule.equals else np.zeros(len(cells), bool)
-    _suspect_spellings(records, column, typed, rule.equals + rule.other_than)
+    _note_misspellings(records, column, typed, rule.equals + rule.other_than)
     if rule.other_than:
         met |= ~among(typed, rule.other_than)
     if rule.blank:
@@ -89,7 +95,7 @@ def _meets(records: Records, rule: Exclusion, column: str, reading: Reading) -> 
             met |= known & (values < rule.below)
         if fold(column) not in map(fold, records.scores):
             problem = f"is no number, so '{rule.reason}' cannot be judged. Fill it in, or add blank = true."
-            records.suspect(~known & ~met, records.sheet.wanted[column], problem)
+            records.note_fault(~known & ~met, records.sheet.wanted[column], problem)
     return met
 
 
@@ -110,5 +116,5 @@ def _listed(records: Records, file: str, reading: Reading, sources: FileContents
         f"is not in {file}, but nearly: an id there differs only in case, punctuation, decimals or a prefix. "
         "Write the ids alike in both files, or take that id off the list."
     )
-    records.suspect(nearly_listed(ids, listed), records.sheet.wanted["id"], problem)
+    records.note_fault(nearly_listed(ids, listed), records.sheet.wanted["id"], problem)
     return np.asarray(pc.is_in(ids, listed))

@@ -4,38 +4,11 @@ from contextlib import suppress
 
 from equichain.errors import DataError
 from equichain.readers.formats import read_sheet
-from equichain.readers.source_files import merged_reading
+from equichain.readers.source_files import other_form_rules
 from equichain.schemas.plan import Plan
-from equichain.schemas.reading import Exclusion, Reading, fold
+from equichain.schemas.reading import Reading, fold
 
 _SCORES = ("total", "score", "responses")
-
-
-def other_form_rules(plan: Plan, administration: str) -> tuple[Exclusion, ...]:
-    """The exclusions that take another form's examinees out of a file that the two forms share, as by a booklet.
-
-    They test a column that the other form's administration tests too, but for other values.
-    """
-
-    def tests(name: str, column: str) -> set[tuple[str, str]]:
-        rules = [rule for rule in merged_reading(plan, name).exclude if fold(rule.column or "") == fold(column)]
-        return {(test, value) for rule in rules for test in ("equals", "other_than") for value in getattr(rule, test)}
-
-    own = plan.administrations[administration]
-    sharing = [
-        name
-        for name, each in plan.administrations.items()
-        if own.file and (each.file, each.sheet) == (own.file, own.sheet) and each.form != own.form
-    ]
-    return tuple(
-        rule
-        for rule in own.exclude
-        if rule.column and (rule.equals or rule.other_than) and fold(rule.column) != "total"
-        if any(
-            (theirs := tests(name, rule.column)) and theirs.isdisjoint(tests(administration, rule.column))
-            for name in sharing
-        )
-    )
 
 
 def reading_of_new_file(plan: Plan, form: str, file: str, content: bytes) -> Reading:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from equichain.equating.scales import Array
 from equichain.readers.cells import Cells, all_differ, among, first_occurrence, id_texts, integers, is_empty, take
 from equichain.readers.examinee_records import Records
+from equichain.readers.sheet import Sheet
 from equichain.schemas.source_spec import SourceSpec
 
 ROUNDED_ID = (
@@ -16,23 +17,22 @@ ROUNDED_ID = (
 )
 
 
-def repeated_rows(records: Records, kept: Array) -> Array:
-    """For each kept record, the row in which its id first stands, or 0 if that is its own."""
+def first_rows(records: Records, kept: Array) -> Array:
+    """For each record, the first kept row that has its id. That is its own row, unless it is a kept repeat."""
     sheet, header = records.sheet, records.sheet.wanted["id"]
     ids = sheet.cells["id"]
     if (whole := integers(ids)) is not None and all_differ(whole):
-        return np.zeros(len(kept), np.int64)
-    records.suspect(rounded_ids(ids), header, ROUNDED_ID)
+        return sheet.rows
+    records.note_fault(rounded_ids(ids), header, ROUNDED_ID)
     if not isinstance(ids, np.ndarray):
         ids = id_texts(ids)
     empty = is_empty(ids)
-    records.suspect(empty, header, "has no id. Fill it in, or delete the row if it is not an examinee's.")
+    records.note_fault(empty, header, "has no id. Fill it in, or delete the row if it is not an examinee's.")
     judged = np.flatnonzero(kept & ~empty)
     first = judged[first_occurrence(ids if len(judged) == len(kept) else take(ids, judged))]
-    repeats = np.zeros(len(kept), np.int64)
-    again = first != judged
-    repeats[judged[again]] = sheet.rows[first[again]]
-    return repeats
+    rows = sheet.rows.copy()
+    rows[judged] = sheet.rows[first]
+    return rows
 
 
 def rounded_ids(ids: Cells) -> Array:
@@ -58,19 +58,23 @@ def naming(cells: Cells, forms: Iterable[str]) -> Array:
     return among(cells, [text for form in forms for text in (form, f"form {form}")])
 
 
+def names_another_form(spec: SourceSpec, sheet: Sheet) -> Array:
+    """The rows whose `form` column names another of the plan's forms or, if the plan maps it, anything but this one."""
+    if "form" not in sheet.cells:
+        return np.zeros(len(sheet.rows), bool)
+    taken = {spec.form, *(score.source for score in spec.scores)}  # a single group took two forms
+    wrong = spec.reading.maps("form") or naming(sheet.cells["form"], set(spec.plan_forms) - taken)
+    return ~naming(sheet.cells["form"], [spec.form]) & wrong
+
+
 def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
-    """How many rows name another form in a column `form`. They are faults if it is one of the plan's forms, or the
-    plan maps that column.
-    """
+    """Note a fault in each record of another form, and count the kept ones whose `form` column is not this form."""
     sheet = records.sheet
     if spec.reading.maps("form"):
         sheet.require(["form"])
     if "form" not in sheet.cells:
         return 0
-    other = ~naming(sheet.cells["form"], [spec.form])
-    if other.any():
-        taken = {spec.form, *(score.source for score in spec.scores)}  # a single group took two forms
-        wrong = spec.reading.maps("form") or naming(sheet.cells["form"], set(spec.plan_forms) - taken)
+    if (other := ~naming(sheet.cells["form"], [spec.form])).any():
         problem = f"is not '{spec.form}', this administration's form. Check the file, or exclude those rows."
-        records.suspect(other & wrong, sheet.wanted["form"], problem)
+        records.note_fault(names_another_form(spec, sheet), sheet.wanted["form"], problem)
     return int((other & kept).sum())

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -55,19 +56,28 @@ ItemSet = dict[str, Item]
 
 
 @dataclass(frozen=True)
-class Blueprint:
-    """A form's items, and those that add up to each score column. Other columns must be in the file."""
+class ItemScoring:
+    """A form's items, and the `parts` that add up to each score. Any other score must be a column of the file."""
 
     form: ItemSet
     parts: dict[str, ItemSet]
     scales: dict[str, ScoreScale]
 
-    @property
+    @cached_property
     def used(self) -> ItemSet:
+        """The items that count toward some score."""
         return {key: item for part in self.parts.values() for key, item in part.items()}
 
+    @cached_property
+    def pretest(self) -> ItemSet:
+        """The form's other items, but for any whose range is empty."""
+        return {key: item for key, item in self.form.items() if key not in self.used and item.max > item.min}
 
-def blueprint(spec: SourceSpec, given: FormItems, sources: FileContents) -> Blueprint:
+    def scale(self, item: Item) -> ScoreScale:
+        return ScoreScale(item.min, item.max, self.scales["total"].step)
+
+
+def item_scoring(spec: SourceSpec, given: FormItems, sources: FileContents) -> ItemScoring:
     form = form_item_set(given, sources)
     _check_notes(given, form)
     parts, scales = {}, {}
@@ -85,7 +95,7 @@ def blueprint(spec: SourceSpec, given: FormItems, sources: FileContents) -> Blue
         low, high = sum(item.min for item in dropped), sum(item.max for item in dropped)
         parts[score.column] = items
         scales[score.column] = replace(score.scale, min=score.scale.min - low, max=score.scale.max - high)
-    return Blueprint(form, parts, scales)
+    return ItemScoring(form, parts, scales)
 
 
 def form_item_set(given: FormItems, sources: FileContents) -> ItemSet:

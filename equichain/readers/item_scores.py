@@ -1,33 +1,42 @@
-"""Item-level layouts (scored items, a long export, responses) as one matrix, and the scores that it gives."""
+"""Item-level layouts (scored items, a long export, responses) as item scores, and the sums of those."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import DataError, PlanError
 from equichain.readers.answer_keys import Answered, Marking, answer_label
-from equichain.readers.cells import MISSING, distinct, first_occurrence, id_texts, label, numbers
-from equichain.readers.examinee_records import Records, Suspect, missing_codes
-from equichain.readers.item_lists import Blueprint, Item
+from equichain.readers.cells import MISSING, Cells, distinct, first_occurrence, id_texts, label, numbers
+from equichain.readers.examinee_records import RecordFault, Records, missing_codes
+from equichain.readers.item_lists import Item, ItemScoring
 from equichain.readers.response_strings import string_answers
 from equichain.readers.sheet import Sheet, check_size
+from equichain.schemas.examinee_data import BLANK
 from equichain.schemas.reading import Reading, fold
 from equichain.schemas.rules import nearest
 from equichain.schemas.source_spec import SourceSpec
 
-BLANK = -1
 FEW_EXAMINEES = 10  # fewer than this can all omit one item
 
 
 @dataclass(eq=False)
-class Matrix:
+class ItemScores:
     """Each item's score for each record, in steps above the item's minimum, or `BLANK`."""
 
     records: Records
+    scoring: ItemScoring
     steps: dict[str, Array] = field(default_factory=dict)
     answers: dict[str, tuple[list[str], Array]] = field(default_factory=dict)
-    """For responses, the answers that occur and each record's position among them."""
+    """For responses, each item's wrong answers, with "" for all others, and each record's place among them."""
+
+    @property
+    def by_name(self) -> dict[str, Array]:
+        items = self.scoring.form | self.scoring.used
+        return {item.name: self.steps[key] for key, item in items.items() if key in self.steps}
 
 
 def item_column(key: str) -> str:
@@ -35,52 +44,55 @@ def item_column(key: str) -> str:
     return f"item {key}"
 
 
-def read_matrix(spec: SourceSpec, sheet: Sheet, layout: str, plan: Blueprint) -> Matrix:
+def read_item_scores(
+    spec: SourceSpec, sheet: Sheet, layout: str, scoring: ItemScoring, pretest: Mapping[str, Cells]
+) -> ItemScores:
+    """`pretest` has the file's columns of pretest items. Those count toward no score, so they never refuse a file."""
     if layout != "responses" and spec.items and spec.items.rekey:
         raise PlanError(
             f"forms.{spec.form}.rekey: {spec.source} holds scores, not answers, so it cannot be rekeyed. "
             'Give the responses with layout = "responses", or rescore the file and remove rekey.'
         )
     if layout == "long":
-        return _long(spec, sheet, plan)
-    matrix = Matrix(Records(sheet, layout))
+        return _long(spec, sheet, scoring)
+    item_scores = ItemScores(Records(sheet, layout), scoring)
     if layout == "items" or "responses" not in sheet.cells:
         advice = f"Check that it is form {spec.form}'s file, and the form's items."
-        if not any(item_column(key) in sheet.cells for key in plan.used):
+        if not any(item_column(key) in sheet.cells for key in scoring.used):
             advice += " Other layouts need a column 'total', a column 'responses', or 'id', 'item' and 'score'."
-        sheet.require(map(item_column, plan.used), advice)
+        sheet.require(map(item_column, scoring.used), advice)
     if layout == "responses":
-        _mark(matrix, spec, plan)
-        return matrix
+        _mark(item_scores, spec, pretest)
+        return item_scores
     if spec.reading.layout is None:
-        _check_not_answers(sheet, plan)
+        _check_not_answers(sheet, scoring)
     everyone = np.arange(len(sheet.rows))
-    for key, item in plan.used.items():
-        values = numbers(sheet.cells[item_column(key)], _missing(spec.reading, item), item.max)
-        matrix.steps[key] = _steps(matrix.records, spec, item, values, everyone, sheet.rows)
-    return matrix
+    for key, cells in ({key: sheet.cells[item_column(key)] for key in scoring.used} | dict(pretest)).items():
+        item = scoring.used.get(key) or scoring.pretest[key]
+        _add_item(item_scores, key, numbers(cells, _missing(spec.reading, item), item.max), everyone, sheet.rows)
+    return item_scores
 
 
-def add_scores(spec: SourceSpec, matrix: Matrix, plan: Blueprint) -> None:
+def add_scores(spec: SourceSpec, item_scores: ItemScores) -> None:
     """Sum the items. A score is blank where all its items are, or where any is and `blank` is "exclude".
 
     A part of the total is never blank: the total speaks for it.
     """
-    records, step = matrix.records, spec.scores[0].scale.step
+    records, scoring, step = item_scores.records, item_scores.scoring, spec.scores[0].scale.step
     for score in spec.scores:
-        if (items := plan.parts.get(score.column)) is None:
+        if (items := scoring.parts.get(score.column)) is None:
             continue
         steps, blanks = np.zeros((2, len(records.sheet.rows)), np.int32)
         for key in items:
-            steps += np.maximum(matrix.steps[key], 0)
-            blanks += matrix.steps[key] == BLANK
-        scale = records.scales[score.column] = plan.scales[score.column]
+            steps += np.maximum(item_scores.steps[key], 0)
+            blanks += item_scores.steps[key] == BLANK
+        scale = records.scales[score.column] = scoring.scales[score.column]
         blank = blanks == len(items) if spec.reading.blank != "exclude" else blanks > 0
-        blank &= score.column == "total" or not items.keys() <= plan.parts["total"].keys()
+        blank &= score.column == "total" or not items.keys() <= scoring.parts["total"].keys()
         records.scores[score.column] = np.where(blank, np.nan, np.round(scale.min + step * steps, 10))
     present = ~np.isnan(records.scores["total"])
-    for key, item in plan.used.items():
-        blank = matrix.steps[key] == BLANK
+    for key, item in scoring.used.items():
+        blank = item_scores.steps[key] == BLANK
         if len(blank) >= FEW_EXAMINEES and blank.all():
             raise DataError(
                 f"{spec.source}: nobody has a score on item '{item.name}'. Check that it is form {spec.form}'s "
@@ -88,16 +100,16 @@ def add_scores(spec: SourceSpec, matrix: Matrix, plan: Blueprint) -> None:
             )
         if spec.reading.blank == "refuse":
             problem = 'is blank or missing. Say blank = "zero" to score it as wrong, or blank = "exclude".'
-            records.suspect(blank & present, item.name, problem)
+            records.note_fault(blank & present, item.name, problem)
 
 
 def _missing(reading: Reading, item: Item) -> tuple[str, ...]:
     return missing_codes(reading, "items") + missing_codes(reading, item.name)
 
 
-def _check_not_answers(sheet: Sheet, plan: Blueprint) -> None:
+def _check_not_answers(sheet: Sheet, scoring: ItemScoring) -> None:
     """Answers to true-or-false items can look just like item scores."""
-    keys = {label(key) for item in plan.used.values() for key in item.key}
+    keys = {label(key) for item in scoring.used.values() for key in item.key}
     if keys & {"0", "false"} and keys <= {"0", "1", "false", "true"}:
         raise DataError(
             f"{sheet.source}: could hold item scores or answers, as the keys are true and false, or 1 and 0. "
@@ -105,21 +117,30 @@ def _check_not_answers(sheet: Sheet, plan: Blueprint) -> None:
         )
 
 
-def _steps(records: Records, spec: SourceSpec, item: Item, values: Array, owners: Array, rows: Array) -> Array:
-    scale = ScoreScale(item.min, item.max, spec.scores[0].scale.step)
-    if ((points := nearest(values, scale)) == values).all():
-        return scale.index(points).astype(np.int16)
-    blank = np.isnan(values)
-    if (wrong := ~blank & (np.abs(points - values) > 1e-5 * scale.step)).any():
-        problem = (
-            f"is not a score from {item.min:g} to {item.max:g} in steps of {scale.step:g}. Correct it, give the "
-            'item its max, declare a missing code, or for answers say layout = "responses".'
-        )
-        records.suspects.append(Suspect(owners[wrong], rows[wrong], item.name, problem))
-    return np.where(blank, BLANK, scale.index(points)).astype(np.int16)
+def _add_item(item_scores: ItemScores, key: str, values: Array, owners: Array, rows: Array) -> None:
+    """Put one item's `values` in the records `owners`. An impossible score is a fault, or in a pretest item a blank."""
+    records, scoring = item_scores.records, item_scores.scoring
+    item = scoring.used.get(key) or scoring.pretest[key]
+    scale = scoring.scale(item)
+    steps = scale.index(points := nearest(values, scale))
+    if not (points == values).all():
+        wrong = np.abs(points - values) > 1e-5 * scale.step
+        steps[np.isnan(values) | (wrong & (key in scoring.pretest))] = BLANK
+        if wrong.any() and key in scoring.used:
+            problem = (
+                f"is not a score from {item.min:g} to {item.max:g} in steps of {scale.step:g}. Correct it, give the "
+                'item its max, declare a missing code, or for answers say layout = "responses".'
+            )
+            records.faults.append(RecordFault(owners[wrong], rows[wrong], item.name, problem))
+    item_scores.steps[key] = np.full(len(records.sheet.rows), BLANK, _smallest_type(scale))
+    item_scores.steps[key][owners] = steps
 
 
-def _long(spec: SourceSpec, sheet: Sheet, plan: Blueprint) -> Matrix:
+def _smallest_type(scale: ScoreScale) -> Any:
+    return np.min_scalar_type(-scale.size)
+
+
+def _long(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring) -> ItemScores:
     """A record is an id with one set of values in the other columns read, such as the attempt."""
     sheet.require(["id", "item", "score"])
     examinee = first = first_occurrence(id_texts(sheet.cells["id"]))
@@ -128,29 +149,33 @@ def _long(spec: SourceSpec, sheet: Sheet, plan: Blueprint) -> Matrix:
         first = first_occurrence(first * len(first) + first_occurrence(others[name]))
     starts = np.flatnonzero(first == np.arange(len(first)))
     owners = np.searchsorted(starts, first)
-    check_size(sheet.source, len(starts), len(plan.used))
-    matrix = Matrix(records := Records(replace(sheet, cells=others).take(starts), "long"))
+    check_size(sheet.source, len(starts), len(scoring.used))
+    item_scores = ItemScores(records := Records(replace(sheet, cells=others).take(starts), "long"), scoring)
     texts, codes = distinct(sheet.cells["item"])
-    places = {key: place for place, key in enumerate(plan.used)}
+    places = {key: place for place, key in enumerate(scoring.used)}
     place = np.array([places.get(fold(text), len(places)) for text in texts], np.int16)[codes]
     _check_split(records, examinee[starts], examinee, codes)
     values = numbers(
-        sheet.cells["score"], missing_codes(spec.reading, "items"), max(item.max for item in plan.used.values())
+        sheet.cells["score"], missing_codes(spec.reading, "items"), max(item.max for item in scoring.used.values())
     )
     groups = np.split(np.argsort(place, kind="stable"), np.cumsum(np.bincount(place, minlength=len(places))))
-    for (key, item), at in zip(plan.used.items(), groups, strict=False):
+    for (key, item), at in zip(scoring.used.items(), groups, strict=False):
         own = numbers(values[at], missing_codes(spec.reading, item.name))
-        matrix.steps[key] = np.full(len(starts), BLANK, np.int16)
-        matrix.steps[key][owners[at]] = _steps(records, spec, item, own, owners[at], sheet.rows[at])
+        _add_item(item_scores, key, own, owners[at], sheet.rows[at])
         if len(again := at[first_occurrence(owners[at]) != np.arange(len(at))]):
             problem = f"repeats an examinee's score on '{item.name}'. Keep one, or exclude repeaters."
-            records.suspects.append(Suspect(owners[again], sheet.rows[again], sheet.wanted["item"], problem))
+            records.faults.append(RecordFault(owners[again], sheet.rows[again], sheet.wanted["item"], problem))
+    for key, item in scoring.pretest.items():
+        if len(at := np.flatnonzero(np.array([fold(text) == key for text in texts], bool)[codes])):
+            own = numbers(values[at], missing_codes(spec.reading, item.name))
+            once = np.bincount(owners[at])[owners[at]] == 1
+            _add_item(item_scores, key, own[once], owners[at[once]], sheet.rows[at[once]])
     if spec.reading.blank != "refuse" and len(starts):
         lacking = np.bincount(owners[place < len(places)], minlength=len(starts)) < len(places)
-        listed = np.array([fold(text) in places or fold(text) in plan.form for text in texts])
+        listed = np.array([fold(text) in places or fold(text) in scoring.form for text in texts])
         _check_names(records, sheet, owners, lacking, np.where(listed[codes], -1, codes))
         _check_end(records, sheet, owners, lacking, place, len(places))
-    return matrix
+    return item_scores
 
 
 def _check_names(records: Records, sheet: Sheet, owners: Array, lacking: Array, unlisted: Array) -> None:
@@ -164,7 +189,7 @@ def _check_names(records: Records, sheet: Sheet, owners: Array, lacking: Array, 
             "names an item that the form lacks, where one of the form's has no row. Correct the name, or list the "
             "item in the form's items and unscored."
         )
-        records.suspects.append(Suspect(owners[at], sheet.rows[at], sheet.wanted["item"], problem))
+        records.faults.append(RecordFault(owners[at], sheet.rows[at], sheet.wanted["item"], problem))
 
 
 def _check_end(records: Records, sheet: Sheet, owners: Array, lacking: Array, place: Array, items: int) -> None:
@@ -179,7 +204,7 @@ def _check_end(records: Records, sheet: Sheet, owners: Array, lacking: Array, pl
             "lacks an item's row, as only the last examinees do, so the export looks cut short. Export it again, or "
             "give an omitted item a row with a blank score."
         )
-        records.suspect(lacking, "", problem)
+        records.note_fault(lacking, "", problem)
 
 
 def _check_split(records: Records, owners: Array, examinee: Array, items: Array) -> None:
@@ -188,30 +213,34 @@ def _check_split(records: Records, owners: Array, examinee: Array, items: Array)
     if split.any():
         retaken = examinee[first_occurrence(examinee * len(items) + items) != np.arange(len(items))]
         problem = "this examinee's rows differ in a column that the plan reads. Make them agree."
-        records.suspect(split & ~np.isin(owners, retaken), "", problem)
+        records.note_fault(split & ~np.isin(owners, retaken), "", problem)
 
 
-def _mark(matrix: Matrix, spec: SourceSpec, plan: Blueprint) -> None:
+def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells]) -> None:
     """Score each item's answers, from a column of its own or from its place in a string."""
-    sheet, used = matrix.records.sheet, plan.used
-    in_string = "responses" in sheet.cells
-    columns = ((key, distinct(sheet.cells[item_column(key)])) for key in used)
+    sheet, scoring = item_scores.records.sheet, item_scores.scoring
+    in_string, items = "responses" in sheet.cells, scoring.used | scoring.pretest
+    cells = {} if in_string else {key: sheet.cells[item_column(key)] for key in scoring.used} | dict(pretest)
+    columns = ((key, distinct(column)) for key, column in cells.items())
     answered, answers = {}, {}
-    for key, (texts, codes) in string_answers(matrix.records, plan) if in_string else columns:
-        item = used[key]
-        if not item.key:
+    for key, (texts, codes) in string_answers(item_scores.records, scoring) if in_string else columns:
+        if not (item := items[key]).key and key in scoring.used:
             raise PlanError(f"forms.{spec.form}: item '{item.name}' has no key. Give one, or make it unscored.")
         counts = zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True)
         missing = set(map(label, _missing(spec.reading, item)))
         answered[key] = Answered(item.name, item.key, {text: count for text, count in counts if count}, missing)
         answers[key] = texts, codes.astype(np.min_scalar_type(len(texts)), copy=False)
-    marking = Marking(spec.source, answered.values(), in_string)
-    for key, item in used.items():
-        (texts, codes), right = answers.pop(key), marking.right(answered[key])
-        top = round((item.max - item.min) / spec.scores[0].scale.step)
+    marking = Marking(spec.source, [answered[key] for key in scoring.used], in_string)
+    right = {key: marking.right(answered[key]) for key in scoring.used}
+    for key in (key for key in answered if key in scoring.pretest and items[key].key):
+        with suppress(DataError):  # A pretest item whose key does not fit its answers gets no scores.
+            right[key] = marking.right(answered[key])
+    for key, credited in right.items():
+        (texts, codes), scale = answers.pop(key), scoring.scale(items[key])
         blank = MISSING | set(answered[key].missing_codes)
-        worth = np.array([top if text in right else BLANK if label(text) in blank else 0 for text in texts], np.int16)
-        matrix.steps[key] = worth[codes]
-        wrong = [answer_label(text) if points == 0 else "" for text, points in zip(texts, worth, strict=True)]
-        rivals, merged = np.unique(np.array(wrong, object), return_inverse=True)
-        matrix.answers[key] = rivals.tolist(), merged.astype(codes.dtype)[codes]
+        worth = [scale.size - 1 if text in credited else BLANK if label(text) in blank else 0 for text in texts]
+        item_scores.steps[key] = np.array(worth, _smallest_type(scale))[codes]
+        if key in scoring.used:
+            wrong = [answer_label(text) if points == 0 else "" for text, points in zip(texts, worth, strict=True)]
+            distractors, merged = np.unique(np.array(wrong, object), return_inverse=True)
+            item_scores.answers[key] = distractors.tolist(), merged.astype(codes.dtype)[codes]

@@ -1,39 +1,34 @@
-"""What the checks need to know of each item, so that no response has to be kept."""
+"""Each item's difficulty and discrimination, and those of its distractors, for the checks. No answer is named."""
 
 from typing import Any
 
 import numpy as np
 
 from equichain.equating.scales import Array
-from equichain.readers.item_lists import Blueprint
-from equichain.readers.item_scores import Matrix
+from equichain.readers.item_scores import ItemScores
 
 
-def item_statistics(
-    matrix: Matrix, plan: Blueprint, step: float, weights: Array
-) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Statistics by item, and their part of the summary. `weights` is 0 for a record that is left out.
+def item_statistics(item_scores: ItemScores, counts: Array) -> tuple[dict[str, Array], float | None]:
+    """Statistics by item, and coefficient alpha. `counts` has the examinees for whom each record stands, or 0.
 
-    `mean` and `variance` are of the share of the item's range. `correlation` is with the rest of the total,
-    and `rival_correlation` is that of the wrong answer which the best examinees choose most. `rival_share`
-    is the share who chose the most popular wrong answer.
+    `mean` and `variance` are of the share of the item's range, and `correlation` is with the rest of the total.
+    `rival_correlation` is the highest such correlation of a distractor, and `rival_share` the most popular one's share.
     """
-    items, scored = plan.used, plan.parts["total"]
-    shares = weights / weights.sum()
-    total = sum((np.maximum(matrix.steps[key], 0) for key in scored), np.zeros(len(shares)))
+    scoring, shares = item_scores.scoring, counts / counts.sum()
+    scored = scoring.parts["total"]
+    total = sum((np.maximum(item_scores.steps[key], 0) for key in scored), np.zeros(len(shares)))
     total -= shares @ total
-    table, rivals = [], []
-    for key, item in items.items():
-        steps = np.maximum(matrix.steps[key], 0).astype(float)
+    table = []
+    for key, item in scoring.used.items():
+        steps = np.maximum(item_scores.steps[key], 0).astype(float)
         mean = shares @ steps
         steps -= mean
         rest = total - steps if key in scored else total
         variance, spread, weighted = shares @ steps**2, shares @ rest**2, shares * rest
-        rival, strength, popular = _rival(matrix.answers.get(key), shares, weighted, spread)
-        top = (item.max - item.min) / step
+        strength, popular = _distractors(item_scores.answers.get(key), shares, weighted, spread)
+        top = (item.max - item.min) / scoring.scale(item).step
         correlation = _correlation(weighted @ steps, variance * spread)
         table.append([mean / top, variance / top**2, correlation, strength, popular, key in scored, variance])
-        rivals.append(rival)
     *columns, variances = np.array(table, float).T
     statistics = dict(
         zip(["mean", "variance", "correlation", "rival_correlation", "rival_share", "scored"], columns, strict=True)
@@ -42,12 +37,7 @@ def item_statistics(
     alpha = None
     if count > 1 and spread > 1e-12:
         alpha = round(float(count / (count - 1) * (1 - variances @ statistics["scored"] / spread)), 12)
-    return statistics, {
-        "items": [item.name for item in items.values()],
-        "rivals": rivals,
-        "parts": {column: [item.name for item in part.values()] for column, part in plan.parts.items()},
-        "reliability": alpha,
-    }
+    return statistics, alpha
 
 
 def _correlation(covariance: Any, variances: Any) -> Any:
@@ -55,15 +45,13 @@ def _correlation(covariance: Any, variances: Any) -> Any:
     return np.where(variances > 1e-12, covariance / np.sqrt(np.maximum(variances, 1e-12)), 0.0)
 
 
-def _rival(
+def _distractors(
     answers: tuple[list[str], Array] | None, shares: Array, weighted_rest: Array, spread: float
-) -> tuple[str, float, float]:
+) -> tuple[float, float]:
     if answers is None:
-        return "", 0.0, 0.0
+        return 0.0, 0.0
     labels, codes = answers
     chosen, covariance = (np.bincount(codes, values, len(labels)) for values in (shares, weighted_rest))
     options = np.array([len(label) == 1 and label.isalnum() for label in labels])
     correlations = _correlation(covariance, chosen * (1 - chosen) * spread) * options
-    best = int(np.argmax(correlations))
-    strength, popular = max(float(correlations[best]), 0.0), float((chosen * options).max())
-    return labels[best].upper() if strength else "", strength, popular
+    return max(float(correlations.max()), 0.0), float((chosen * options).max())

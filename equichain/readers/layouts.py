@@ -7,18 +7,19 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
+from equichain.readers.cells import Cells
 from equichain.readers.counts import check_counts
 from equichain.readers.examinee_records import Records, score_column
 from equichain.readers.exclusions import first_reason
 from equichain.readers.formats import WORKBOOK, frame_sheet, read_sheet
-from equichain.readers.item_lists import Blueprint, FileContents, blueprint
-from equichain.readers.item_scores import Matrix, add_scores, item_column, read_matrix
-from equichain.readers.non_examinees import suspect_non_examinees
-from equichain.readers.sheet import Sheet
+from equichain.readers.item_lists import FileContents, ItemScoring, item_scoring
+from equichain.readers.item_scores import ItemScores, add_scores, item_column, read_item_scores
+from equichain.readers.non_examinees import note_non_examinees
+from equichain.readers.sheet import OPTIONAL, Sheet
 from equichain.readers.unused_names import refuse_unused_names
 from equichain.readers.workbooks import HIDDEN, UNCALCULATED
 from equichain.schemas.faults import refuse
-from equichain.schemas.reading import fold
+from equichain.schemas.reading import SAMPLING_COLUMNS, fold
 from equichain.schemas.source_spec import SourceSpec
 
 if TYPE_CHECKING:
@@ -31,70 +32,86 @@ class ScoredRecords:
     reasons: list[str]
     reason: Array
     """For each record, 0 if it is kept, or its place in `reasons` counted from 1."""
-    matrix: Matrix | None
-    blueprint: Blueprint | None
+    item_scores: ItemScores | None
+    doubtful_items: Array
+    """The records with an impossible item score or answers that cannot be read, and those that are no examinee's."""
+    doubtful_scores: Array
+    """Those, and the records with a blank item that the plan refuses, or a total that is not their items' sum."""
 
 
 def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None") -> ScoredRecords:
     refuse_unused_names(spec, sources)
-    plan = blueprint(spec, spec.items, sources) if spec.items else None
-    sheet = _sheet(spec, sources, frame, plan)
-    layout = spec.reading.layout or _layout(sheet, plan)
-    sheet = _without_uncalculated(spec, sheet, plan if layout in ("items", "long", "responses") else None)
-    matrix = None
-    if plan and layout in ("items", "long", "responses"):
-        matrix = read_matrix(spec, sheet, layout, plan)
-        add_scores(spec, matrix, plan)
-    records = matrix.records if matrix else Records(sheet, layout)
+    scoring = item_scoring(spec, spec.items, sources) if spec.items else None
+    sheet, pretest = _split_off_pretest(_sheet(spec, sources, frame, scoring))
+    _check_headers(spec, sheet)
+    layout = spec.reading.layout or _layout(sheet, scoring)
+    scoring = None if layout in ("totals", "frequencies") else scoring
+    sheet = _without_uncalculated(spec, sheet, scoring)
+    item_scores = read_item_scores(spec, sheet, layout, scoring, pretest) if scoring else None
+    records = item_scores.records if item_scores else Records(sheet, layout)
+    doubtful_items = records.faulty()
+    if item_scores:
+        add_scores(spec, item_scores)
     records.count_mapped = spec.reading.maps("count")
     _add_given_scores(spec, records)
     check_counts(spec, records)
-    suspect_non_examinees(records)
-    _suspect_other_total(spec, records, plan)
+    note_non_examinees(records)
+    _note_other_total(spec, records, scoring)
+    doubtful_items[records.not_examinees], doubtful_scores = True, records.faulty()
     if sheet.hidden_rows:
-        records.suspect(np.isin(records.sheet.rows, sheet.hidden_rows), "", HIDDEN)
+        records.note_fault(np.isin(records.sheet.rows, sheet.hidden_rows), "", HIDDEN)
     reasons = [rule.reason for rule in spec.reading.exclude]
     reason = first_reason(records, spec.reading.exclude, spec.reading, sources)
     if spec.reading.blank == "exclude":
-        reasons.append("blank items" if matrix else "blank total")
+        reasons.append("blank items" if item_scores else "blank total")
         reason[(reason == 0) & np.isnan(records.scores["total"])] = len(reasons)
-    return ScoredRecords(records, reasons, reason, matrix, plan if matrix else None)
+    return ScoredRecords(records, reasons, reason, item_scores, doubtful_items, doubtful_scores)
 
 
-def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", plan: Blueprint | None) -> Sheet:
+def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", scoring: ItemScoring | None) -> Sheet:
     reading = spec.reading
     names = [score.source for score in spec.scores] + ["id", "count", "form", *spec.watched_anchors]
+    names += filter(reading.maps, SAMPLING_COLUMNS)
     names += [rule.column for rule in spec.exclusions if rule.column] + list(reading.subgroups)
     names += [column for expectation in reading.expect for column in expectation.columns]
-    names += ["item", "score", "responses"] if plan else []
+    names += ["item", "score", "responses"] if scoring else []
     headers = {fold(name): header for name, header in reading.columns.items()}
     wanted = {name: headers.get(fold(name), name) for name in names}
-    if plan:
-        wanted |= {item_column(key): headers.get(key, item.name) for key, item in plan.used.items()}
+    if scoring:
+        wanted |= {item_column(key): headers.get(key, item.name) for key, item in scoring.used.items()}
+        wanted |= {OPTIONAL + key: headers.get(key, item.name) for key, item in scoring.pretest.items()}
     for name in ("id", "count", "form"):
         # A header that the plan gives to a score is not also an id, a count or a form.
         if name not in headers and name in map(fold, headers.values()):
             del wanted[name]
     if frame is not None:
-        sheet = frame_sheet(spec.source, frame, wanted)
-    elif spec.file is None:
+        return frame_sheet(spec.source, frame, wanted)
+    if spec.file is None:
         raise PlanError(f"administrations.{spec.administration}: has no file. Name one, or pass its data.")
-    elif spec.needs_workbook and not sources[spec.file].startswith(WORKBOOK):
+    if spec.needs_workbook and not sources[spec.file].startswith(WORKBOOK):
         raise PlanError(
             f"sheet: {spec.file} is not a workbook, so it has no sheets. Name the workbook, or remove sheet."
         )
-    else:
-        sheet = read_sheet(spec.file, sources[spec.file], wanted, reading)
-    if "id" in headers and "count" not in sheet.cells:
+    return read_sheet(spec.file, sources[spec.file], wanted, reading)
+
+
+def _split_off_pretest(sheet: Sheet) -> tuple[Sheet, dict[str, Cells]]:
+    """The sheet as if no pretest item had been read, and the columns of those that have no fault."""
+    wanted = {name: header for name, header in sheet.wanted.items() if not name.startswith(OPTIONAL)}
+    headers, faulty = set(sheet.wanted.values()) - set(wanted.values()), {fault.column for fault in sheet.faults}
+    cells = {name: column for name, column in sheet.cells.items() if name in wanted}
+    sound = (name for name in sheet.cells if name not in wanted and sheet.wanted[name] in headers - faulty)
+    pretest = {name.removeprefix(OPTIONAL): sheet.cells[name] for name in sound}
+    faults = [fault for fault in sheet.faults if fault.column not in headers]
+    return replace(sheet, wanted=wanted, cells=cells, faults=faults), pretest
+
+
+def _check_headers(spec: SourceSpec, sheet: Sheet) -> None:
+    """A mapped id or count must be there. Two items, or the total and another score, cannot be one column."""
+    if spec.reading.maps("id") and "count" not in sheet.cells:
         sheet.require(["id"])
-    if "count" in headers and "id" not in sheet.cells and reading.layout != "totals":
+    if spec.reading.maps("count") and "id" not in sheet.cells and spec.reading.layout != "totals":
         sheet.require(["count"])
-    _refuse_shared_header(spec, sheet)
-    return sheet
-
-
-def _refuse_shared_header(spec: SourceSpec, sheet: Sheet) -> None:
-    """Two items, or the total and another score, cannot be one column."""
     items = [name for name in sheet.cells if name.startswith(item_column(""))]
     seen: dict[str, str] = {}
     for name in items or [score.source for score in spec.scores if score.source in sheet.cells]:
@@ -106,42 +123,42 @@ def _refuse_shared_header(spec: SourceSpec, sheet: Sheet) -> None:
             )
 
 
-def _without_uncalculated(spec: SourceSpec, sheet: Sheet, plan: Blueprint | None) -> Sheet:
+def _without_uncalculated(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring | None) -> Sheet:
     """Refuse formulas without results, except in a score that is summed from the items anyway."""
     faults = [fault for fault in sheet.faults if fault.problem == UNCALCULATED]
-    summed = {score.source for score in spec.scores if plan and score.column in plan.parts}
+    summed = {score.source for score in spec.scores if scoring and score.column in scoring.parts}
     unread = {name for name in summed if any(fault.column == sheet.wanted[name] for fault in faults)}
     refuse(sheet.source, [fault for fault in faults if fault.column not in {sheet.wanted[name] for name in unread}])
     cells = {name: column for name, column in sheet.cells.items() if name not in unread}
     return replace(sheet, cells=cells, faults=[fault for fault in sheet.faults if fault not in faults])
 
 
-def _suspect_other_total(spec: SourceSpec, records: Records, plan: Blueprint | None) -> None:
+def _note_other_total(spec: SourceSpec, records: Records, scoring: ItemScoring | None) -> None:
     """A total beside the items must be their sum, unless the plan itself scores the form another way."""
     sheet = records.sheet
-    if not (records.itemized and plan and spec.items and "total" in sheet.cells) or spec.items.rekey:
+    if not (records.itemized and scoring and spec.items and "total" in sheet.cells) or spec.items.rekey:
         return
     scale, summed = records.scales["total"], records.scores["total"]
     given = score_column(sheet, "total", scale, spec.reading)
     known = np.isfinite(given) & np.isfinite(summed)
     if known.any() and (np.abs(given - 100 * summed / (scale.max or 1))[known] <= 0.5).all():
         return  # percent scores
-    unscored = sum(item.max for item in plan.form.values() if not item.scored)
+    unscored = sum(item.max for item in scoring.form.values() if not item.scored)
     differs = known & ((given < summed - scale.step / 2) | (given > summed + unscored + scale.step / 2))
     problem = (
         "is not the sum of this row's item scores. Check the items, their key and their max. If the items are "
         'right, rename this column; if the total is, say layout = "totals".'
     )
-    records.suspect(differs, sheet.wanted["total"], problem)
+    records.note_fault(differs, sheet.wanted["total"], problem)
 
 
-def _layout(sheet: Sheet, plan: Blueprint | None) -> str:
+def _layout(sheet: Sheet, scoring: ItemScoring | None) -> str:
     has = sheet.cells.__contains__
-    if plan and has("responses"):
+    if scoring and has("responses"):
         return "responses"
-    if plan and has("item") and has("score"):
+    if scoring and has("item") and has("score"):
         return "long"
-    if plan and (not has("total") or any(has(item_column(key)) for key in plan.used)):
+    if scoring and (not has("total") or any(has(item_column(key)) for key in scoring.used)):
         return "items"
     if has("id") and has("count"):
         raise DataError(

@@ -39,7 +39,7 @@ _USUAL_LABELS = (
 )
 
 
-def suspect_non_examinees(records: Records) -> None:
+def note_non_examinees(records: Records) -> None:
     """Note a fault in each record that is not an examinee's."""
     sheet, found = records.sheet, dict[int, tuple[str, str]]()
     numbered = False
@@ -58,7 +58,7 @@ def suspect_non_examinees(records: Records) -> None:
     for fault in dict.fromkeys(found.values()):
         wrong = np.zeros(len(sheet.rows), bool)
         wrong[[place for place in found if found[place] == fault]] = True
-        records.suspect(wrong, *fault)
+        records.note_fault(wrong, *fault)
         records.not_examinees += np.flatnonzero(wrong).tolist()
 
 

@@ -46,20 +46,22 @@ def parse_plan(given: Mapping[str, Any], source: str = "plan") -> Plan:
 
 def _describe(problem: ErrorDetails, given: Any) -> str:
     key = _key(problem["loc"], given)
+    # These messages can reach Prefect's server, so they quote nothing that could be or hold an answer key.
+    secret = isinstance(problem["input"], Mapping | list | tuple) or "rekey" in problem["loc"]
+    found = "" if secret else f" Found {problem['input']!r:.60}."
     if problem["type"] == "missing":
         message = f"the key '{problem['loc'][-1]}' is missing. Add it."
     elif problem["type"] == "value_error":
         message = problem["msg"].removeprefix("Value error, ")
     elif problem["type"] in ("model_type", "dict_type"):
-        message = f"it should be a table of keys, written {{ key = value }}. Found {problem['input']!r:.60}."
+        message = f"it should be a table of keys, written {{ key = value }}.{found}"
     elif problem["type"].startswith("date_"):
-        message = f"write a date as 2025-04-12. Found {problem['input']!r:.60}."
-    elif problem["type"] == "string_type" and isinstance(problem["input"], datetime.date):
+        message = f"write a date as 2025-04-12.{found}"
+    elif problem["type"] == "string_type" and isinstance(problem["input"], datetime.date) and not secret:
         message = f'put a name in quotation marks, as in "{problem["input"]}".'
     elif problem["type"] == "string_pattern_mismatch":
         message = "a name cannot hold control characters."
     else:
-        found = "" if isinstance(problem["input"], dict | list) else f" Found {problem['input']!r:.60}."
         message = problem["msg"].replace("Input should", "it should").replace("tuple", "list") + "." + found
     return f"{key}: {message}" if key else message
 

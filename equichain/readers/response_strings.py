@@ -10,44 +10,44 @@ from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
 from equichain.readers.cells import MISSING, id_texts
 from equichain.readers.examinee_records import Records
-from equichain.readers.item_lists import Blueprint
+from equichain.readers.item_lists import ItemScoring
 
 DIGITS_KEPT = 15  # by a spreadsheet, of a number
 
 
-def string_answers(records: Records, plan: Blueprint) -> Iterator[tuple[str, tuple[list[str], Array]]]:
-    """For each item in use, the marks that occur and each record's position among them."""
-    _check_places(plan)
-    grid = _grid(records, plan)
+def string_answers(records: Records, scoring: ItemScoring) -> Iterator[tuple[str, tuple[list[str], Array]]]:
+    """For each item, the marks that occur and each record's position among them."""
+    _check_places(scoring)
+    grid = _grid(records, scoring)
     marked = np.zeros(128, bool)
-    marked[grid] = True
+    for rows in np.array_split(grid, len(grid) // 10_000 + 1):  # indexing takes eight bytes for each character
+        marked[rows] = True
     marks, codes = [chr(mark) for mark in np.flatnonzero(marked)], (marked.cumsum() - 1).astype(np.uint8)
-    used = plan.used
-    for place, key in enumerate(plan.form):
-        if key in used:
+    for place, key in enumerate(scoring.form):
+        if key in scoring.used or key in scoring.pretest:
             yield key, (marks, codes[grid[:, place]])
 
 
-def _check_places(plan: Blueprint) -> None:
-    if unplaced := plan.used.keys() - plan.form.keys():
+def _check_places(scoring: ItemScoring) -> None:
+    if unplaced := scoring.used.keys() - scoring.form.keys():
         raise PlanError(f"items: '{min(unplaced)}' has no place in the responses. List it in the form's items.")
-    positions = [item.position for item in plan.form.values() if item.position is not None]
-    if len(set(positions)) == len(plan.form) and positions != sorted(positions):
+    positions = [item.position for item in scoring.form.values() if item.position is not None]
+    if len(set(positions)) == len(scoring.form) and positions != sorted(positions):
         raise PlanError(
             "items: the item list's rows are not in the order of its column of positions, and a response string is "
             "read in the rows' order. Sort the rows by position or, if they are in the string's order, delete it."
         )
 
 
-def _grid(records: Records, plan: Blueprint) -> Array:
+def _grid(records: Records, scoring: ItemScoring) -> Array:
     """The characters' codes, with a row for each record and a column for each item."""
-    sheet, length = records.sheet, len(plan.form)
+    sheet, length = records.sheet, len(scoring.form)
     cells, header = sheet.cells["responses"], sheet.wanted["responses"]
     typed = id_texts(cells) if isinstance(cells, np.ndarray) else cells
     trimmed = pc.utf8_trim_whitespace(typed)
     whole, indented = np.asarray(pc.equal(pc.utf8_length(trimmed), length)), np.asarray(pc.starts_with(typed, " "))
     strings = pc.if_else(whole, trimmed, typed)
-    keys = {key for item in plan.form.values() for key in item.key}
+    keys = {key for item in scoring.form.values() for key in item.key}
     no_answers = [word for word in MISSING if len(word) != length or not set(word) <= keys]
     absent = np.asarray(pc.is_in(pc.utf8_lower(trimmed), pa.array(no_answers)))
     fitting = np.asarray(pc.and_(pc.equal(pc.utf8_length(strings), length), pc.string_is_ascii(strings))) & ~absent
@@ -55,10 +55,10 @@ def _grid(records: Records, plan: Blueprint) -> Array:
         f"does not have one plain character for each of the {length} items. Mark a blank with '.', and keep the "
         "column as text, so that no leading zero or space is lost."
     )
-    records.suspect(~fitting & ~absent, header, problem)
+    records.note_fault(~fitting & ~absent, header, problem)
     if (whole & indented).any():
         problem = "starts with a space, which pads other rows but would be a blank here. Mark a blank with '.'."
-        records.suspect(fitting & indented & ~whole, header, problem)
+        records.note_fault(fitting & indented & ~whole, header, problem)
     strings = pc.if_else(fitting, strings, pc.if_else(absent, "." * length, "*" * length))
     grid = np.asarray(strings).astype(f"S{length}").view(np.uint8).reshape(-1, length)
     floats = isinstance(cells, np.ndarray) and cells.dtype.kind == "f"

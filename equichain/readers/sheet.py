@@ -27,6 +27,8 @@ _SCORE_WORDS = re.compile(r"score|total|raw|scale|equat|anchor|item|respons|answ
 
 Wanted = Mapping[str, str]
 """The header to look for, by the plan's name for each column."""
+OPTIONAL = "optional: "
+"""Starts the name of a column that is read if it is there once, and has no say in which row or sheet is the header."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,11 @@ def names_a_person(header: str) -> bool:
     return bool(_PERSON.fullmatch(" ".join(re.findall(r"[^\W_]+", fold(header)))))
 
 
+def sought_headers(wanted: Wanted) -> set[str]:
+    """The headers by which the header row is recognized."""
+    return {fold(header) for name, header in wanted.items() if not name.startswith(OPTIONAL)}
+
+
 def header_rank(row: Sequence[str], headers: Collection[str]) -> tuple[int, int]:
     """How like the header a row is: by the wanted columns in it, or failing those by its words."""
     matched = len({fold(cell) for cell in row}.intersection(headers) - {"form", "date"})  # titles have those too
@@ -95,8 +102,10 @@ def locate(source: str, header: Sequence[str], wanted: Wanted) -> dict[str, int]
     folded = [fold(cell) for cell in header]
     positions = {cell: position for position, cell in enumerate(folded)}
     found = {name: positions[key] for name, cell in wanted.items() if (key := fold(cell)) in positions}
-    for name, position in found.items() if len(positions) < len(folded) else ():
-        if (first := folded.index(folded[position])) != position:
+    for name, position in list(found.items()) if len(positions) < len(folded) else ():
+        if (first := folded.index(folded[position])) != position and name.startswith(OPTIONAL):
+            del found[name]
+        elif first != position:
             raise DataError(
                 f"{source}: columns {first + 1} and {position + 1} are both headed '{wanted[name]}'. "
                 "Rename or delete one."

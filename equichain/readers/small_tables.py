@@ -31,7 +31,7 @@ def read_conversion(name: str, content: bytes, scale: ScoreScale) -> Array:
     faults = faults_at(sheet.rows[off], "raw", f"{problem} Correct it, or the form's scale.")
     if len(absent := np.setdiff1d(scale.points, nearest(raw[~off], scale))):
         listed = ", ".join(f"{score:g}" for score in absent[:10]) + (", …" if len(absent) > 10 else "")
-        faults.append(Fault("raw", f"has no row for {listed}. Give every possible score a row.", [], 1))
+        faults.append(Fault("raw", f"has no row for {listed}. Give every possible score a row."))
     refuse(name, faults + _order_faults(sheet.rows, raw, equated, "equated"))
     return np.asarray(equated[np.argsort(raw)])
 

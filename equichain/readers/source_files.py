@@ -7,12 +7,12 @@ from typing import Any
 from equichain.errors import DataError, PlanError
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-from equichain.schemas.reading import Reading, fold
+from equichain.schemas.reading import SAMPLING_COLUMNS, Exclusion, Reading, fold
 from equichain.schemas.source_spec import FormItems, Score, SourceSpec, item_file
 
 MAX_FILE_BYTES = 2_000_000_000
 _FIXED_NAMES = {
-    "columns": {"total", "id", "count", "form", "item", "score", "responses"},
+    "columns": {"total", "id", "count", "form", "item", "score", "responses", *SAMPLING_COLUMNS},
     "missing": {"total", "items"},
 }
 _READING_KEYS = frozenset(Reading.model_fields)
@@ -61,6 +61,8 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
         reading=reading,
         scores=_scores(plan, given.form, links, itemized=items is not None),
         kept={link.kept: link.exclude for link in links if link.kept},
+        other_form_rules=other_form_rules(plan, administration) if given.exclude else (),
+        sampling=tuple(filter(reading.maps, SAMPLING_COLUMNS)),
         items=items,
         other_forms=tuple(form for link in links if link.unscored for form in _sides(plan, link)),
         watched_anchors={name: anchor.items for name, anchor in plan.anchors.items()} if watching else {},
@@ -109,6 +111,33 @@ def merged_reading(plan: Plan, administration: str | None) -> Reading:
     for key in keys & {"exclude", "expect"}:
         own[key] = own[key] and getattr(plan.data, key) + own[key]
     return plan.data.model_copy(update=own)
+
+
+def other_form_rules(plan: Plan, administration: str) -> tuple[Exclusion, ...]:
+    """The exclusions that take another form's examinees out of a file that the two forms share, as by a booklet.
+
+    They test a column that the other form's administration tests too, but for other values.
+    """
+
+    def tests(name: str, column: str) -> set[tuple[str, str]]:
+        rules = [rule for rule in merged_reading(plan, name).exclude if fold(rule.column or "") == fold(column)]
+        return {(test, value) for rule in rules for test in ("equals", "other_than") for value in getattr(rule, test)}
+
+    own = plan.administrations[administration]
+    sharing = [
+        name
+        for name, each in plan.administrations.items()
+        if own.file and (each.file, each.sheet) == (own.file, own.sheet) and each.form != own.form
+    ]
+    return tuple(
+        rule
+        for rule in own.exclude
+        if rule.column and (rule.equals or rule.other_than) and fold(rule.column) != "total"
+        if any(
+            (theirs := tests(name, rule.column)) and theirs.isdisjoint(tests(administration, rule.column))
+            for name in sharing
+        )
+    )
 
 
 def form_items(plan: Plan, name: str, reading: Reading | None = None) -> FormItems | None:

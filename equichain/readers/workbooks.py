@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from equichain.errors import DataError, suggest
 from equichain.readers.cells import Cells, text_of
-from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, end_positions, header_rank, locate
+from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, end_positions, header_rank, locate, sought_headers
 from equichain.readers.worksheet_xml import column_number, read_markup
 from equichain.schemas.faults import faults_at
 from equichain.schemas.reading import fold
@@ -32,7 +32,7 @@ _EXTENT = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]+)([0-9]+)"')
 
 
 def read_workbook(source: str, content: bytes, wanted: Wanted, sheet: str | None) -> Sheet:
-    headers = set(map(fold, wanted.values()))
+    headers = sought_headers(wanted)
     best: list[tuple[str, Any, int]] = []
     best_rank = (-1, -1)
     for name, page in pages(source, content, sheet):

@@ -16,8 +16,9 @@ class Fault:
 
     column: str
     problem: str
-    rows: Sequence[int]
-    count: int
+    rows: Sequence[int] = ()
+    """The first few of them. A fault of the whole file has none."""
+    count: int = 1
 
     def __str__(self) -> str:
         more = f" and {self.count - len(self.rows):,} more" if self.count > len(self.rows) else ""

@@ -10,6 +10,7 @@ from equichain.schemas.row_labels import row_label
 
 Value = str | int | float
 Header = Annotated[str, Field(coerce_numbers_to_str=True)]
+SAMPLING_COLUMNS = ("weight", "cluster")
 Layout = Literal["totals", "frequencies", "items", "long", "responses"]
 
 
@@ -90,7 +91,7 @@ class Reading(Model):
     layout: Layout | None = None
     """What a row holds. Told from the header unless given."""
     columns: dict[str, Header] = Field(default_factory=dict)
-    """The file's header for each column that the plan names."""
+    """The file's header for each column that the plan names, and for any sampling `weight` and `cluster`."""
     sheet: Name | None = None
     """The workbook's sheet. Unless given, the one that has the columns."""
     encoding: str | None = None

@@ -1,12 +1,12 @@
-"""The row rules, declared once. `evaluate` applies them directly, and the flow as expectations."""
+"""The rules for each included examinee's row. `evaluate` applies them directly, and a run as expectations."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from equichain.equating.scales import Array, ScoreScale
+from equichain.schemas.examinee_data import AdministrationSummary, ExamineeData
 from equichain.schemas.faults import ROWS_SHOWN, Fault, faults_at
 from equichain.schemas.source_spec import Score, SourceSpec
 
@@ -25,19 +25,18 @@ _UNREADABLE = {
 
 @dataclass(frozen=True, eq=False)
 class Ingested:
-    """One administration as read: numbers only, and no identifier.
+    """One administration as it was read, before validation. It holds numbers only, and no identifier."""
 
-    `rows` has the examinees who are kept, `items` has one entry for each item in `summary["items"]`.
-    """
-
-    rows: dict[str, Array]
+    examinees: ExamineeData
     items: dict[str, Array]
-    summary: dict[str, Any]
-
-    @property
-    def scales(self) -> dict[str, ScoreScale]:
-        """The scale of each column of the sample."""
-        return {column: ScoreScale(*scale) for column, scale in self.summary["scales"].items()}
+    """Item statistics, with an entry for each of `summary["items"]`."""
+    summary: AdministrationSummary
+    faults: list[Fault]
+    """Those found in reading, such as a row that is cut short or an impossible item score."""
+    ids: Array | None
+    """In place of each included examinee's id, the row in which it first stands."""
+    expected: dict[str, Array]
+    """The included examinees' values in each column that an expectation of the user's names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,12 @@ class Rule:
     problem: str = ""
     """What to say of a value out of range. `{}` stands for the values found."""
     blank_fix: str = "Fill it in."
+    column: str = ""
+    """The score that the rule is about, by which expectations of several rules share a column."""
+    difference_of: tuple[Array, Array] | None = None
+    """The two scores whose difference `values` is, if it is one, so that an expectation can compare them itself."""
+    repeats_in: Array | None = None
+    """The column whose repeats `values` marks, if it does, so that an expectation can look for them itself."""
 
     def broken(self) -> Array:
         if self.grid:
@@ -86,53 +91,73 @@ def nearest(values: Array, scale: ScoreScale) -> Array:
     return np.asarray(scale.points[scale.index(inside)])
 
 
-def on_scale(name: str, header: str, values: Array, scale: ScoreScale, blank_fix: str) -> Rule:
+def row_faults(spec: SourceSpec, ingested: Ingested) -> list[Fault]:
+    """Every reason to refuse the file, other than the user's own expectations."""
+    faults = whole_file_faults(ingested)
+    for rule in row_rules(spec, ingested):
+        if (broken := rule.broken()).any():
+            faults += rule.explain(broken, ingested.examinees.included.rows)
+    return faults
+
+
+def row_rules(spec: SourceSpec, ingested: Ingested) -> list[Rule]:
+    """Every rule, with the included examinees' values."""
+    included, headers, rules = ingested.examinees.included, ingested.summary["headers"], []
+    for score in spec.scores:
+        header = headers.get(score.source, score.source)
+        rules.append(_on_scale(score, header, included))
+        if score.internal:
+            rules.append(within_total(score, header, included.columns, included.scales))
+    if included.counts is not None:
+        rules += _count_rules(headers["count"], included.counts)
+    if included.weights is not None:
+        rules.append(weight_rule(headers["weight"], included.weights))
+    if (ids := ingested.ids) is not None:
+        problem = "repeats the id in row {}. Keep one record, or exclude repeaters by a column."
+        repeats = ids * (ids != included.rows)
+        rules.append(Rule("no id is repeated", headers["id"], repeats, 0, 0, problem=problem, repeats_in=ids))
+    return rules
+
+
+def _on_scale(score: Score, header: str, included: ExamineeData) -> Rule:
+    values, scale = included.columns[score.column], included.scales[score.column]
+    if score.needed_by is not None:
+        needed = np.any([included.columns[kept] for kept in score.needed_by], axis=0)
+        values = np.where(np.isnan(values) & ~needed, score.scale.min, values)
     problem = (
         f"found {{}}, outside the scale {scale.min:g} to {scale.max:g}. "
         "Correct the score or the plan's max, or declare a missing code: missing = [99]."
     )
-    return Rule(f"{name} is on its scale", header, values, scale.min, scale.max, scale, problem, blank_fix)
-
-
-def row_rules(spec: SourceSpec, ingested: Ingested) -> list[Rule]:
-    """Every rule that an administration's rows must meet."""
-    rows, scales, headers = ingested.rows, ingested.scales, ingested.summary["headers"]
-    rules = []
-    for score in spec.scores:
-        header = headers.get(score.source, score.source)
-        values = rows[score.column]
-        if score.needed_by is not None:
-            needed = np.any([rows[kept] for kept in score.needed_by], axis=0)
-            values = np.where(np.isnan(values) & ~needed, score.scale.min, values)
-        rules.append(on_scale(score.column, header, values, scales[score.column], _blank_fix(score)))
-        if score.internal:
-            rules.append(_within_total(score, header, rows, scales))
-    if "count" in rows:
-        rules += _count_rules(headers["count"], rows["count"])
-    if "repeats row" in rows:
-        problem = "repeats the id in row {}. Keep one record, or exclude repeaters by a column."
-        rules.append(Rule("no id is repeated", headers["id"], rows["repeats row"], 0, 0, problem=problem))
-    return rules
-
-
-def _blank_fix(score: Score) -> str:
     reason = "no-shows" if score.source == "total" else f"no {score.source}"
-    rule = f'{{ reason = "{reason}", column = "{score.source}", blank = true }}'
-    return f"Fill it in, or leave such rows out with exclude = [{rule}]."
+    exclusion = f'{{ reason = "{reason}", column = "{score.source}", blank = true }}'
+    blank_fix = f"Fill it in, or leave such rows out with exclude = [{exclusion}]."
+    name = f"{score.column} is on its scale"
+    return Rule(name, header, values, scale.min, scale.max, scale, problem, blank_fix, score.column)
 
 
-def _within_total(anchor: Score, header: str, rows: Mapping[str, Array], scales: Mapping[str, ScoreScale]) -> Rule:
+def within_total(anchor: Score, header: str, scores: Mapping[str, Array], scales: Mapping[str, ScoreScale]) -> Rule:
     """The rest of the form, total less anchor, is a possible score."""
     whole, part = scales[anchor.within], scales[anchor.column]
     low, high = whole.min - part.min, whole.max - part.max
-    total, score = rows[anchor.within], rows[anchor.column]
+    total, score = scores[anchor.within], scores[anchor.column]
     judged = (total >= whole.min) & (total <= whole.max) & (score >= part.min) & (score <= part.max)
     rest = np.subtract(total, score, out=np.full(len(total), float(low)), where=judged)
     problem = (
         f"the total less this internal anchor is {{}}, but the other items give {low:g} to {high:g}, so the "
         "anchor is above the total or too far below it. Correct the scores, or say internal = false."
     )
-    return Rule(f"{anchor.column} fits in the total", header, rest, low - 1e-9, high + 1e-9, problem=problem)
+    name, low, high = f"{anchor.column} fits in the total", low - 1e-9, high + 1e-9
+    return Rule(name, header, rest, low, high, problem=problem, column=anchor.within, difference_of=(total, score))
+
+
+def weight_rule(header: str, weights: Array) -> Rule:
+    problem = f"is not a weight above 0 and up to {MAX_COUNT:,.0f}. Correct it, or exclude those who have no weight."
+    return Rule("weight is positive", header, weights, 1e-100, MAX_COUNT, problem=problem)
+
+
+def usable_counts(counts: Array) -> Array:
+    """The examinees for whom each row stands. A count that is out of range stands for none."""
+    return np.where((counts >= 0) & (counts <= MAX_COUNT), np.floor(counts), 0)
 
 
 def _count_rules(header: str, counts: Array) -> list[Rule]:
@@ -147,20 +172,12 @@ def _count_rules(header: str, counts: Array) -> list[Rule]:
 
 def whole_file_faults(ingested: Ingested) -> list[Fault]:
     """Rows that could not be read, and a file with nobody in it."""
-    summary = ingested.summary
-    faults = [Fault(**fault) for fault in summary["faults"]]
-    counts = ingested.rows.get("count", ingested.rows["row"])
-    if not faults and not counts.any():
+    summary, faults, included = ingested.summary, list(ingested.faults), ingested.examinees.included
+    if not faults and not (included.rows if included.counts is None else included.counts).any():
         left_out = ", ".join(f"{reason}: {count:,}" for reason, count in summary["excluded"].items() if count)
         cause = f"all are excluded ({left_out}). Check the exclusions" if left_out else "check the export"
-        faults.append(Fault("", f"has no examinees; {cause}.", [], 1))
+        faults.append(Fault("", f"has no examinees; {cause}."))
     return faults
-
-
-def end_shares(frequencies: Array) -> dict[str, float]:
-    """The share of examinees with the lowest and with the highest possible score."""
-    examinees = max(frequencies.sum(), 1)
-    return {"floor": float(frequencies[0] / examinees), "ceiling": float(frequencies[-1] / examinees)}
 
 
 def _listed(values: Array) -> str:

@@ -56,12 +56,17 @@ class SourceSpec(SpecModel):
     """The total first."""
     kept: dict[str, tuple[Exclusion, ...]] = {}
     """Each link's own exclusions, by the column that marks whom they leave in."""
+    other_form_rules: tuple[Exclusion, ...] = ()
+    """In a file that two forms share, the exclusions that take out the other form's examinees."""
+    sampling: tuple[str, ...] = ()
+    """Those of the columns `weight` and `cluster` that the plan maps."""
     items: FormItems | None = None
     other_forms: tuple[FormItems, ...] = ()
     """The far sides of links with `unscored` items, each of which must be on one side or the other."""
     watched_anchors: dict[str, Items | None] = {}
     """Declared anchors whose mere presence matters: a link without an anchor must then state its design."""
     pile: float = 0.1
+    """The largest share of examinees that is expected at either end of the scale."""
     # What follows can refuse a file but never changes what is read from it, so it is no part of the cache key.
     unknown_names: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
     """Each key, `columns` or `missing`, with a name under it that is unused unless `item_lists` have it."""
@@ -104,8 +109,3 @@ def item_file(items: Items | None) -> str | None:
 def subgroup_column(name: str) -> str:
     """The sample column that codes a subgroup: 1 for its first label, and 0 for none of them."""
     return f"subgroup {name}"
-
-
-def expected_column(name: str) -> str:
-    """The ingested column that a user's expectation reads."""
-    return f"expected {name}"

@@ -2,43 +2,47 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
+from equichain.schemas.distribution import distribution_rules
 from equichain.schemas.faults import Fault, refuse
-from equichain.schemas.reading import Expectation
-from equichain.schemas.rules import Ingested, Rule, end_shares, row_rules, whole_file_faults
-from equichain.schemas.source_spec import SourceSpec, expected_column
+from equichain.schemas.rules import Ingested, Rule, row_faults, row_rules, whole_file_faults
+from equichain.schemas.source_spec import SourceSpec
 
 MAX_EXPANDED_ROWS = 20_000_000
 # Great Expectations keeps the current context in a global, and threads would validate each other's data.
 _ONE_AT_A_TIME = threading.Lock()
 
-Declared = tuple[str, str, dict[str, Any]]
-"""A rule's name, and the type and arguments of an expectation that stands for it."""
+
+@dataclass(frozen=True)
+class Declared:
+    """An expectation's type and arguments, with the name of the rule that it checks and the columns that it reads."""
+
+    rule: str
+    type: str
+    arguments: Mapping[str, Any]
+    columns: Mapping[str, Array]
 
 
 def validate(spec: SourceSpec, ingested: Ingested) -> dict[str, Any]:
     """Run the suites. The result is JSON that depends only on the data, and holds none of its values.
 
     Each entry of `expectations` has a suite, rule, type, severity, success and unexpected_count.
-    `success` is false if an entry of severity "critical" failed.
+    `success` is false if an entry of severity "critical" failed, or a row could not be read.
     """
-    rules = row_rules(spec, ingested)
-    unread = whole_file_faults(ingested)
-    declared = [expectation for rule in rules for expectation in _row_expectations(rule)]
-    results = _run("rows", {rule.name: rule.values for rule in rules}, declared)
-    results += _run("file", {"faults": np.array([sum(fault.count for fault in unread)])}, [_READABLE])
-    if all(result["success"] for result in results):
-        results += _run("distribution", *_distribution(spec, ingested), severity="warning")
-        if spec.reading.expect:
-            own = [(_describe(one), one.type, dict(one.model_extra or {})) for one in spec.reading.expect]
-            results += _run("plan", _examinees(spec, ingested), own)
-    success = all(result["success"] for result in results if result["severity"] == "critical")
+    with _ONE_AT_A_TIME:
+        context, rules = _new_context(), row_rules(spec, ingested)
+        results = _run(context, "rows", (one for rule in rules for one in _row_expectations(rule)))
+        if success := not whole_file_faults(ingested) and all(result["success"] for result in results):
+            own = _run(context, "plan", _own_expectations(spec, ingested)) if spec.reading.expect else []
+            results += _run(context, "distribution", _distribution_expectations(spec, ingested)) + own
+            success = all(result["success"] for result in own)
     return {"success": success, "expectations": results}
 
 
@@ -46,119 +50,117 @@ def raise_for(spec: SourceSpec, ingested: Ingested, result: Mapping[str, Any]) -
     """Raise the error that explains a failed validation."""
     if result["success"]:
         return
-    failed = [entry for entry in result["expectations"] if not entry["success"]]
-    names = {entry["rule"] for entry in failed}
-    faults = whole_file_faults(ingested)
-    for rule in row_rules(spec, ingested):
-        if rule.name in names:
-            faults += rule.explain(rule.broken(), ingested.rows["row"])
-    for entry in failed:
-        if entry["suite"] == "plan":
-            count = f" in {entry['unexpected_count']:,} rows" if entry["unexpected_count"] else ""
-            problem = f"the plan's {entry['rule']} is not met{count}. Check the file, or that expectation."
-            faults.append(Fault("", problem, [], 1))
-    refuse(spec.source, faults or [Fault("", f"failed validation: {', '.join(sorted(names))}.", [], 1)])
+    failed, faults = [entry for entry in result["expectations"] if not entry["success"]], row_faults(spec, ingested)
+    for entry in (entry for entry in failed if entry["suite"] == "plan"):
+        count = f" in {entry['unexpected_count']:,} rows" if entry["unexpected_count"] else ""
+        problem = f"the plan's {entry['rule']} is not met{count}. Check the file, or that expectation."
+        faults.append(Fault("", problem))
+    names = ", ".join(sorted({entry["rule"] for entry in failed}))
+    refuse(spec.source, faults or [Fault("", f"failed validation: {names}.")])
 
 
-_READABLE: Declared = (
-    "every row can be read, and someone is left",
-    "expect_column_max_to_be_between",
-    {"column": "faults", "max_value": 0},
-)
-
-
-def _row_expectations(rule: Rule) -> list[Declared]:
-    column = {"column": rule.name}
-    allowed: Declared
-    if rule.grid:
-        allowed = rule.name, "expect_column_values_to_be_in_set", column | {"value_set": rule.grid.points.tolist()}
+def _row_expectations(rule: Rule) -> Iterator[Declared]:
+    name, own = rule.name, rule.column or rule.name
+    column, table = {"column": own}, {own: rule.values}
+    if rule.difference_of:
+        total, anchor = rule.difference_of
+        least, most = f"{name}: least", f"{name}: most"
+        table = {least: anchor + rule.low, own: total, most: anchor + rule.high}
+        for larger, smaller in ((own, least), (most, own)):
+            pair = {"column_A": larger, "column_B": smaller, "ignore_row_if": "either_value_is_missing"}
+            yield Declared(name, "expect_column_pair_values_a_to_be_greater_than_b", pair, table)
+    elif rule.repeats_in is not None:
+        yield Declared(name, "expect_column_values_to_be_unique", column, {own: rule.repeats_in})
     else:
-        bounds = {"min_value": float(rule.low), "max_value": float(rule.high)}
-        allowed = rule.name, "expect_column_values_to_be_between", column | bounds
-    return [(rule.name, "expect_column_values_to_not_be_null", column), allowed]
+        yield Declared(name, "expect_column_values_to_not_be_null", column, table)
+        if rule.grid:
+            points = {"value_set": rule.grid.points.tolist()}
+            yield Declared(name, "expect_column_values_to_be_in_set", column | points, table)
+        else:
+            bounds = {"min_value": float(rule.low), "max_value": float(rule.high)}
+            yield Declared(name, "expect_column_values_to_be_between", column | bounds, table)
 
 
-def _distribution(spec: SourceSpec, ingested: Ingested) -> tuple[dict[str, Array], list[Declared]]:
-    """Expectations on the distribution of totals. They warn; findings weigh them against sampling noise."""
-    frequencies = np.array(ingested.summary["frequencies"])
-    shares = end_shares(frequencies)
-    table = {"earned": (frequencies > 0).astype(int)} | {
-        end: np.full(len(frequencies), share) for end, share in shares.items()
-    }
-    declared: list[Declared] = [
-        ("totals vary", "expect_column_sum_to_be_between", {"column": "earned", "min_value": 2})
-    ]
-    for end in shares:
-        arguments = {"column": end, "max_value": spec.pile}
-        declared.append((f"totals are not piled at the {end}", "expect_column_max_to_be_between", arguments))
-    return table, declared
+def _distribution_expectations(spec: SourceSpec, ingested: Ingested) -> Iterator[Declared]:
+    """The examinees at a score are the rows that have it or, so that no table is expanded, the sum of their counts."""
+    from great_expectations.expectations.row_conditions import Column
+
+    included = ingested.examinees.included
+    totals, counts = included.columns["total"], included.counts
+    table = {"total": totals} if counts is None else {"total": totals[counts > 0], "count": counts[counts > 0]}
+    kind = "expect_table_row_count_to_be_between" if counts is None else "expect_column_sum_to_be_between"
+    summed = {} if counts is None else {"column": "count"}
+    for rule in distribution_rules(ingested.summary, spec.pile):
+        if rule.score is None:
+            different = {"column": "total", "min_value": rule.limit}
+            yield Declared(rule.name, "expect_column_unique_value_count_to_be_between", different, table)
+        else:
+            at_score = {"row_condition": Column("total") == rule.score, "max_value": rule.limit}
+            yield Declared(rule.name, kind, summed | at_score, table)
 
 
-def _examinees(spec: SourceSpec, ingested: Ingested) -> dict[str, Array]:
-    """The columns that the user's expectations name, with a row for each examinee."""
-    rows = ingested.rows
-    table = {name: rows[expected_column(name)] for one in spec.reading.expect for name in one.columns}
-    table.setdefault("total", rows["total"])
-    if "count" not in rows:
-        return table
-    if ingested.summary["examinees"] > MAX_EXPANDED_ROWS:
-        raise DataError(f"{spec.source}: expect works on at most {MAX_EXPANDED_ROWS:,} examinees. Remove it.")
-    return {name: np.repeat(values, rows["count"].astype(int)) for name, values in table.items()}
+def _own_expectations(spec: SourceSpec, ingested: Ingested) -> Iterator[Declared]:
+    """The user's expectations see a row for each included examinee, even in a frequency table."""
+    included = ingested.examinees.included
+    table = {"total": included.columns["total"]} | ingested.expected
+    if included.counts is not None:
+        if ingested.summary["examinees"] > MAX_EXPANDED_ROWS:
+            raise DataError(f"{spec.source}: expect works on at most {MAX_EXPANDED_ROWS:,} examinees. Remove it.")
+        table = {name: np.repeat(values, included.counts.astype(int)) for name, values in table.items()}
+    for one in spec.reading.expect:
+        arguments = one.model_extra or {}
+        listed = ", ".join(f"{key} = {value}" for key, value in arguments.items())
+        yield Declared(f"{one.type} ({listed})", one.type, arguments, table)
 
 
-def _describe(expectation: Expectation) -> str:
-    arguments = ", ".join(f"{key} = {value}" for key, value in (expectation.model_extra or {}).items())
-    return f"{expectation.type} ({arguments})"
-
-
-def _run(
-    suite: str, table: Mapping[str, Array], declared: list[Declared], severity: str = "critical"
-) -> list[dict[str, Any]]:
-    """Validate one table in a context of its own, and keep only what is safe to store."""
+def _new_context() -> Any:
+    """A context that lives in memory, and sends nothing anywhere."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx
-    import pandas as pd
-    from great_expectations.data_context.types.base import (
-        DataContextConfig,
-        InMemoryStoreBackendDefaults,
-        ProgressBarsConfig,
-    )
+    from great_expectations.data_context.types import base
 
-    with _ONE_AT_A_TIME:
-        config = DataContextConfig(
-            store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-            progress_bars=ProgressBarsConfig(globally=False),
-            analytics_enabled=False,
-        )
-        context = gx.get_context(project_config=config, mode="ephemeral")
-        asset = context.data_sources.add_pandas(suite).add_dataframe_asset(suite)
-        batch = asset.add_batch_definition_whole_dataframe(suite).get_batch({"dataframe": pd.DataFrame(table)})
-        expectations = [_expectation(place, one) for place, one in enumerate(declared)]
-        outcome = batch.validate(gx.ExpectationSuite(suite, expectations=expectations), result_format="BASIC")
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        progress_bars=base.ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    return gx.get_context(project_config=config, mode="ephemeral")
+
+
+def _run(context: Any, suite: str, wanted: Iterable[Declared]) -> list[dict[str, Any]]:
+    """Validate one suite, and keep only what is safe to store."""
+    import great_expectations as gx
+    import pandas as pd
+
+    declared = list(wanted)
+    table = pd.DataFrame({name: values for one in declared for name, values in one.columns.items()}, copy=False)
+    data = context.data_sources.add_pandas(suite).add_dataframe_asset(suite).add_batch_definition_whole_dataframe(suite)
+    expectations = [_expectation(place, one) for place, one in enumerate(declared)]
+    expected = context.suites.add(gx.ExpectationSuite(suite, expectations=expectations))
+    definition = context.validation_definitions.add(gx.ValidationDefinition(name=suite, data=data, suite=expected))
+    outcome = definition.run(batch_parameters={"dataframe": table}, result_format="BASIC")
     results = {one.expectation_config.meta["place"]: one for one in outcome.results if one.expectation_config}
-    return [_entry(suite, severity, one, results[place]) for place, one in enumerate(declared)]
+    return [_entry(suite, one, results[place]) for place, one in enumerate(declared)]
 
 
 def _expectation(place: int, declared: Declared) -> Any:
     from great_expectations.exceptions.exceptions import GreatExpectationsError
     from great_expectations.expectations.registry import get_expectation_impl
 
-    rule, kind, arguments = declared
     try:
-        return get_expectation_impl(kind)(**arguments, meta={"place": place})
+        return get_expectation_impl(declared.type)(**declared.arguments, meta={"place": place})
     except (GreatExpectationsError, ValueError, TypeError) as error:
-        raise PlanError(f"expect: {rule} is not valid: {' '.join(str(error).split())}. Correct it.") from None
+        raise PlanError(f"expect: {declared.rule} is not valid: {' '.join(str(error).split())}. Correct it.") from None
 
 
-def _entry(suite: str, severity: str, declared: Declared, result: Any) -> dict[str, Any]:
-    rule, kind, _ = declared
+def _entry(suite: str, declared: Declared, result: Any) -> dict[str, Any]:
     if suite == "plan" and not result.success and not result.result:
-        raise PlanError(f"expect: {rule} cannot be computed on a column of numbers. Correct its arguments.")
+        raise PlanError(f"expect: {declared.rule} cannot be computed on a column of numbers. Correct its arguments.")
     return {
         "suite": suite,
-        "rule": rule,
-        "type": kind,
-        "severity": severity,
+        "rule": declared.rule,
+        "type": declared.type,
+        "severity": "warning" if suite == "distribution" else "critical",
         "success": bool(result.success),
         "unexpected_count": int(result.result.get("unexpected_count") or 0),
     }

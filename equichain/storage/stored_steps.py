@@ -5,15 +5,16 @@ which later steps' keys are made without reading any output.
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
 from equichain.equating.samples.moments import SampleMoments
-from equichain.equating.samples.patterns import Sample, position_of
+from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import StoreError
 from equichain.program.form_results import OnDemand
+from equichain.schemas.examinee_data import AdministrationSummary, ExamineeData
 from equichain.schemas.forms import MAX_SCORE_POINTS
 from equichain.storage.codec import get_result
 from equichain.storage.parquet import get_table
@@ -34,8 +35,8 @@ if TYPE_CHECKING:
     from equichain.program.plan_tables import Tables
 
 T = TypeVar("T")
-COUNT, SCORE = "examinees", "score: "
-"""A table of patterns has a column for each score, named by the plan after this prefix, and then the count."""
+SCORE = "score: "
+"""In the table of examinees, this starts the header of each of `ExamineeData.columns`."""
 PENDING: Any = object()
 """Stands for a fact of a step that has yet to be done, and for any digest that would depend on one."""
 
@@ -129,26 +130,34 @@ class StoredAdministration(StoredStep):
         return self.record.subject
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
-        """Its layout, size, exclusions and score distribution."""
-        return dict(self.store.json(self.record.outputs["summary"])["summary"])
+    def summary(self) -> AdministrationSummary:
+        return cast(AdministrationSummary, self.store.json(self.record.outputs["summary"])["summary"])
 
     @cached_property
     def validation(self) -> dict[str, Any]:
         return dict(self.store.json(self.record.outputs["summary"])["validation"])
 
     @cached_property
-    def sample(self) -> Sample:
-        table = self.table("patterns")
+    def scales(self) -> dict[str, ScoreScale]:
         scales = {column: ScoreScale(*ends) for column, ends in self.summary["scales"].items()}
         if any(scale.size > MAX_SCORE_POINTS for scale in scales.values()):
             raise StoreError(f"Administration {self.name} has more than {MAX_SCORE_POINTS:,} score points.")
-        patterns = {column: position_of(table[SCORE + column], scale) for column, scale in scales.items()}
-        return Sample(self.name, scales, patterns, table[COUNT].astype(np.int64), tuple(self.summary["anchors"]))
+        return scales
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The equating sample. It is stored apart from `examinees`, which no package holds."""
+        return Sample.from_table(self.name, self.scales, self.table("patterns"), self.summary["anchors"])
 
     @property
-    def rows(self) -> dict[str, Array]:
-        return self.table("rows")
+    def examinees(self) -> ExamineeData:
+        """Every examinee, read anew at each use. Store format 1 has only those included, and no item scores."""
+        if old := self.table("rows"):
+            columns, reason = {name: old[name] for name in self.scales}, np.zeros(len(old["row"]), np.int32)
+            return ExamineeData(old["row"], columns, self.scales, (), reason, counts=old.get("count"))
+        table, items, reasons = self.table("examinees"), self.table("item scores"), tuple(self.summary["reasons"])
+        columns = {name: table.pop(SCORE + name) for name in self.scales}
+        return ExamineeData(columns=columns, scales=self.scales, reasons=reasons, item_scores=items, **table)
 
     @cached_property
     def items(self) -> dict[str, Array]:

@@ -113,7 +113,7 @@ def test_its_csv_files_are_enough_to_equate_from(files):
 def test_it_has_no_rows_of_examinees_and_no_fits(files, story):
     version = History(story.store).published("C")
     fit = story.store.json(version.record.fits["C -> B"])["outputs"]
-    left_out = [version.data["C"].record.outputs["rows"], version.chain.record.outputs["estimate"], *fit.values()]
+    left_out = [version.data["C"].record.outputs["examinees"], version.chain.record.outputs["estimate"], *fit.values()]
     assert f"data/records/{version.data['C'].record.outputs['patterns'].path}" in files
     assert not any(f"data/records/{ref.path}" in files for ref in left_out)
 

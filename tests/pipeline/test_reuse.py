@@ -218,7 +218,12 @@ def test_ids_and_unused_columns_are_never_stored(office):
     office.write("A3", frame.assign(id=ids, name="Marker Surname", badge=ids))
     office.plan["administrations"]["A3"]["expect"] = [{"type": "expect_column_values_to_be_unique", "column": "badge"}]
     office.run()
-    assert set(office.history().inputs.data["A3"].rows) == {"row", "total", "V2_3"}
+    assert set(office.history().inputs.data["A3"].table("examinees")) == {
+        "rows",
+        "reason",
+        "score: total",
+        "score: V2_3",
+    }
     everything = b"".join(office.stored_files().values())
     assert not any(marker in everything for marker in (b"Marker", b"731000", str(office.folder).encode()))
 

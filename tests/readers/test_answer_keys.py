@@ -25,7 +25,7 @@ def marks(key, answers, rekey=None, others="A", string=False, content=None, **re
     form = {"max": 2, "items": "key.csv"} | ({"rekey": {"I1": rekey}} if rekey else {})
     spec = spec_for(form=form, anchor={"max": 1, "items": ["I2"]}, layout="responses", blank="zero", **reading)
     sources = sources_for(content or pd.DataFrame(columns).to_csv(index=False), {"key.csv": keys})
-    return score_records(spec, sources, None).matrix.steps["i1"].clip(0).tolist()
+    return score_records(spec, sources, None).item_scores.steps["i1"].clip(0).tolist()
 
 
 def assert_converts_as_expected(folder):

@@ -68,8 +68,8 @@ def test_every_fault_is_reported_with_its_spreadsheet_row(as_workbook):
 def test_no_id_or_name_reaches_a_message_or_a_stored_result():
     content = "id,name,total,AB\n48151623,Marker,Marker,2\n48151623,Marker,48151623,2\nMarker,1\n"
     error, ingested, result = refusals(content)
-    rows = {name: values.tolist() for name, values in ingested.rows.items()}
-    kept = json.dumps([str(error.value), ingested.summary, result, rows])
+    rows = [values.tolist() for values in (*ingested.examinees.columns.values(), ingested.ids)]
+    kept = json.dumps([str(error.value), ingested.summary, result, rows, repr(ingested.faults)])
     assert "48151623" not in kept
     assert "marker" not in kept.lower()
     with pytest.raises(DataError, match="no column 'total'") as headless:

@@ -62,7 +62,7 @@ def test_a_named_examinee_counts_once():
 
 def test_weights_are_not_counts():
     assert read("id,total,AB,weight\n1,5,2,2\n2,6,2,3\n")[0].n == 2
-    with pytest.raises(DataError, match="weights and percentages cannot be used"):
+    with pytest.raises(DataError, match='weight = "weight"'):
         read("total,AB,weight\n5,2,2\n6,2,3\n")
 
 
@@ -70,7 +70,7 @@ def test_weights_are_not_counts():
     "keys",
     [
         {"columns": {"banana": "x"}},
-        {"columns": {"weight": "weight"}},
+        {"columns": {"wieght": "weight"}},
         {"columns": {"Raw": "total"}},
         {"missing": {"totl": 99}},
         {"missing": {"score": 9}},

@@ -120,8 +120,8 @@ def test_a_scale_in_tenths_with_a_negative_minimum():
 def test_text_in_other_columns_never_moves_a_score(examinees, delimiter):
     rows = [[number, note, rest + anchor, anchor] for number, (rest, anchor, note) in enumerate(examinees)]
     _, ingested = read(text([["id", "note", "total", "AB"], *rows], delimiter))
-    assert ingested.rows["total"].tolist() == [row[2] for row in rows]
-    assert ingested.rows["row"].tolist() == list(range(2, len(rows) + 2))
+    assert ingested.examinees.columns["total"].tolist() == [row[2] for row in rows]
+    assert ingested.examinees.rows.tolist() == list(range(2, len(rows) + 2))
 
 
 @given(st.sampled_from(list(LAYOUTS)), st.sampled_from(list(RESAVINGS)), st.data())

@@ -23,6 +23,9 @@ def command(out: Path, force: bool, plan_path: Path, store_url: str | None) -> N
 
     require_suffix(out, ["zip"])
     protect_inputs(out, plan_path, store_url)
-    head = export(open_store(plan_path, store_url), out, force)
+    exported = export(open_store(plan_path, store_url), out, force)
     click.echo(f"Wrote {out}. It is confidential: in a small group, score patterns are individuals' scores.")
-    click.echo(f"The log's head is {head}.\nAn auditor starts with data/README.txt, or `equichain reproduce`.")
+    if exported.keys:
+        told = "; ".join(sorted(exported.keys))
+        click.echo(f"Guard it like an answer key. Its records from store format 1 cannot be changed, and hold {told}.")
+    click.echo(f"The log's head is {exported.head}.\nAn auditor starts with data/README.txt, or `equichain reproduce`.")

@@ -1,4 +1,4 @@
-"""What the checks keep of an administration besides its sample."""
+"""What the checks read of an administration, besides its sample."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol
@@ -6,11 +6,14 @@ from typing import Any, Protocol
 from equichain.equating.scales import Array
 
 
-class Described(Protocol):
-    """An administration as it was read, or as the store has it."""
+class AdministrationDetails(Protocol):
+    """An administration's summary and item statistics, whether it was just read from a file or comes from the store."""
 
     @property
     def items(self) -> Mapping[str, Array]: ...
 
     @property
     def summary(self) -> Mapping[str, Any]: ...
+
+
+Described = AdministrationDetails

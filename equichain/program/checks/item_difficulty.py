@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from equichain.program.checks.details import Described
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import critical
 from equichain.program.checks.wrong_keys import FEWEST_ITEMS, item_findings
@@ -22,7 +22,7 @@ LOWEST_ALPHA = 0.3
 
 
 def other_difficulty_findings(
-    form: str, file: Described, known: Mapping[str, Described], limits: Limits
+    form: str, file: AdministrationDetails, known: Mapping[str, AdministrationDetails], limits: Limits
 ) -> Iterator[Finding]:
     """A finding if the item means follow those of another form with the same item names, such as Q1 to Q40.
 
@@ -40,7 +40,7 @@ def other_difficulty_findings(
             yield Finding("swapped file", "hold", form, message, None, "no other form's items fit better")
 
 
-def key_findings(form: str, file: Described, limits: Limits) -> Iterator[Finding]:
+def key_findings(form: str, file: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
     """A run's holds for a key that does not fit, less those that the choice of examinees explains."""
     if not file.items or file.summary["examinees"] < FEWEST_FOR_ITEM_STATISTICS:
         return
@@ -50,7 +50,7 @@ def key_findings(form: str, file: Described, limits: Limits) -> Iterator[Finding
             yield finding
 
 
-def _correlation(first: Described, second: Described) -> float | None:
+def _correlation(first: AdministrationDetails, second: AdministrationDetails) -> float | None:
     """That of the item means, if both have the same items, and enough of them."""
     one, other = (dict(zip(each.summary["items"], each.items["mean"], strict=True)) for each in (first, second))
     if one.keys() != other.keys() or len(one) < FEWEST_ITEMS:
@@ -59,6 +59,6 @@ def _correlation(first: Described, second: Described) -> float | None:
     return float(np.corrcoef(means)[0, 1]) if np.ptp(means, axis=1).all() else None
 
 
-def _deviate(correlation: float, file: Described) -> float:
+def _deviate(correlation: float, file: AdministrationDetails) -> float:
     """Fisher's z, in standard errors."""
     return float(np.arctanh(np.clip(correlation, -0.999, 0.999))) * sqrt(len(file.summary["items"]) - 3)

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from math import lgamma, log, sqrt
+from typing import cast
 
 import numpy as np
 
-from equichain.program.checks.details import Described
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import NOISE, critical, graded
+from equichain.schemas.distribution import pile_rules
+from equichain.schemas.examinee_data import AdministrationSummary
 from equichain.schemas.limits import Limits
-from equichain.schemas.rules import end_shares
 
 SPREAD_RATIO = 1.5
 MOST_UNLISTED = 7
 """Where this many examinees are expected at a score, the chance of none is about 1 in 1,000."""
 
 
-def file_findings(name: str, form: str, details: Described) -> Iterator[Finding]:
+def file_findings(name: str, form: str, details: AdministrationDetails) -> Iterator[Finding]:
     summary = details.summary
     yield from exclusion_findings(name, name, summary["excluded"])
     if rows := summary["other_form"]:
@@ -51,18 +53,21 @@ def exclusion_findings(subject: str, name: str, excluded: Mapping[str, int]) -> 
         yield Finding("exclusions", "note", subject, f"Left out of {name}: {reasons}.", total, "")
 
 
-def pile_findings(name: str, details: Described, limits: Limits) -> Iterator[Finding]:
-    frequencies = np.array(details.summary["frequencies"])
-    se = sqrt(limits.pile * (1 - limits.pile) / frequencies.sum())
-    for end, share in end_shares(frequencies).items():
-        if share > limits.pile:
+def pile_findings(name: str, details: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
+    summary = cast(AdministrationSummary, details.summary)
+    se = sqrt(limits.pile * (1 - limits.pile) / summary["examinees"])
+    for end, rule in pile_rules(summary, limits.pile).items():
+        if not rule.met(summary):
+            share = rule.observed(summary) / summary["examinees"]
             real, limit = share > limits.pile + critical(limits.confidence) * se, f"at most {limits.pile:.0%}"
             cause = " Look for no-shows scored as zeros." if end == "floor" else " The form may be too easy."
             message = f"{share:.0%} of the totals are at the {end} (limit: {limit}).{cause if real else NOISE}"
             yield Finding("score pile", graded(False, real), name, message, share, limit)
 
 
-def history_findings(name: str, details: Described, earlier: list[Described], limits: Limits) -> Iterator[Finding]:
+def history_findings(
+    name: str, details: AdministrationDetails, earlier: list[AdministrationDetails], limits: Limits
+) -> Iterator[Finding]:
     """The percent scores' mean and spread, against what earlier administrations and sampling would give."""
     n, mean, sd = _moments(details)
     known = [moments for moments in map(_moments, earlier) if moments[2]]
@@ -86,7 +91,7 @@ def history_findings(name: str, details: Described, earlier: list[Described], li
         yield Finding("unlike earlier", "warning", name, message, sd / usual, limit)
 
 
-def same_data(first: Described, second: Described, limits: Limits) -> bool:
+def same_data(first: AdministrationDetails, second: AdministrationDetails, limits: Limits) -> bool:
     """Whether the totals agree count for count, where two real groups hardly ever would."""
     if first.summary["examinees"] != second.summary["examinees"]:
         return False
@@ -96,12 +101,12 @@ def same_data(first: Described, second: Described, limits: Limits) -> bool:
     return one == other and chance < log(1 - limits.hold_confidence)
 
 
-def _earned(details: Described) -> dict[float, int]:
+def _earned(details: AdministrationDetails) -> dict[float, int]:
     low, _, step = details.summary["scales"]["total"]
     return {low + step * place: count for place, count in enumerate(details.summary["frequencies"]) if count}
 
 
-def _moments(details: Described) -> tuple[int, float, float]:
+def _moments(details: AdministrationDetails) -> tuple[int, float, float]:
     frequencies, n = np.array(details.summary["frequencies"]), details.summary["examinees"]
     shares = np.arange(len(frequencies)) / (len(frequencies) - 1)
     mean = float(frequencies @ shares / n)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from equichain.program.checks.details import Described
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import critical, graded
 from equichain.schemas.limits import Limits
@@ -12,7 +12,7 @@ from equichain.schemas.limits import Limits
 FEWEST_ITEMS = 10
 
 
-def item_findings(name: str, details: Described, limits: Limits) -> Iterator[Finding]:
+def item_findings(name: str, details: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
     if not details.items:
         return
     if (alpha := details.summary["reliability"]) is not None:
@@ -22,7 +22,7 @@ def item_findings(name: str, details: Described, limits: Limits) -> Iterator[Fin
     yield from list(_other_answers(name, details)) or _wrong_keys(name, details, limits)
 
 
-def _other_answers(name: str, details: Described) -> Iterator[Finding]:
+def _other_answers(name: str, details: AdministrationDetails) -> Iterator[Finding]:
     """Under another form's key, the keyed answer is neither the most popular nor the best examinees' choice."""
     items = {statistic: values[details.items["scored"] > 0] for statistic, values in details.items.items()}
     outvoted = float(np.mean(items["rival_share"] > items["mean"]))
@@ -35,7 +35,7 @@ def _other_answers(name: str, details: Described) -> Iterator[Finding]:
         yield Finding("swapped file", "hold", name, message, outvoted, "at most 40%")
 
 
-def _wrong_keys(name: str, details: Described, limits: Limits) -> Iterator[Finding]:
+def _wrong_keys(name: str, details: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
     """Better examinees miss the item, or prefer one wrong answer. With no relation, r √(n − 1) is about normal."""
     items, summary = details.items, details.summary
     scored, r, rival = items["scored"] > 0, items["correlation"], items["rival_correlation"]
@@ -46,7 +46,7 @@ def _wrong_keys(name: str, details: Described, limits: Limits) -> Iterator[Findi
     outvoted *= scored & (rival > r) & (items["rival_share"] > 0.5)
     limit = "not below 0, nor below a wrong answer's"
     for place in np.flatnonzero(np.maximum(evidence, outvoted) > critical(limits.confidence, scored.sum())):
-        preferred = f", and answer {summary['rivals'][place]} {rival[place]:.2f}" if rival[place] > 0 else ""
+        preferred = f", and a wrong answer {rival[place]:.2f}" if rival[place] > 0 else ""
         message = (
             f"Item {summary['items'][place]} correlates {r[place]:.2f} with the rest of the test{preferred} "
             f"(limit: {limit}). Check its key; then rekey it, or make it unscored."
