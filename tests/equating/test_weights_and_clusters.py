@@ -21,7 +21,7 @@ from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.units import Units
 from equichain.equating.scales import ScoreScale
 from equichain.equating.uncertainty.carrying import carried_over
-from equichain.equating.uncertainty.influences import Effects, Influence
+from equichain.equating.uncertainty.influences import Effects, Influence, fit_link
 from equichain.errors import EquatingError, PlanError
 from equichain.pipeline.views import pattern_digest
 from equichain.planning.forecast import forecast
@@ -238,6 +238,18 @@ def test_counts_of_examinees_stay_counts():
     x, w, c = raw()["a"]
     sample = Sample.tally("a", SCALES, x, weights=w, clusters=c)
     assert_allclose([sample.frequencies(), Group.of([sample]).frequencies], [np.bincount(x["total"], None, 31)] * 2)
+
+
+def test_an_unsmoothed_link_allows_for_few_clusters():
+    """Clusters change neither the estimate nor the secants, so only the factor C / (C − 1) differs."""
+    x, _, c = raw(4, 100)["a"]
+    group = Group.of([Sample.tally("a", SCALES, x, clusters=c)])
+    plain = Group.of([Sample.tally("a", SCALES, x)])
+    clustered, simple = (
+        fit_link("link", [estimator(PLAIN_METHODS["equipercentile"], each, plain)]).influences[0]
+        for each in (group, plain)
+    )
+    assert_allclose(clustered.reported.jacobian, simple.reported.jacobian * np.sqrt(4 / 3))
 
 
 def test_one_cluster_is_refused():

@@ -173,10 +173,12 @@ def _factored(derivatives: Array) -> tuple[Array, Array]:
 
 
 def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects | None:
+    """The effects that `se` takes, where they are not the delta method's."""
+    units = summary.group.unit_counts(part).sum()
     if secants := estimator.secants:
-        return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new])
-    small = summary.group.unit_counts(part).sum() < SMALL_SAMPLE
-    return _jackknife(estimator, summary, part, delta) if small else None
+        unbiased = 1 if part.sample.clusters is None else np.sqrt(units / (units - 1))  # clusters can be very few
+        return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new] * unbiased)
+    return _jackknife(estimator, summary, part, delta) if units < SMALL_SAMPLE else None
 
 
 def _jackknife(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects:
