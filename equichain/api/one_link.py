@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from equichain.api.evaluation import evaluate
 from equichain.api.frames import shown_as_html, shown_as_text
 from equichain.api.results import Results
-from equichain.api.scales import LeftOut, Scale, plan_scale
+from equichain.api.scales import OmittedArguments, Scale, plan_scale
 from equichain.equating.curves import Curve
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.scales import Array
@@ -31,7 +31,7 @@ class Equating:
     """The conversion from the new form to the reference form."""
 
     results: Results
-    left_out: LeftOut = field(default_factory=LeftOut)
+    omitted: OmittedArguments = field(default_factory=OmittedArguments)
 
     def table(self) -> pd.DataFrame:
         return self.results.table("new")
@@ -48,9 +48,9 @@ class Equating:
             smoothed = link.presmooth or "presmooth" not in link.definition.options
             tried = options | ({"presmooth": True} if smoothed and "presmooth" in family[method].options else {})
             try:
-                self.left_out.check_method(method, tried)
+                self.omitted.check_method(method, tried)
                 other = Curve(fit.curve.scale, table["equated"][table["method"] == method].to_numpy())
-                self.left_out.check_fit(method, tried, replace(fit, curve=other))
+                self.omitted.check_fit(method, tried, replace(fit, curve=other))
             except PlanError as error:
                 if len(methods):
                     raise
@@ -118,9 +118,11 @@ def equate(
     anchored |= any(_place(group, anchor) is not None for group in groups.values())
     anchored &= options.get("design") not in ("single-group", "random-groups")
     _check_columns(groups, {"total": total, "anchor": anchor} if anchored else {"total": total})
-    left_out = LeftOut(scale is None, reference_scale is None, anchored and anchor_scale is None, internal is None)
-    left_out.check_method(method, options)
-    ends = _ends(scale, list(groups.values()), total)
+    omitted = OmittedArguments(
+        scale is None, reference_scale is None, anchored and anchor_scale is None, internal is None
+    )
+    omitted.check_method(method, options)
+    ends = _scale_keys(scale, list(groups.values()), total)
     plan: dict[str, Any] = {
         "base": "reference",
         "forms": {
@@ -134,7 +136,9 @@ def equate(
     if options.get("design") == "single-group":
         groups = _single_group(plan, groups, total)
     elif anchored:
-        plan["anchors"] = {"anchor": _ends(anchor_scale, list(groups.values()), anchor) | {"internal": bool(internal)}}
+        plan["anchors"] = {
+            "anchor": _scale_keys(anchor_scale, list(groups.values()), anchor) | {"internal": bool(internal)}
+        }
         plan["data"]["columns"]["anchor"] = str(anchor)
         plan["links"][0]["anchor"] = "anchor"
     try:
@@ -147,8 +151,8 @@ def equate(
             f"{error.source}: column '{error.header:.40}' may say how many examinees a row stands for. If so, rename "
             "it 'count' and keep only it and the scores. If a row is one examinee, drop the column."
         ) from None
-    left_out.check_fit(method, options, results.program.fit(results.plan.links[0].label))
-    return Equating(results, left_out)
+    omitted.check_fit(method, options, results.program.fit(results.plan.links[0].label))
+    return Equating(results, omitted)
 
 
 def _check_columns(groups: Mapping[str, pd.DataFrame], columns: Mapping[str, str]) -> None:
@@ -206,10 +210,10 @@ def _place(frame: pd.DataFrame, name: str) -> int | None:
     return next((place for place, label in enumerate(labels) if fold(str(label)) == fold(str(name))), None)
 
 
-def _ends(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:
+def _scale_keys(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:
     """A scale as a plan gives it. One that was left out runs to the highest score in the groups."""
-    if scale is None:
-        found = [group.iloc[:, place] for group in groups if (place := _place(group, column)) is not None]
-        highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found]
-        return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}
-    return plan_scale(scale)
+    if scale is not None:
+        return plan_scale(scale)
+    found = [group.iloc[:, place] for group in groups if (place := _place(group, column)) is not None]
+    highest = [pd.to_numeric(scores, errors="coerce").max() for scores in found]
+    return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}

@@ -76,11 +76,7 @@ class Results:
         rows = []
         for route in self.of(form).estimate.routes:
             fit, shrunk = self.program.fit(route.link), route.shrinkage
-            row = {
-                "link": route.link,
-                "method": self.plan.link[route.link].method,
-                "route_weight": route.weight,
-            }
+            row = {"link": route.link, "method": self.plan.link[route.link].method, "route_weight": route.weight}
             row |= {"new_n": fit.new.n, "reference_n": fit.reference.n, **fit.settings}
             if shrunk:
                 row |= {"shrink": shrunk.kind, "own_weight": shrunk.own_weight, "priors": list(shrunk.priors)}
@@ -117,17 +113,12 @@ class Results:
         """A row for each form, at the raw score nearest its examinees' mean."""
         rows = []
         for form in self.plan.order:
-            row: dict[str, object] = {
-                "form": form,
-                "links": ", ".join(link.method for link in self.plan.links_of[form]),
-            }
+            links = self.plan.links_of[form]
+            row: dict[str, object] = {"form": form, "links": ", ".join(link.method for link in links)}
             if form in self.waiting:
                 row["links"] = "waiting"
-            elif self.plan.links_of[form]:
-                new, columns = (
-                    self.program.fit(self.plan.links_of[form][0].label).new,
-                    self.conversion(form).columns,
-                )
+            elif links:
+                new, columns = self.program.fit(links[0].label).new, self.conversion(form).columns
                 middle = round((new.mean - new.scale.min) / new.scale.step)
                 row |= {"n": new.n} | {name: columns[name][middle] for name in ("raw", "equated", "se")}
             else:

@@ -29,7 +29,7 @@ def plan_scale(scale: Scale) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class OmittedArguments:
     """Which arguments the caller left out. A scale that is left out runs to the highest score in the data."""
 
     scale: bool = False

@@ -39,6 +39,7 @@ class IngestStep(Step[StoredAdministration]):
 
     @cached_property
     def readings(self) -> list[str]:
+        """For each link that uses the administration, a digest of what its columns mean."""
         return sorted({link_reading(self.project.plan, link) for link in self.project.plan.links_using[self.subject]})
 
     def ingredients(self) -> dict[str, Any]:

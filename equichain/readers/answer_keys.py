@@ -58,7 +58,7 @@ def _members(text: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Answered:
+class ItemAnswers:
     """An item's key, and how many examinees gave each answer as it was typed."""
 
     item: str
@@ -102,7 +102,7 @@ class Answered:
 class Marking:
     """Matches a file's answers with their keys. One item's answers help to show what another's key means."""
 
-    def __init__(self, source: str, items: Collection[Answered], in_string: bool) -> None:
+    def __init__(self, source: str, items: Collection[ItemAnswers], in_string: bool) -> None:
         self.source, self.in_string = source, in_string
         self.items_with = Counter(answer for item in items for answer in set(item.labels.values()))
         self.given = {item.labels[text] for item in items for text in item.given}
@@ -112,7 +112,7 @@ class Marking:
             if any(_members(key) and not is_number(key) for key in item.key)
         )
 
-    def right(self, item: Answered) -> set[str]:
+    def right(self, item: ItemAnswers) -> set[str]:
         """The answers, as typed, that earn the item's credit."""
         self._check_bars(item)
         right = {text for key in item.key for text in self._matches(item, key)}
@@ -120,15 +120,14 @@ class Marking:
             self._check_spelling(item, key, [text for text in item.given if text not in right])
         if item.n and not right and all(self._impossible(item, key) for key in item.key):
             key = "|".join(item.key)
-            raise self._refusal(
-                item,
-                key,
+            problem = (
                 "is not among the answers that examinees can have given. Correct it, and write it in the answers' "
-                f"own code, such as A to D or 1 to 4.{_offer(key)}",
+                f"own code, such as A to D or 1 to 4.{_advice_for_several(key)}"
             )
+            raise self._refusal(item, key, problem)
         return right
 
-    def _check_bars(self, item: Answered) -> None:
+    def _check_bars(self, item: ItemAnswers) -> None:
         """Where answers list their options with bars, a key copied from them would credit each option alone."""
         barred = item.share(text for text in item.members if "|" in text) >= STRAY_MARKS
         if barred and len(item.key) > 1 and not any(map(_members, item.key)):
@@ -138,14 +137,16 @@ class Marking:
             )
             raise self._refusal(item, "|".join(item.key), problem)
 
-    def _matches(self, item: Answered, key: str) -> set[str]:
+    def _matches(self, item: ItemAnswers, key: str) -> set[str]:
         wanted, members = answer_label(key), _members(key)
         same = {text for text, answer in item.labels.items() if answer == wanted}
         self._check_not_blank(item, key, bool(same))
         if self.in_string and len(wanted) > 1:
-            raise self._refusal(item, key, f"is not one character, as each answer in the string is.{_offer(key)}")
+            raise self._refusal(
+                item, key, f"is not one character, as each answer in the string is.{_advice_for_several(key)}"
+            )
         if " or " in key and not same and any(_is_option(part) or part in self.given for part in key.split(" or ")):
-            raise self._refusal(item, key, f"is read as one answer, which nobody gave.{_offer(key)}")
+            raise self._refusal(item, key, f"is read as one answer, which nobody gave.{_advice_for_several(key)}")
         if not members:
             return same
         in_order = same | {text for text, named in item.members.items() if named == members}
@@ -163,7 +164,7 @@ class Marking:
         self._check_sets_given(item, key, bool(any_order))
         return in_order if self._order_counts(item, key, any_order) else any_order
 
-    def _check_not_blank(self, item: Answered, key: str, given: bool) -> None:
+    def _check_not_blank(self, item: ItemAnswers, key: str, given: bool) -> None:
         """A key such as NA stands only where the file shows that it is an answer, and writes blanks otherwise."""
         wanted = answer_label(key)
         if wanted in item.missing_codes:
@@ -177,7 +178,7 @@ class Marking:
             problem = "cannot be told from a blank. Correct it, or spell that answer otherwise in the key and the data."
             raise self._refusal(item, key, problem)
 
-    def _number_is_set(self, item: Answered, key: str, reordered: Collection[str]) -> bool:
+    def _number_is_set(self, item: ItemAnswers, key: str, reordered: Collection[str]) -> bool:
         """Whether a key such as 1,5 is options 1 and 5. That matters only if somebody answered such as 5,1."""
         if not reordered:
             return False
@@ -189,7 +190,7 @@ class Marking:
         number, options = key.replace(",", "."), key.replace(",", ";")
         raise self._refusal(item, key, f"could be a decimal or two options. Write {number} or {options}.")
 
-    def _check_sets_given(self, item: Answered, key: str, given: bool) -> None:
+    def _check_sets_given(self, item: ItemAnswers, key: str, given: bool) -> None:
         """`A,C` is the whole set only where examinees give sets. Elsewhere it may mean either answer."""
         members, small = _members(key), item.n < SMALL_GROUP
         stated = "+" in key and (given or small)
@@ -197,10 +198,12 @@ class Marking:
             return
         if all(map(_is_option, members)) or (not given and set(members) <= set(item.labels.values())):
             whole = f" If all are needed, write {'+'.join(members).upper()}." * ((given or small) and "+" not in key)
-            problem = f"names several options, but few or none of the answers do.{_offer('|'.join(members))}"
+            problem = (
+                f"names several options, but few or none of the answers do.{_advice_for_several('|'.join(members))}"
+            )
             raise self._refusal(item, key, problem + whole * "".join(members).isalpha())
 
-    def _order_counts(self, item: Answered, key: str, any_order: Collection[str]) -> bool:
+    def _order_counts(self, item: ItemAnswers, key: str, any_order: Collection[str]) -> bool:
         """Whether examinees put the options in order. Then nearly all name equally many, in several orders."""
         members, orders = _members(key), {item.members[text] for text in any_order if text in item.members}
         share = item.share(text for text in any_order if text in item.given)
@@ -217,7 +220,7 @@ class Marking:
         problem = f"could be a sequence or a set. If order counts, write {'>'.join(members).upper()}; if not, "
         raise self._refusal(item, key, f"{problem}{whole.upper()}.")
 
-    def _check_spelling(self, item: Answered, key: str, wrong: Iterable[str]) -> None:
+    def _check_spelling(self, item: ItemAnswers, key: str, wrong: Iterable[str]) -> None:
         """Refuse where an answer that would be marked wrong may be the key, as a spreadsheet rewrote one of them."""
         wanted = answer_label(key)
         for answer in {item.labels[text] for text in wrong}:
@@ -232,7 +235,7 @@ class Marking:
                 )
                 raise self._refusal(item, key, problem)
 
-    def _impossible(self, item: Answered, key: str) -> bool:
+    def _impossible(self, item: ItemAnswers, key: str) -> bool:
         """Whether a key that nobody gave is no answer to the item, and not just one that everybody missed."""
         wanted, answers = answer_label(key), {item.labels[text] for text in item.given}
         if _members(key) and not is_number(key) and (item.members or item.n < SMALL_GROUP):
@@ -251,7 +254,7 @@ class Marking:
         unknown = wanted not in self.given and (options or not is_number(wanted))
         return item.n >= (SMALL_GROUP if unknown else LARGE_GROUP)
 
-    def _refusal(self, item: Answered, key: str, problem: str) -> DataError:
+    def _refusal(self, item: ItemAnswers, key: str, problem: str) -> DataError:
         return DataError(f"{self.source}: the key '{key.upper():.60}' of item '{item.item}' {problem}")
 
 
@@ -264,7 +267,7 @@ def _is_word(text: str) -> bool:
     return not _is_option(answer_label(text)) and not _members(text)
 
 
-def _offer(key: str) -> str:
+def _advice_for_several(key: str) -> str:
     """How to write a key that may have been meant as several."""
     parts = re.findall(r"[^|]+", key.replace(" or ", "|"))
     if len(parts) == 1 and re.fullmatch(r"[a-h]{2,}|[1-9]{2,}|\w(\W+\w)+", key):

@@ -68,7 +68,7 @@ def table_end(records: Records) -> dict[str, Any] | None:
     return None
 
 
-def _spare(sheet: Sheet) -> list[tuple[str, Cells]]:
+def _unread_columns(sheet: Sheet) -> list[tuple[str, Cells]]:
     """The first and last rows of the headed columns that the plan does not read."""
     read = {fold(sheet.wanted[name]) for name in sheet.cells if name != "count"}
     return [(header.strip(), cells) for header, cells in sheet.ends if fold(header) and fold(header) not in read]
@@ -80,7 +80,7 @@ def _words(header: str) -> str:
 
 def _person_column(sheet: Sheet) -> str | None:
     """The header of a column of names or numbers of persons."""
-    named = (header for header, cells in _spare(sheet) if names_a_person(header) and any(texts_of(cells)))
+    named = (header for header, cells in _unread_columns(sheet) if names_a_person(header) and any(texts_of(cells)))
     return next((header for header in named if not _SURELY_COUNTS.fullmatch(_words(header))), None)
 
 
@@ -94,19 +94,19 @@ def _counts_items(records: Records) -> bool:
     usual = values[times.argmax()]
     if len(scores) > 4 and times.max() > len(scores) / 2 and usual >= max(2, scores[:, 0].max()):
         return True
-    texts = (texts_of(cells) for _, cells in _spare(sheet) if not records.itemized)
+    texts = (texts_of(cells) for _, cells in _unread_columns(sheet) if not records.itemized)
     return any(len(set(one)) == len(one) > 4 and all(re.search(r"[^\W\d]", text) for text in one) for one in texts)
 
 
 def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | None) -> None:
     sheet = records.sheet
-    spare = [(header, cells) for header, cells in _spare(sheet) if np.isfinite(numbers(cells)).any()]
+    unread = [(header, cells) for header, cells in _unread_columns(sheet) if np.isfinite(numbers(cells)).any()]
     named = [
-        header for header, cells in spare if _holds_counts(records, header, cells, person, bool(spec.reading.layout))
+        header for header, cells in unread if _holds_counts(records, header, cells, person, bool(spec.reading.layout))
     ]
     otherwise = "rename that column" if records.itemized else 'say layout = "totals"'
     if not named and not person and not records.itemized:
-        for header, cells in spare:
+        for header, cells in unread:
             if _holds_weights(records, header, numbers(cells)):
                 raise DoubtfulCountsError(
                     f"{sheet.source}: has a column '{header:.40}', which would not be used. For sampling weights say "
@@ -115,9 +115,9 @@ def _refuse_ignored_counts(spec: SourceSpec, records: Records, person: str | Non
                     sheet.source,
                     header,
                 )
-        if spare and _lists_each_score_once(records):
+        if unread and _lists_each_score_once(records):
             # Cumulative counts and percentages follow the counts.
-            named = [next((header for header, cells in spare if _rise_and_fall(numbers(cells))), spare[-1][0])]
+            named = [next((header for header, cells in unread if _rise_and_fall(numbers(cells))), unread[-1][0])]
     if named:
         if person and records.layout != "long" and records.itemized and _words(named[-1]) == "count":
             otherwise = f'say layout = "{records.layout}"'

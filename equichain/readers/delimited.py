@@ -33,6 +33,7 @@ from equichain.schemas.faults import Fault, faults_at
 # The tab comes first, so that a file of one column is not split at its decimal commas.
 DELIMITERS = "\t,;| "
 _HEAD_BYTES = 1 << 20
+_UNDECODED = 'is in another encoding. Save the file as UTF-8, or name its own: encoding = "cp1252".'
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,11 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
     whole = cache(lambda: _parse(source, content, header, range(len(header.cells)))[0])
     faults = _ragged_faults(header, ragged)
     if lines >= len(rows) + len(ragged) + content.endswith((b"\n", b"\r")) and b'"' in content:
-        faults += _swallowed_faults(header, whole(), rows)
+        faults += _open_quote_faults(header, whole(), rows)
     cells = {name: table[str(position)] for name, position in found.items()}
     if not content.isascii():
-        faults += [fault for name in cells for fault in _undecoded_faults(wanted[name], cells[name], rows)]
+        for name, column in cells.items():
+            faults += faults_at(rows[np.asarray(pc.match_substring(column, "\ufffd"))], wanted[name], _UNDECODED)
     sheet = Sheet(source, wanted, header.cells, cells, rows, faults)
     # A row is empty only if its unused cells are too. Otherwise it is an examinee without scores.
     if len(empty := _empty_rows(cells.values())) and len(header.cells) > len(found):
@@ -104,12 +106,7 @@ def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:
     return faults_at(np.array([at + header.row + 1 for at, filled in ragged.items() if filled]), "", problem)
 
 
-def _undecoded_faults(header: str, cells: Any, rows: Array) -> list[Fault]:
-    problem = 'is in another encoding. Save the file as UTF-8, or name its own: encoding = "cp1252".'
-    return faults_at(rows[np.asarray(pc.match_substring(cells, "\ufffd"))], header, problem)
-
-
-def _swallowed_faults(header: Header, table: Any, rows: Array) -> list[Fault]:
+def _open_quote_faults(header: Header, table: Any, rows: Array) -> list[Fault]:
     """A stray quotation mark makes one cell of the rows below it."""
     mark = rf"\x{ord(header.delimiter):02x}"
     another_row = rf"[\r\n]([^\r\n{mark}]*{mark}){{{min(len(header.cells) - 1, 100)}}}"

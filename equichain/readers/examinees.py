@@ -48,7 +48,7 @@ class FileToScore:
     ingested: Ingested
     """The score distribution and item statistics of those who get a score."""
     equated: Ingested
-    """The same for those whom the plan would leave in the equating."""
+    """The score distribution and item statistics of those whom the plan would leave in the equating."""
     matrix: ItemScores | None
     anchors: tuple[str, ...]
     """The plan's anchors on which the file has scores."""
@@ -73,10 +73,10 @@ def read_examinees(
     spec = _spec(plan, form, name, content, administration)
     sources = source_files(spec, folder, {name: content, **(stored or {})})
     own = [administration] if administration else plan.administrations_of[form]
-    apart = {each: found for each in own if (found := other_form_rules(plan, each))}
+    sharing = {each: found for each in own if (found := other_form_rules(plan, each))}
     # Exclusions that are given as a link's have their columns read, but leave nobody out.
     rules, unexcluded = spec.reading.exclude, spec.reading.model_copy(update={"exclude": ()})
-    read = score_records(spec.model_copy(update={"reading": unexcluded, "kept": {"": rules, **apart}}), sources, None)
+    read = score_records(spec.model_copy(update={"reading": unexcluded, "kept": {"": rules, **sharing}}), sources, None)
     records = read.records
     if records.counted:
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
@@ -84,7 +84,7 @@ def read_examinees(
     reason = reason_if_known(records, rules, spec.reading, sources)
     reason = np.where((reason == 0) & (read.reason > 0), len(rules) + read.reason, reason)
     unscored = _without_a_score(plan, spec, records, rules, reason > 0, sources)
-    unscored |= _of_another_booklet(spec, records, apart, bool(administration), sources)
+    unscored |= _of_another_booklet(spec, records, sharing, bool(administration), sources)
     anchors = _add_anchors(plan, spec, records)
     spec = spec.model_copy(update={"scores": (*spec.scores, *(each for each in anchors.values() if each))})
     reasons = [*(rule.reason for rule in rules), *read.reasons]
@@ -158,15 +158,18 @@ def _without_a_score(
 
 
 def _of_another_booklet(
-    spec: SourceSpec, records: Records, apart: dict[str, tuple[Exclusion, ...]], named: bool, sources: FileContents
+    spec: SourceSpec, records: Records, sharing: dict[str, tuple[Exclusion, ...]], named: bool, sources: FileContents
 ) -> Array:
-    """The rows that each administration in `apart` leaves to another form. They are faults unless one was `named`."""
-    apart = {name: rules for name, rules in apart.items() if all(_can_be_judged(rule, records) for rule in rules)}
-    others = np.full(len(records.sheet.rows), bool(apart))
-    for rules in apart.values():
+    """In a file that two forms share, the other form's rows. They are faults unless an administration was `named`.
+
+    `sharing` has each of this form's administrations that shares a file, with its exclusions of the other form's rows.
+    """
+    sharing = {name: rules for name, rules in sharing.items() if all(_can_be_judged(rule, records) for rule in rules)}
+    others = np.full(len(records.sheet.rows), bool(sharing))
+    for rules in sharing.values():
         others &= reason_if_known(records, rules, spec.reading, sources) > 0
     if others.any() and not named:
-        name, (rule, *_) = next(iter(apart.items()))
+        name, (rule, *_) = next(iter(sharing.items()))
         problem = (
             f"is not how {name} marks form {spec.form}. Add --administration {name} to score that form's rows alone "
             f"or, if all these examinees took form {spec.form}, rename the column."

@@ -37,18 +37,16 @@ def reason_if_known(records: Records, rules: Sequence[Exclusion], reading: Readi
 
 
 def subgroup_codes(records: Records, column: str, labels: Sequence[str]) -> Array:
+    """For each record, the place of its label among `labels`, from 1, or else 0."""
     cells = column_cells(records, column)
     codes = np.zeros(len(cells))
     for code, group in enumerate(labels, 1):
         codes[among(cells, [group])] = code
-    if not _note_misspellings(records, column, cells, labels) and not codes.any() and _has_groups(cells):
+    unmatched = not _note_misspellings(records, column, cells, labels) and not codes.any()
+    if unmatched and len(set(map(label, distinct(cells)[0])) - MISSING) > 1:
         problem = f"is none of the subgroups {', '.join(labels)}, and nor is any other row. Correct subgroups."
         records.note_fault(~among(cells, MISSING), records.sheet.wanted[column], problem)
     return codes
-
-
-def _has_groups(cells: Cells) -> bool:
-    return len(set(map(label, distinct(cells)[0])) - MISSING) > 1
 
 
 def _note_misspellings(records: Records, column: str, cells: Cells, values: Sequence[str]) -> bool:

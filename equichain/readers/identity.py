@@ -74,7 +74,6 @@ def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
         sheet.require(["form"])
     if "form" not in sheet.cells:
         return 0
-    if (other := ~naming(sheet.cells["form"], [spec.form])).any():
-        problem = f"is not '{spec.form}', this administration's form. Check the file, or exclude those rows."
-        records.note_fault(names_another_form(spec, sheet), sheet.wanted["form"], problem)
-    return int((other & kept).sum())
+    problem = f"is not '{spec.form}', this administration's form. Check the file, or exclude those rows."
+    records.note_fault(names_another_form(spec, sheet), sheet.wanted["form"], problem)
+    return int((~naming(sheet.cells["form"], [spec.form]) & kept).sum())

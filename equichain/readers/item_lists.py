@@ -10,8 +10,8 @@ import numpy as np
 from equichain.equating.scales import ScoreScale
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.answer_keys import same_key, split_key
-from equichain.readers.cells import MISSING, among, distinct, is_number, label, numbers
-from equichain.readers.sheet import Sheet
+from equichain.readers.cells import MISSING, among, is_number, label, numbers
+from equichain.readers.sheet import Sheet, texts_of
 from equichain.readers.small_tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.forms import ItemFile, Items
@@ -186,10 +186,7 @@ def _sheet_items(sheet: Sheet) -> ItemSet:
 
 
 def _texts(sheet: Sheet, column: str) -> list[str]:
-    if column not in sheet.cells:
-        return [""] * len(sheet.rows)
-    texts, codes = distinct(sheet.cells[column])
-    return [texts[code].strip() for code in codes]
+    return texts_of(sheet.cells[column]) if column in sheet.cells else [""] * len(sheet.rows)
 
 
 def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: FileContents) -> ItemSet | None:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
-from equichain.readers.answer_keys import Answered, Marking, answer_label
+from equichain.readers.answer_keys import ItemAnswers, Marking, answer_label
 from equichain.readers.cells import MISSING, Cells, distinct, first_occurrence, id_texts, label, numbers
 from equichain.readers.examinee_records import RecordFault, Records, missing_codes
 from equichain.readers.item_lists import Item, ItemScoring
@@ -132,12 +131,8 @@ def _add_item(item_scores: ItemScores, key: str, values: Array, owners: Array, r
                 'item its max, declare a missing code, or for answers say layout = "responses".'
             )
             records.faults.append(RecordFault(owners[wrong], rows[wrong], item.name, problem))
-    item_scores.steps[key] = np.full(len(records.sheet.rows), BLANK, _smallest_type(scale))
+    item_scores.steps[key] = np.full(len(records.sheet.rows), BLANK, np.min_scalar_type(-scale.size))
     item_scores.steps[key][owners] = steps
-
-
-def _smallest_type(scale: ScoreScale) -> Any:
-    return np.min_scalar_type(-scale.size)
 
 
 def _long(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring) -> ItemScores:
@@ -228,7 +223,7 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
             raise PlanError(f"forms.{spec.form}: item '{item.name}' has no key. Give one, or make it unscored.")
         counts = zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True)
         missing = set(map(label, _missing(spec.reading, item)))
-        answered[key] = Answered(item.name, item.key, {text: count for text, count in counts if count}, missing)
+        answered[key] = ItemAnswers(item.name, item.key, {text: count for text, count in counts if count}, missing)
         answers[key] = texts, codes.astype(np.min_scalar_type(len(texts)), copy=False)
     marking = Marking(spec.source, [answered[key] for key in scoring.used], in_string)
     right = {key: marking.right(answered[key]) for key in scoring.used}
@@ -239,7 +234,7 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
         (texts, codes), scale = answers.pop(key), scoring.scale(items[key])
         blank = MISSING | set(answered[key].missing_codes)
         worth = [scale.size - 1 if text in credited else BLANK if label(text) in blank else 0 for text in texts]
-        item_scores.steps[key] = np.array(worth, _smallest_type(scale))[codes]
+        item_scores.steps[key] = np.array(worth, np.min_scalar_type(-scale.size))[codes]
         if key in scoring.used:
             wrong = [answer_label(text) if points == 0 else "" for text, points in zip(texts, worth, strict=True)]
             distractors, merged = np.unique(np.array(wrong, object), return_inverse=True)

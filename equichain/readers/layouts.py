@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class ScoredRecords:
+    """A file's records with their scores, and who is excluded and why."""
+
     records: Records
     reasons: list[str]
     reason: Array

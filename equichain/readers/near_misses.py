@@ -43,7 +43,7 @@ def _alike(one: str, other: str) -> bool:
         return True
     if not re.search(r"[^\d.+-]", one + other):
         return False
-    short, long = sorted(map(_bare, (one, other)), key=len)
+    short, long = sorted(map(_letters_and_digits, (one, other)), key=len)
     if short == long:
         return bool(short)
     if not short or re.findall(r"\d", short) != re.findall(r"\d", long):
@@ -52,7 +52,7 @@ def _alike(one: str, other: str) -> bool:
     return abbreviated or (len(short) > 3 and short[0] == long[0] and SequenceMatcher(None, short, long).ratio() > 0.8)
 
 
-def _bare(text: str) -> str:
+def _letters_and_digits(text: str) -> str:
     """Without accents, punctuation, or the midnight that follows a date."""
     return re.sub(r" 00:00:00[.0]*$|[\W_]", "", unicodedata.normalize("NFKD", text))
 
@@ -62,12 +62,12 @@ def nearly_listed(ids: Any, listed: Any) -> Array:
     unmatched = listed.filter(pc.invert(pc.is_in(listed, ids)))
     if not len(unmatched):
         return np.zeros(len(ids), bool)
-    own, others = _bare_ids(ids), _bare_ids(unmatched)
+    own, others = _normalized_ids(ids), _normalized_ids(unmatched)
     near = pc.or_(pc.is_in(own, others), pc.or_(pc.is_in(_digits(own), others), pc.is_in(own, _digits(others))))
     return np.asarray(pc.and_(pc.and_(near, pc.not_equal(own, "")), pc.invert(pc.is_in(ids, listed))))
 
 
-def _bare_ids(ids: Any) -> Any:
+def _normalized_ids(ids: Any) -> Any:
     return pc.utf8_ltrim(pc.replace_substring_regex(pc.utf8_lower(ids), r"[.,]0{1,2}$|[^\pL\pN]", ""), "0")
 
 

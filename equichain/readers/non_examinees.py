@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
 from equichain.readers.cells import MISSING, take
-from equichain.readers.examinee_records import Records
+from equichain.readers.examinee_records import RecordFault, Records
 from equichain.readers.item_scores import item_column
 from equichain.readers.sheet import Sheet, end_positions, names_a_person, texts_of
 from equichain.schemas.reading import fold
@@ -43,7 +43,7 @@ def note_non_examinees(records: Records) -> None:
     """Note a fault in each record that is not an examinee's."""
     sheet, found = records.sheet, dict[int, tuple[str, str]]()
     numbered = False
-    for ends in _ends(records):
+    for ends in _end_rows(records):
         numbered |= any(column.numbered for column in ends.columns if fold(column.header) == _id_header(sheet))
         found |= {int(ends.places[at]): fault for at, fault in ends.non_examinees()}
     ids = sheet.cells.get("id")
@@ -55,11 +55,10 @@ def note_non_examinees(records: Records) -> None:
         found |= dict.fromkeys(labelled.tolist(), (sheet.wanted["id"], _LABELLED))
     if records.layout == "responses":
         found |= dict.fromkeys(_heading_rows(records), ("", _HEADING))
+    records.not_examinees = sorted(found)
     for fault in dict.fromkeys(found.values()):
-        wrong = np.zeros(len(sheet.rows), bool)
-        wrong[[place for place in found if found[place] == fault]] = True
-        records.note_fault(wrong, *fault)
-        records.not_examinees += np.flatnonzero(wrong).tolist()
+        places = np.array([place for place in records.not_examinees if found[place] == fault])
+        records.faults.append(RecordFault(places, sheet.rows[places], *fault))
 
 
 def _id_header(sheet: Sheet) -> str | None:
@@ -80,7 +79,7 @@ class _Column:
 
 
 @dataclass(frozen=True, eq=False)
-class _Ends:
+class _EndRows:
     """The first and last records, with the columns that hold no scores."""
 
     records: Records
@@ -132,7 +131,7 @@ class _Ends:
         if not self.people:
             return
         for at, (column, label) in self.labels.items():
-            if self._borne_out(at, column, label):
+            if self._label_confirmed(at, column, label):
                 yield at, (column.header, _LABELLED)
         for at in {self.people[0], self.people[-1]} if len(self.people) > 3 else ():
             if self._unlabelled_statistic(at):
@@ -153,27 +152,29 @@ class _Ends:
         for block in (range(ids[0]), range(ids[-1] + 1, len(self.places))):
             rows = [at for at in block if column.texts[at] and not any(texts[at] for texts in names)]
             if len(rows) < len(ids) and any(
-                mentions_a_label(column.texts[at]) or self._fits(at, frozenset(["mean", "key"])) for at in rows
+                mentions_a_label(column.texts[at]) or self._total_fits(at, frozenset(["mean", "key"])) for at in rows
             ):
                 yield from rows
 
-    def _borne_out(self, at: int, column: _Column, label: RowLabel) -> bool:
+    def _label_confirmed(self, at: int, column: _Column, label: RowLabel) -> bool:
         outer = not self.people[0] < at < self.people[-1]
-        bare, fits = self._bare(at, column), self._fits(at, label.meanings)
+        sparse, fits = self._lacks_usual_cells(at, column), self._total_fits(at, label.meanings)
         if not label.could_be_name:
-            return outer or bare or fits or names_a_person(column.header)
+            return outer or sparse or fits or names_a_person(column.header)
         text, others = column.texts[at], [column.texts[one] for one in self.people]
         if self._among_numbers(at, column):
-            return outer or bare or fits
+            return outer or sparse or fits
         alone = not any(other.naming and other.texts[at] for other in self.columns if other is not column)
         if alone and re.sub(r"\(.*\)|\W", "", fold(text)) == "mean":  # far more often a label than a name
-            return at > self.people[-1] or bare or _unlike(text, others) or (outer and fits)
+            return at > self.people[-1] or sparse or _unlike(text, others) or (outer and fits)
         if not fits:
-            return outer and self._apart(at) and (bare or _unlike(text, others))
-        if bare or (outer and ((alone and self._apart(at)) or _unlike(text, others))):
+            return outer and self._set_apart(at) and (sparse or _unlike(text, others))
+        if sparse or (outer and ((alone and self._set_apart(at)) or _unlike(text, others))):
             return True
         answer_sheet = self.records.layout == "responses" and fold(text) == "key"
-        in_block = any(one in self.labels and self._fits(one, self.labels[one][1].meanings) for one in (at - 1, at + 1))
+        in_block = any(
+            one in self.labels and self._total_fits(one, self.labels[one][1].meanings) for one in (at - 1, at + 1)
+        )
         return outer and alone and (answer_sheet or (in_block and not re.search(r"\d", text)))
 
     def _unlabelled_statistic(self, at: int) -> bool:
@@ -182,11 +183,15 @@ class _Ends:
             sum(map(bool, (column.texts[one] for one in self.people))) == len(self.people) - 1 for column in naming
         )
         if nameless:
-            return self._apart(at) or self._fits(at, frozenset(["mean", "key"]))
-        bare = any(self._bare(at, column) for column in naming[:1])
-        return (bare or self._apart(at)) and len(self.people) > 9 and self._fits(at, frozenset(["mean"]), exact=True)
+            return self._set_apart(at) or self._total_fits(at, frozenset(["mean", "key"]))
+        sparse = any(self._lacks_usual_cells(at, column) for column in naming[:1])
+        return (
+            (sparse or self._set_apart(at))
+            and len(self.people) > 9
+            and self._total_fits(at, frozenset(["mean"]), exact=True)
+        )
 
-    def _bare(self, at: int, labelled: _Column) -> bool:
+    def _lacks_usual_cells(self, at: int, labelled: _Column) -> bool:
         """Whether the row lacks most of the other cells that nearly everyone has, or all those that name a person."""
         usual = [column for column in self._usually_filled if column is not labelled]
         groups = usual, [column for column in usual if column.naming]
@@ -196,7 +201,7 @@ class _Ends:
     def _usually_filled(self) -> list[_Column]:
         return [column for column in self.columns if np.mean([bool(column.texts[at]) for at in self.people]) >= 0.9]
 
-    def _apart(self, at: int) -> bool:
+    def _set_apart(self, at: int) -> bool:
         """Whether an empty row parts this one from the examinees, who have few among them."""
         others = [one for one in self.people if one != at]
         if self.records.layout == "long" or not others:
@@ -208,7 +213,7 @@ class _Ends:
     def _perfect(self, at: int) -> bool:
         return bool(self.records.scores["total"][self.places[at]] >= self.records.scales["total"].max)
 
-    def _fits(self, at: int, meanings: frozenset[str], exact: bool = False) -> bool:
+    def _total_fits(self, at: int, meanings: frozenset[str], exact: bool = False) -> bool:
         """Whether the row's total is what its label says, to the nearest point unless `exact`."""
         totals, scale = self.records.scores["total"], self.records.scales["total"]
         own = totals[self.places[at]]
@@ -243,7 +248,7 @@ def _unlike(text: str, others: list[str]) -> bool:
     return (len(re.findall(r"[^\W_]+", text)) > 1, text.isupper(), text.islower()) not in shapes
 
 
-def _ends(records: Records) -> Iterator[_Ends]:
+def _end_rows(records: Records) -> Iterator[_EndRows]:
     sheet = records.sheet
     if not len(sheet.rows):
         return
@@ -262,11 +267,11 @@ def _ends(records: Records) -> Iterator[_Ends]:
             if words > len(own) / 2 and not _REMARKS.search(fold(column.header)):
                 columns[at] = _Column(column.header, column.texts, naming=True)
                 break
-    yield _Ends(records, places[own], columns)
+    yield _EndRows(records, places[own], columns)
     if records.layout == "long":
         # The last rows of a long export may hold few examinees, and none of them for the first time.
         places = end_positions(len(sheet.rows))
-        yield _Ends(records, places, [_Column(sheet.wanted["id"], texts_of(take(sheet.cells["id"], places)), True)])
+        yield _EndRows(records, places, [_Column(sheet.wanted["id"], texts_of(take(sheet.cells["id"], places)), True)])
 
 
 def _heading_rows(records: Records) -> list[int]:

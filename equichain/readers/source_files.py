@@ -74,7 +74,7 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
 
 
 def unknown_names(plan: Plan, reading: Reading) -> dict[str, Any]:
-    """A spec's `unknown_names` and `item_lists`."""
+    """A `SourceSpec`'s names under `columns` and `missing` that only an item could have, and the lists to search."""
     given: dict[str, Iterable[str]] = {
         "columns": reading.columns,
         "missing": reading.missing if isinstance(reading.missing, dict) else {},

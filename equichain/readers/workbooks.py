@@ -86,8 +86,6 @@ def head_rows(page: Any) -> list[list[str]]:
 def _readable(source: str) -> Iterator[None]:
     try:
         yield
-    except DataError:
-        raise
     except (
         CalamineError,
         zipfile.BadZipFile,

@@ -1,7 +1,6 @@
 """The plan: a program's forms, administrations and links, checked against each other."""
 
 import datetime
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -158,11 +157,11 @@ class Plan(Model):
         return self
 
     def _check_anchor_names(self) -> None:
-        spellings = defaultdict(list, {name: [name] for name in RESERVED_COLUMNS})
+        first = {name: name for name in RESERVED_COLUMNS}
         for name in self.anchors:
-            if clash := spellings[name.strip().casefold()]:
-                raise ValueError(f"anchors.{name}: its column would clash with '{clash[0]}'. Rename it.")
-            clash.append(name)
+            if clash := first.get(column := name.strip().casefold()):
+                raise ValueError(f"anchors.{name}: its column would clash with '{clash}'. Rename it.")
+            first[column] = name
 
     def _check_link(self, key: str, link: Link) -> None:
         self._check_administration(f"{key}.new", link.new)

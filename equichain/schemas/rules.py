@@ -114,7 +114,7 @@ def row_rules(spec: SourceSpec, ingested: Ingested) -> list[Rule]:
         rules.append(weight_rule(headers["weight"], included.weights))
     if (ids := ingested.ids) is not None:
         problem = "repeats the id in row {}. Keep one record, or exclude repeaters by a column."
-        repeats = ids * (ids != included.rows)
+        repeats = ids * again if (again := ids != included.rows).any() else again
         rules.append(Rule("no id is repeated", headers["id"], repeats, 0, 0, problem=problem, repeats_in=ids))
     return rules
 

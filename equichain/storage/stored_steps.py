@@ -104,7 +104,7 @@ class StoredScoring(StoredStep):
 
     stage = "scoring"
     digest = Fact[str]()
-    """Of the scored items' names, keys and points."""
+    """A digest of the scored items' names, keys and points."""
 
 
 class StoredAdministration(StoredStep):
@@ -123,7 +123,7 @@ class StoredAdministration(StoredStep):
     views = Fact[dict[str, str]]()
     """A digest of the pattern counts over each of the usual sets of columns."""
     digest = Fact[str]()
-    """Of all that the checks read."""
+    """A digest of all that the checks read."""
 
     @property
     def name(self) -> str:
@@ -188,9 +188,9 @@ class StoredLink(StoredStep):
     stage = "link"
     fit: OnDemand["LinkFit"] = OnDemand()
     digest = Fact[str]()
-    """Of the fit."""
+    """A digest of the fit."""
     columns = Fact[list[str]]()
-    """Those that it read from each sample."""
+    """The columns that it read from each sample."""
     views = Fact[dict[str, str]]()
     """A digest of each sample's pattern counts over those columns."""
     basis = Fact[str]()
@@ -232,7 +232,7 @@ class StoredErrors(StoredStep):
     drift: OnDemand["Drift | None"] = OnDemand()
     comparison: OnDemand["Comparison | None"] = OnDemand()
     digest = Fact[str]()
-    """Of the table and its reported scale."""
+    """A digest of the table and its reported scale."""
 
     @cached_property
     def conversion(self) -> "Conversion":

@@ -41,7 +41,7 @@ def other_difficulty_findings(
 
 
 def key_findings(form: str, file: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
-    """A run's holds for a key that does not fit, less those that the choice of examinees explains."""
+    """The findings of a wrong key or a swapped file that would hold a form, unless who was tested explains them."""
     if not file.items or file.summary["examinees"] < FEWEST_FOR_ITEM_STATISTICS:
         return
     chosen_by_score = (file.summary["reliability"] or 0) < LOWEST_ALPHA
@@ -51,7 +51,7 @@ def key_findings(form: str, file: AdministrationDetails, limits: Limits) -> Iter
 
 
 def _correlation(first: AdministrationDetails, second: AdministrationDetails) -> float | None:
-    """That of the item means, if both have the same items, and enough of them."""
+    """The correlation of the item means, if both have the same items, and enough of them."""
     one, other = (dict(zip(each.summary["items"], each.items["mean"], strict=True)) for each in (first, second))
     if one.keys() != other.keys() or len(one) < FEWEST_ITEMS:
         return None
