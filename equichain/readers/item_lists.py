@@ -14,7 +14,7 @@ from equichain.readers.cells import MISSING, among, is_number, label, numbers
 from equichain.readers.sheet import Sheet, texts_of
 from equichain.readers.small_tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
-from equichain.schemas.forms import ItemFile, Items
+from equichain.schemas.forms import MAX_SCORE_POINTS, ItemFile, Items
 from equichain.schemas.reading import fold
 from equichain.schemas.source_spec import FormItems, Score, SourceSpec
 
@@ -70,8 +70,10 @@ class ItemScoring:
 
     @cached_property
     def pretest(self) -> ItemSet:
-        """The form's other items, but for any whose range is empty."""
-        return {key: item for key, item in self.form.items() if key not in self.used and item.max > item.min}
+        """The form's other items, if they are worth a whole number of steps, as a scored item must be."""
+        steps = {key: round((item.max - item.min) / self.scales["total"].step, 9) for key, item in self.form.items()}
+        whole = (key for key in self.form if steps[key].is_integer() and 0 < steps[key] < MAX_SCORE_POINTS)
+        return {key: self.form[key] for key in whole if key not in self.used}
 
     def scale(self, item: Item) -> ScoreScale:
         return ScoreScale(item.min, item.max, self.scales["total"].step)

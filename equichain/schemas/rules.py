@@ -57,7 +57,7 @@ class Rule:
     difference_of: tuple[Array, Array] | None = None
     """The two scores whose difference `values` is, if it is one, so that an expectation can compare them itself."""
     repeats_in: Array | None = None
-    """The column whose repeats `values` marks, if it does, so that an expectation can look for them itself."""
+    """For the rule on ids, the row in which each first stands, so that an expectation can look for repeats itself."""
 
     def broken(self) -> Array:
         if self.grid:

@@ -66,11 +66,14 @@ def _row_expectations(rule: Rule) -> Iterator[Declared]:
         total, anchor = rule.difference_of
         least, most = f"{name}: least", f"{name}: most"
         table = {least: anchor + rule.low, own: total, most: anchor + rule.high}
+        ignored = "either_value_is_missing" if np.isnan(anchor).any() else "neither"  # Ignoring copies the table.
         for larger, smaller in ((own, least), (most, own)):
-            pair = {"column_A": larger, "column_B": smaller, "ignore_row_if": "either_value_is_missing"}
+            pair = {"column_A": larger, "column_B": smaller, "ignore_row_if": ignored}
             yield Declared(name, "expect_column_pair_values_a_to_be_greater_than_b", pair, table)
     elif rule.repeats_in is not None:
-        yield Declared(name, "expect_column_values_to_be_unique", column, {own: rule.repeats_in})
+        # The row in which each id first stands rises unless one is repeated, which is quicker to see than uniqueness.
+        rising = column | {"strictly": True}
+        yield Declared(name, "expect_column_values_to_be_increasing", rising, {own: rule.repeats_in})
     else:
         yield Declared(name, "expect_column_values_to_not_be_null", column, table)
         if rule.grid:
