@@ -22,7 +22,7 @@ from tests.support.browser import browser
 SCALE = {"points": [[0, 200], [125, 800]], "cuts": {"pass": 550}}
 LOADED = """
 import pathlib, sys, pyarrow.parquet, equichain.program.checks.form_checks, equichain.program.comparison
-from equichain.report.files import Store, refresh
+from equichain.report.report_file import Store, refresh
 folder = pathlib.Path(sys.argv[1])
 (folder / "report.html").unlink(missing_ok=True)
 """

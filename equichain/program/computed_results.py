@@ -6,7 +6,7 @@ from typing import Any
 from equichain.equating.chain.conversions import Conversion, decide
 from equichain.equating.chain.reporting import Decision, Reporting
 from equichain.equating.scales import Array
-from equichain.program.checks.details import Described
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.form_checks import form_checks
 from equichain.program.comparison import compare
 from equichain.program.form_results import FormResults
@@ -17,7 +17,7 @@ from equichain.schemas.cuts import check_cuts
 class ComputedResults(FormResults):
     """`details` has the summary and item statistics of each administration that has arrived, for the checks."""
 
-    def __init__(self, program: Program, form: str, details: Mapping[str, Described]) -> None:
+    def __init__(self, program: Program, form: str, details: Mapping[str, AdministrationDetails]) -> None:
         self.program, self.details, self._form = program, details, form
 
     def loaders(self) -> Mapping[str, Callable[[], Any]]:

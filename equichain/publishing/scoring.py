@@ -13,7 +13,7 @@ from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.wrong_form import administration_of, signs_of_another_form
-from equichain.readers.examinees import Examinees, read_examinees
+from equichain.readers.examinees import FileToScore, read_examinees
 from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import deciding_cuts
 from equichain.schemas.plan import Plan
@@ -165,7 +165,7 @@ def _cuts(scale: ReportedScale | None, version: Version, date: datetime.date | N
     return deciding_cuts(scale, date or datetime.date.max, version.form, version.conversion.columns["reported"])
 
 
-def _distinct_rows(examinees: Examinees, version: Version, cuts: dict[str, float]) -> tuple[dict[str, Array], Array]:
+def _distinct_rows(examinees: FileToScore, version: Version, cuts: dict[str, float]) -> tuple[dict[str, Array], Array]:
     """The output's columns for each pair of raw score and reason that occurs, and each examinee's pair."""
     table = version.conversion.columns
     no_score = len(table["raw"])  # NaN sorts after every score

@@ -11,7 +11,7 @@ from equichain.program.checks.findings import Finding
 from equichain.program.checks.item_difficulty import key_findings, other_difficulty_findings
 from equichain.program.checks.other_keys import other_key_findings
 from equichain.program.checks.totals import same_data
-from equichain.readers.examinees import Examinees
+from equichain.readers.examinees import FileToScore
 from equichain.readers.formats import read_sheet
 from equichain.readers.item_lists import ItemSet, form_item_set
 from equichain.readers.source_files import file_bytes, form_items, merged_reading
@@ -45,7 +45,7 @@ def administration_of(
 
 
 def signs_of_another_form(
-    project: Project, history: History, version: Version, examinees: Examinees, digest: str
+    project: Project, history: History, version: Version, examinees: FileToScore, digest: str
 ) -> list[Finding]:
     """What says that the file is another form's, or that the key does not fit it.
 
@@ -56,9 +56,9 @@ def signs_of_another_form(
     if not examinees.ingested.summary["examinees"] or any(digest in data.sources.values() for data in signed):
         return []
     signs = [*_same_totals(project, history, form, examinees), *_foreign_anchors(project, form, examinees)]
-    if examinees.matrix and examinees.matrix.answers:
+    if examinees.item_scores and examinees.item_scores.answers:
         keys = _keys(project)
-        signs += other_key_findings(form, keys, examinees.matrix, examinees.totals, plan.checks)
+        signs += other_key_findings(form, keys, examinees.item_scores, examinees.totals, plan.checks)
     if examinees.ingested.items and not signs:
         known = _largest_with_items(history)
         signs += other_difficulty_findings(form, examinees.ingested, known, plan.checks)
@@ -78,7 +78,7 @@ def _size(path: Path) -> int | None:
     return None
 
 
-def _same_totals(project: Project, history: History, form: str, examinees: Examinees) -> Iterator[Finding]:
+def _same_totals(project: Project, history: History, form: str, examinees: FileToScore) -> Iterator[Finding]:
     """Another form's file, sorted or saved again."""
     plan = project.plan
     for name, data in history.inputs.data.items():
@@ -88,7 +88,7 @@ def _same_totals(project: Project, history: History, form: str, examinees: Exami
             yield Finding("same data", "hold", form, message, None, "no two alike")
 
 
-def _foreign_anchors(project: Project, form: str, examinees: Examinees) -> Iterator[Finding]:
+def _foreign_anchors(project: Project, form: str, examinees: FileToScore) -> Iterator[Finding]:
     """Scores on an anchor that only other forms' links use, and that this form's own files have no column for."""
     plan = project.plan
     own = {link.anchor for name in plan.administrations_of[form] for link in plan.links_using[name]}

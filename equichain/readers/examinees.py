@@ -49,12 +49,9 @@ class FileToScore:
     """The score distribution and item statistics of those who get a score."""
     equated: Ingested
     """The score distribution and item statistics of those whom the plan would leave in the equating."""
-    matrix: ItemScores | None
+    item_scores: ItemScores | None
     anchors: tuple[str, ...]
     """The plan's anchors on which the file has scores."""
-
-
-Examinees = FileToScore
 
 
 def read_examinees(
@@ -98,7 +95,7 @@ def read_examinees(
         reason=reason,
         ingested=ingested,
         equated=equated,
-        matrix=read.item_scores,
+        item_scores=read.item_scores,
         anchors=tuple(anchors),
     )
 

@@ -27,7 +27,7 @@ def link_charts(view: FormView, label: str) -> dict[str, Chart]:
     link, fit = result.links[label], result.fits[label]
     checks = next(each for each in result.checks.links if each.link == label)
     shrinkage = next(route.shrinkage for route in result.estimate.routes if route.link == label)
-    totals = [(side.scale, side.observed) for side in (fit.new, fit.reference)]
+    totals = [(side.scale, side.frequencies) for side in (fit.new, fit.reference)]
     charts = {
         "shrinkage": _shrinkage(view, fit, shrinkage) if shrinkage else None,
         "scores": _distributions("Total scores", "Raw score on each group's own form", link, totals),
@@ -44,7 +44,7 @@ def _anchors(view: FormView, link: Link) -> list[Counts]:
     for side in (samples[:1], samples[1:]):
         group = Group.of(side, link.own("total"), link.own(str(link.anchor)), link.kept)
         assert group.anchor_scale
-        counts.append((group.anchor_scale, np.bincount(group.anchor, group.counts, group.anchor_scale.size)))
+        counts.append((group.anchor_scale, np.bincount(group.anchor, group.weights, group.anchor_scale.size)))
     return counts
 
 
@@ -75,7 +75,7 @@ def _smoothing(fit: LinkFit) -> Chart | None:
     for side, role, color, dashes in ((fit.reference, "Reference", ORANGE, DASHED), (fit.new, "New", BLUE, ())):
         if side.fitted is not None:
             x, unit = side.scale.points, 100 / (side.n * side.scale.step)
-            observed, fitted = unit * side.observed, unit * side.fitted
+            observed, fitted = unit * side.frequencies, unit * side.fitted
             marks.append(Points(x, observed, f"{role}, observed", color, size=2, hollow=bool(dashes)))
             marks.append(Line(x, fitted, f"{role}, smoothed", color, dashes))
             heights += [observed, fitted]

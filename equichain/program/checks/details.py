@@ -14,6 +14,3 @@ class AdministrationDetails(Protocol):
 
     @property
     def summary(self) -> Mapping[str, Any]: ...
-
-
-Described = AdministrationDetails

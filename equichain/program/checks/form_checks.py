@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
-from equichain.program.checks.details import Described
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
 from equichain.program.checks.reported_scores import scale_findings
@@ -40,7 +40,7 @@ class FormChecks:
     reliability: Mapping[str, float]
 
 
-def form_checks(program: Program, form: str, details: Mapping[str, Described]) -> FormChecks:
+def form_checks(program: Program, form: str, details: Mapping[str, AdministrationDetails]) -> FormChecks:
     """Reads only `checked_administrations` from `details`, and does without earlier ones that are absent."""
     plan, own = program.plan, program.plan.links_of[form]
     findings = [*assumptions.unconfirmed_findings(plan, form), *_repeats(plan, form, details)]
@@ -61,7 +61,7 @@ def form_checks(program: Program, form: str, details: Mapping[str, Described]) -
     )
 
 
-def _administration_findings(plan: Plan, name: str, details: Mapping[str, Described]) -> Iterator[Finding]:
+def _administration_findings(plan: Plan, name: str, details: Mapping[str, AdministrationDetails]) -> Iterator[Finding]:
     form, earlier = plan.administrations[name].form, [other for other in history(plan, name) if other in details]
     alike = [other for other in earlier if plan.administrations[other].form == form] or earlier
     yield from totals.file_findings(name, form, details[name])
@@ -70,7 +70,7 @@ def _administration_findings(plan: Plan, name: str, details: Mapping[str, Descri
     yield from item_findings(name, details[name], plan.checks)
 
 
-def _repeats(plan: Plan, form: str, details: Mapping[str, Described]) -> Iterator[Finding]:
+def _repeats(plan: Plan, form: str, details: Mapping[str, AdministrationDetails]) -> Iterator[Finding]:
     compared = [name for name in checked_administrations(plan, form) if name in details]
     for name in introduced_administrations(plan, form):
         compared = [other for other in compared if other != name]
@@ -83,7 +83,9 @@ def _repeats(plan: Plan, form: str, details: Mapping[str, Described]) -> Iterato
                 yield Finding("same data", "hold", name, message, None, "no two alike")
 
 
-def _link_checks(program: Program, link: Link, details: Mapping[str, Described]) -> tuple[LinkChecks, list[Finding]]:
+def _link_checks(
+    program: Program, link: Link, details: Mapping[str, AdministrationDetails]
+) -> tuple[LinkChecks, list[Finding]]:
     limits, sides = program.plan.checks, [details[name] for name in link.administrations]
     subgroups, findings = subgroup_differences(program, link, [side.summary["subgroups"] for side in sides])
     findings += subgroup_findings(link.label, subgroups, limits)

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from equichain.equating.scales import Array
-from equichain.program.checks.details import Described
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import critical
 from equichain.schemas.limits import Limits
@@ -34,7 +34,9 @@ class DeltaPlot:
     flagged: Array
 
 
-def delta_plot(column: str, new: Described, reference: Sequence[Described], limits: Limits) -> DeltaPlot | None:
+def delta_plot(
+    column: str, new: AdministrationDetails, reference: Sequence[AdministrationDetails], limits: Limits
+) -> DeltaPlot | None:
     """None without item data on both sides. Drifting items are set aside one by one, the surest first."""
     parts = [side.summary.get("parts", {}).get(column) for side in (new, *reference)]
     if not all(parts):
@@ -70,7 +72,7 @@ def drift_findings(link: str, anchor: str, plot: DeltaPlot, limits: Limits) -> I
         yield Finding("item drift", "warning", link, message, distance, limit)
 
 
-def _deltas(items: Sequence[str], sides: Sequence[Described]) -> tuple[Array, Array]:
+def _deltas(items: Sequence[str], sides: Sequence[AdministrationDetails]) -> tuple[Array, Array]:
     """Deltas and their variances in pooled administrations. Half an examinee keeps p off 0 and 1."""
     n, first, second = 1, np.full(len(items), 0.5), np.full(len(items), 0.5)
     for side in sides:
