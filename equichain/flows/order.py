@@ -42,6 +42,7 @@ def run_steps(project: Project, tasks: Tasks = PLAIN_FUNCTIONS) -> ProgramState:
 
 
 def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
+    """Every stage, in order. In a `dry_run` no task is called, and a step that must be done gives a pending result."""
     store, publications = project.store, Publications(History(project.store))
     require_own_store(project, publications.history)
     steps = StepCache(store, publications.last_run.steps if publications.last_run else {}, dry_run)

@@ -83,6 +83,7 @@ class PublicationStatus:
         return self.now.plan.scale
 
     def _compare_with_signed(self, record: FormRecord) -> None:
+        """Put a published form in `still_valid`, or in `changed` with the reasons that `status` prints for its hold."""
         form, publications = record.form, self.publications
         entries = differences(self.planned_basis(form), record.basis, record.set_aside, publications.kept.get(form, {}))
         if pending := digest_of(entries) is PENDING:

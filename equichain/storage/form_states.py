@@ -20,7 +20,8 @@ def form_state(
 def held_forms(changed: Mapping[str, Sequence[str]], drafts: Mapping[str, FormRecord]) -> dict[str, list[str]]:
     """Each form that is held for a person, with the reasons. There are three kinds:
 
-    - a published form whose data or settings have `changed` since it was signed;
+    - a published form that is `changed`: its data or settings, or a form that it rests on, are not as they were signed.
+      `PublicationStatus` decides that, and gives the reasons;
     - a draft that rests on such a form;
     - a draft with a finding at level "hold".
 
