@@ -38,14 +38,15 @@ def examinee_data(
         columns[subgroup_column(name)] = subgroup_codes(records, name, labels)
         scales[subgroup_column(name)] = ScoreScale(0, len(labels))
     sheet.require(spec.sampling, "Correct its header under columns.")
-    counts = weights = None
+    counts, weights, outside_sample = None, None, excluded
     if records.counted:
         counts = numbers(sheet.cells["count"], (), MAX_COUNT, spec.reading.thousands)
         counts = np.where(excluded, usable_counts(counts), counts)
+        outside_sample = excluded | (counts == 0)
     if "weight" in spec.sampling:
         weights = numbers(sheet.cells["weight"], (), MAX_COUNT, spec.reading.thousands)
-        weights = np.where(excluded & weight_rule("", weights).broken(), np.nan, weights)
-    clusters = _cluster_codes(records) if "cluster" in spec.sampling else None
+        weights = np.where(outside_sample & weight_rule("", weights).broken(), np.nan, weights)
+    clusters = _cluster_codes(records, outside_sample) if "cluster" in spec.sampling else None
     reasons = tuple(scored.reasons)
     return ExamineeData(sheet.rows, columns, scales, reasons, scored.reason, items, counts, weights, clusters)
 
@@ -60,12 +61,12 @@ def _sound_scores(spec: SourceSpec, records: Records, excluded: Array, doubtful:
     }
 
 
-def _cluster_codes(records: Records) -> Array:
+def _cluster_codes(records: Records, outside_sample: Array) -> Array:
     """The clusters, numbered in the order of their labels."""
     texts, places = distinct(records.sheet.cells["cluster"])
     labels = [label(text) for text in texts]
     code_of = {name: code for code, name in enumerate(sorted(set(labels) - MISSING))}
     codes: Array = np.array([code_of.get(name, BLANK) for name in labels], np.int32)[places]
     problem = "names no cluster. Fill it in, or leave such rows out with an exclude rule."
-    records.note_fault(codes == BLANK, records.sheet.wanted["cluster"], problem)
+    records.note_fault((codes == BLANK) & ~outside_sample, records.sheet.wanted["cluster"], problem)
     return codes

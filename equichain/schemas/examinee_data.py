@@ -36,9 +36,9 @@ class ExamineeData:
     """By item name, pretest items too: the steps earned above the item's minimum, or `BLANK`."""
     counts: Array | None = None
     weights: Array | None = None
-    """The sampling weight of each of the record's examinees. An excluded examinee's may be NaN."""
+    """The sampling weight of each of the record's examinees. It may be NaN if they are excluded, or number 0."""
     clusters: Array | None = None
-    """A number for each unit that was sampled, such as a school. An excluded examinee's may be `BLANK`."""
+    """A number for each unit that was sampled, such as a school. It may be `BLANK` where a weight may be NaN."""
 
     def where(self, chosen: Array) -> "ExamineeData":
         """The records that a boolean array marks."""

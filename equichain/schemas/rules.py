@@ -101,17 +101,25 @@ def row_faults(spec: SourceSpec, ingested: Ingested) -> list[Fault]:
 
 
 def row_rules(spec: SourceSpec, ingested: Ingested) -> list[Rule]:
-    """Every rule, with the included examinees' values."""
+    """Every rule, with the included examinees' values.
+
+    A full cross-table has rows with a count of 0. Those need no weight, and their scores need not fit together.
+    """
     included, headers, rules = ingested.examinees.included, ingested.summary["headers"], []
+    empty = None if included.counts is None else included.counts == 0
     for score in spec.scores:
         header = headers.get(score.source, score.source)
         rules.append(_on_scale(score, header, included))
         if score.internal:
-            rules.append(within_total(score, header, included.columns, included.scales))
+            scores = dict(included.columns)
+            if empty is not None:
+                scores[score.column] = np.where(empty, np.nan, scores[score.column])
+            rules.append(within_total(score, header, scores, included.scales))
     if included.counts is not None:
         rules += _count_rules(headers["count"], included.counts)
     if included.weights is not None:
-        rules.append(weight_rule(headers["weight"], included.weights))
+        weights = included.weights if empty is None else np.where(empty, 1, included.weights)
+        rules.append(weight_rule(headers["weight"], weights))
     if (ids := ingested.ids) is not None:
         problem = "repeats the id in row {}. Keep one record, or exclude repeaters by a column."
         repeats = ids * again if (again := ids != included.rows).any() else again
@@ -141,7 +149,7 @@ def within_total(anchor: Score, header: str, scores: Mapping[str, Array], scales
     low, high = whole.min - part.min, whole.max - part.max
     total, score = scores[anchor.within], scores[anchor.column]
     judged = (total >= whole.min) & (total <= whole.max) & (score >= part.min) & (score <= part.max)
-    rest = np.subtract(total, score, out=np.full(len(total), float(low)), where=judged)
+    rest = total - score if judged.all() else np.where(judged, total, low) - np.where(judged, score, 0)
     problem = (
         f"the total less this internal anchor is {{}}, but the other items give {low:g} to {high:g}, so the "
         "anchor is above the total or too far below it. Correct the scores, or say internal = false."
