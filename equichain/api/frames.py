@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
+from functools import lru_cache
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from equichain.equating.chain.conversions import CAVEAT
@@ -12,9 +14,16 @@ from equichain.equating.scales import Array
 
 
 def frame(columns: Mapping[str, Array], **attrs: Any) -> pd.DataFrame:
-    table = pd.DataFrame(dict(columns))
+    table = pd.DataFrame(dict(enumerate(map(np.array, columns.values()))), copy=False)
+    table.columns = _names(tuple(columns)).copy()
     table.attrs.update(attrs)
     return table
+
+
+@lru_cache(maxsize=32)
+def _names(names: tuple[str, ...]) -> "pd.Index[str]":
+    """Making an index of texts takes pandas a quarter of the time that it needs for a table."""
+    return pd.Index(list(names))
 
 
 def records_frame(kind: type, records: Iterable[Any]) -> pd.DataFrame:

@@ -115,7 +115,7 @@ def equate(
     groups = {"new": _frame(new, total), "reference": _frame(reference, total)}
     anchored = anchor is not None or anchor_scale is not None or method in ANCHOR_METHODS.keys() - PLAIN_METHODS.keys()
     anchor = "anchor" if anchor is None else anchor
-    anchored |= any(_place(group, anchor) is not None for group in groups.values())
+    anchored = anchored or any(_place(group, anchor) is not None for group in groups.values())
     anchored &= options.get("design") not in ("single-group", "random-groups")
     _check_columns(groups, {"total": total, "anchor": anchor} if anchored else {"total": total})
     omitted = OmittedArguments(
@@ -206,8 +206,8 @@ def _unnamed_by_score(series: "pd.Series[Any]") -> bool:
 
 def _place(frame: pd.DataFrame, name: str) -> int | None:
     """Where a column is, whatever its case."""
-    labels = frame.columns.tolist()
-    return next((place for place, label in enumerate(labels) if fold(str(label)) == fold(str(name))), None)
+    labels, sought = frame.columns.tolist(), fold(str(name))
+    return next((place for place, label in enumerate(labels) if fold(str(label)) == sought), None)
 
 
 def _scale_keys(scale: Scale | None, groups: list[pd.DataFrame], column: str) -> dict[str, float]:

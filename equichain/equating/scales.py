@@ -32,7 +32,8 @@ class ScoreScale:
 
     def index(self, scores: Array) -> Array:
         """The position on the scale of scores that are known to lie on it."""
-        return np.rint((scores - self.min) / self.step).astype(np.intp)
+        steps = scores if (self.min, self.step) == (0, 1) else (scores - self.min) / self.step
+        return np.asarray(np.rint(steps).astype(np.intp))
 
 
 YES_OR_NO = ScoreScale(0, 1)

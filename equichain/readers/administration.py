@@ -91,7 +91,8 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
 def _frequencies(examinees: ExamineeData, counts: Array) -> list[int]:
     scale = examinees.scales["total"]
     positions = scale.index(nearest(examinees.columns["total"], scale))
-    return list(map(int, np.bincount(positions, None if (counts == 1).all() else counts, scale.size)))
+    frequencies: list[int] = np.bincount(positions, counts, scale.size).astype(np.int64).tolist()
+    return frequencies
 
 
 def _by_reason(reasons: list[str], reason: Array, counts: Array) -> dict[str, int]:

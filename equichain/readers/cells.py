@@ -76,7 +76,8 @@ def integers(cells: Cells) -> Array | None:
     """The cells, if all are plain integers. That is the usual case, and the quickest to read."""
     if isinstance(cells, np.ndarray):
         return cells if cells.dtype.kind in "iu" else None
-    if not (_digits(cells[:100]) and _digits(cells)):  # a cast would also take 0x10, and is slow to fail
+    # A cast would also take 0x10, and is slow to fail.
+    if not (len(cells) == 0 or cells[0].as_py().lstrip("-").isdecimal()) or not _digits(cells):
         return None
     try:
         return np.asarray(cells.cast(pa.int64()))
@@ -146,7 +147,7 @@ def id_texts(cells: Cells) -> Any:
 def is_empty(cells: Cells) -> Array:
     if isinstance(cells, np.ndarray):
         return np.asarray(cells != cells)
-    return np.asarray(pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)))
+    return np.asarray((np.asarray(pc.binary_length(cells)) == 0) | np.asarray(pc.utf8_is_space(cells)))
 
 
 def first_occurrence(cells: Cells) -> Array:

@@ -70,8 +70,8 @@ def table_end(records: Records) -> dict[str, Any] | None:
 
 def _unread_columns(sheet: Sheet) -> list[tuple[str, Cells]]:
     """The first and last rows of the headed columns that the plan does not read."""
-    read = {fold(sheet.wanted[name]) for name in sheet.cells if name != "count"}
-    return [(header.strip(), cells) for header, cells in sheet.ends if fold(header) and fold(header) not in read]
+    read = {fold(sheet.wanted[name]) for name in sheet.cells if name != "count"} | {""}
+    return [(header.strip(), cells) for header, cells in sheet.ends if fold(header) not in read]
 
 
 def _words(header: str) -> str:

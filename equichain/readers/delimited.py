@@ -72,9 +72,8 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
     if len(empty := _empty_rows(cells.values())) and len(header.cells) > len(found):
         empty = empty[_matches(whole().take(empty), r"^\s*$").all(axis=0)]
     sheet = sheet.take(np.delete(np.arange(len(rows)), empty)) if len(empty) else sheet
-    columns = [
-        (name, pa.array([row[at] for row in ends.values()], pa.string())) for at, name in enumerate(header.cells)
-    ]
+    texts = zip(*ends.values(), strict=True) if ends else [()] * len(header.cells)
+    columns = [(name, pa.array(own, pa.string())) for name, own in zip(header.cells, texts, strict=True)]
     return replace(sheet, ends=columns, end_rows=np.array(list(ends), int))
 
 
@@ -87,15 +86,19 @@ def _end_rows(content: bytes, header: Header, count: int) -> dict[int, list[str]
         return []
 
     span = min(_HEAD_BYTES, 4 * END_ROWS * (len(header.cells) + 10) * 10)
-    head = parsed(content[:span].splitlines(keepends=True)[header.lines :][: 3 * END_ROWS])
+    # A short file is read whole, and a quoted cell may take several lines.
+    lines = 3 * END_ROWS if count <= 3 * END_ROWS or b'"' in content[:span] + content[-span:] else END_ROWS + 1
+    head = parsed(content[:span].splitlines(keepends=True)[header.lines : header.lines + lines])
     if len(head) == count and len(content) <= span:
         rows = dict(enumerate(head))
     else:
         # The last row of the head and the first of the tail may be parts of rows.
-        tail = parsed(content[-span:].splitlines(keepends=True)[-3 * END_ROWS :])[1:][-min(END_ROWS, count) :]
+        tail = parsed(content[-span:].splitlines(keepends=True)[-lines:])[1:][-min(END_ROWS, count) :]
         rows = dict(enumerate(head[:-1][:END_ROWS])) | dict(enumerate(tail, count - len(tail)))
-    whole = (at for at in sorted(rows) if at < count and len(rows[at]) == len(header.cells))
-    return {at + header.row + 1: rows[at] for at in whole if "".join(rows[at]).strip()}
+    first, width = header.row + 1, len(header.cells)
+    return {
+        first + at: row for at, row in sorted(rows.items()) if at < count and len(row) == width and "".join(row).strip()
+    }
 
 
 def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:
@@ -118,27 +121,26 @@ def _matches(table: Any, pattern: str) -> Array:
     return np.array([np.asarray(pc.match_substring_regex(column, pattern)) for column in table.columns], bool)
 
 
-def _find_header(head: str, headers: Collection[str]) -> Header:
-    marks = [mark for mark in DELIMITERS if mark == "\t" or mark in head]
-    rows = (row for mark in marks for row in _head_rows(head, mark) if _has_letters(row, headers))
-
+def _find_header(head: str, headers: set[str]) -> Header:
     def rank(row: Header) -> tuple[float, int]:
         matched, words = header_rank(row.cells, headers)
         # Words of a title or of a longer header match too, so spaces separate only if nothing else does.
         return (matched, words) if row.delimiter != " " else (1 - 1 / matched if matched > 1 else -1, 0)
 
-    return max(rows, key=rank, default=Header([], ",", 0, 0))
+    rows = [row for mark in DELIMITERS if mark in head for row in _possible_headers(head, mark, headers)]
+    best = max(rows, key=rank, default=None)
+    if "\t" not in head and (best is None or rank(best)[0] < 2):  # the file may have one column
+        best = max([*_possible_headers(head, "\t", headers), *filter(None, [best])], key=rank, default=None)
+    return best or Header([], ",", 0, 0)
 
 
-def _head_rows(head: str, delimiter: str) -> Iterable[Header]:
+def _possible_headers(head: str, delimiter: str, headers: set[str]) -> Iterable[Header]:
+    """The first rows that have a letter, or a sought header after their first cell."""
     reader = csv.reader(islice(io.StringIO(head, newline=""), HEADER_ROWS), delimiter=delimiter)
     with suppress(csv.Error):
         for row, cells in enumerate(reader, 1):
-            yield Header(cells, delimiter, row, reader.line_num)
-
-
-def _has_letters(row: Header, headers: Collection[str]) -> bool:
-    return any(map(str.isalpha, "".join(row.cells))) or any(cell.strip() in headers for cell in row.cells[1:])
+            if any(map(str.isalpha, "".join(cells))) or not headers.isdisjoint(map(str.strip, cells[1:])):
+                yield Header(cells, delimiter, row, reader.line_num)
 
 
 def _parse(source: str, content: bytes, header: Header, positions: Iterable[int]) -> tuple[Any, dict[int, bool]]:

@@ -39,14 +39,14 @@ def read_sheet(source: str, content: bytes, wanted: Wanted, reading: Reading | N
 def frame_sheet(source: str, frame: "DataFrame", wanted: Wanted) -> Sheet:
     """The wanted columns of a DataFrame, numbered as if it were saved with a header in row 1."""
     frame = with_named_index(frame)
-    labels = frame.columns.tolist()
-    header = [str(label) for label in labels]
+    header = [str(label) for label in frame.columns.tolist()]
     found = locate(source, header, wanted)
     check_size(source, len(frame), len(found))
-    cells = {name: _series_cells(frame[labels[position]]) for name, position in found.items()}
+    series = [column for _, column in frame.items()]
+    cells = {name: _series_cells(series[position]) for name, position in found.items()}
     places, read = end_positions(len(frame)), {position: cells[name] for name, position in found.items()}
     ends = [
-        (name, take(read[at], places) if at in read else _series_cells(frame.iloc[places, at]))
+        (name, take(read[at], places) if at in read else _series_cells(series[at].iloc[places]))
         for at, name in enumerate(header)
     ]
     if frame.index.nlevels == 1 and frame.index.dtype.kind not in "iuf":

@@ -19,7 +19,7 @@ from equichain.readers.sheet import OPTIONAL, Sheet
 from equichain.readers.unused_names import refuse_unused_names
 from equichain.readers.workbooks import HIDDEN, UNCALCULATED
 from equichain.schemas.faults import refuse
-from equichain.schemas.reading import SAMPLING_COLUMNS, fold
+from equichain.schemas.reading import fold
 from equichain.schemas.source_spec import SourceSpec
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | N
 def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", scoring: ItemScoring | None) -> Sheet:
     reading = spec.reading
     names = [score.source for score in spec.scores] + ["id", "count", "form", *spec.watched_anchors]
-    names += filter(reading.maps, SAMPLING_COLUMNS)
+    names += spec.sampling
     names += [rule.column for rule in spec.exclusions if rule.column] + list(reading.subgroups)
     names += [column for expectation in reading.expect for column in expectation.columns]
     names += ["item", "score", "responses"] if scoring else []
@@ -82,9 +82,10 @@ def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", s
     if scoring:
         wanted |= {item_column(key): headers.get(key, item.name) for key, item in scoring.used.items()}
         wanted |= {OPTIONAL + key: headers.get(key, item.name) for key, item in scoring.pretest.items()}
+    mapped = set(map(fold, headers.values()))
     for name in ("id", "count", "form"):
         # A header that the plan gives to a score is not also an id, a count or a form.
-        if name not in headers and name in map(fold, headers.values()):
+        if name not in headers and name in mapped:
             del wanted[name]
     if frame is not None:
         return frame_sheet(spec.source, frame, wanted)
@@ -100,6 +101,8 @@ def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", s
 def _split_off_pretest(sheet: Sheet) -> tuple[Sheet, dict[str, Cells]]:
     """The sheet as if no pretest item had been read, and the columns of those that have no fault."""
     wanted = {name: header for name, header in sheet.wanted.items() if not name.startswith(OPTIONAL)}
+    if len(wanted) == len(sheet.wanted):
+        return sheet, {}
     headers, faulty = set(sheet.wanted.values()) - set(wanted.values()), {fault.column for fault in sheet.faults}
     cells = {name: column for name, column in sheet.cells.items() if name in wanted}
     sound = (name for name in sheet.cells if name not in wanted and sheet.wanted[name] in headers - faulty)
@@ -127,7 +130,8 @@ def _check_headers(spec: SourceSpec, sheet: Sheet) -> None:
 
 def _without_uncalculated(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring | None) -> Sheet:
     """Refuse formulas without results, except in a score that is summed from the items anyway."""
-    faults = [fault for fault in sheet.faults if fault.problem == UNCALCULATED]
+    if not (faults := [fault for fault in sheet.faults if fault.problem == UNCALCULATED]):
+        return sheet
     summed = {score.source for score in spec.scores if scoring and score.column in scoring.parts}
     unread = {name for name in summed if any(fault.column == sheet.wanted[name] for fault in faults)}
     refuse(sheet.source, [fault for fault in faults if fault.column not in {sheet.wanted[name] for name in unread}])

@@ -7,14 +7,14 @@ its place, its other cells or its scores. Labels are looked for in the first and
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
-from equichain.readers.cells import MISSING, take
+from equichain.readers.cells import MISSING, Cells, take
 from equichain.readers.examinee_records import RecordFault, Records
 from equichain.readers.item_scores import item_column
 from equichain.readers.sheet import Sheet, end_positions, names_a_person, texts_of
@@ -31,6 +31,7 @@ _UNLABELLED = (
     "If it is an examinee's, fill in its cells and move it among the others."
 )
 _HEADING = f"looks like a second header, or the questions' text, not an examinee. {_FIX}"
+_DIGIT = re.compile(r"\d")
 _REMARKS = re.compile("level|band|rating|grade|performance|category|result|status|comment|note|remark")
 _STATISTICS = ("mean", "average", "median", "total")
 _USUAL_LABELS = (
@@ -49,9 +50,7 @@ def note_non_examinees(records: Records) -> None:
     ids = sheet.cells.get("id")
     if ids is not None and not isinstance(ids, np.ndarray) and not pc.all(pc.ascii_is_decimal(ids)).as_py():
         # Sections that were pasted together have their statistics in the middle.
-        labels = _USUAL_LABELS if numbered else _STATISTICS
-        spellings = [case(label) for label in labels for case in (str, str.capitalize, str.title, str.upper)]
-        labelled = np.flatnonzero(np.asarray(pc.is_in(ids, pa.array(spellings))))
+        labelled = np.flatnonzero(np.asarray(pc.is_in(ids, _spellings(_USUAL_LABELS if numbered else _STATISTICS))))
         found |= dict.fromkeys(labelled.tolist(), (sheet.wanted["id"], _LABELLED))
     if records.layout == "responses":
         found |= dict.fromkeys(_heading_rows(records), ("", _HEADING))
@@ -59,6 +58,11 @@ def note_non_examinees(records: Records) -> None:
     for fault in dict.fromkeys(found.values()):
         places = np.array([place for place in records.not_examinees if found[place] == fault])
         records.faults.append(RecordFault(places, sheet.rows[places], *fault))
+
+
+@cache
+def _spellings(labels: tuple[str, ...]) -> Cells:
+    return pa.array([case(label) for label in labels for case in (str, str.capitalize, str.title, str.upper)])
 
 
 def _id_header(sheet: Sheet) -> str | None:
@@ -73,9 +77,18 @@ class _Column:
     """Whether it tells who a row is."""
 
     @cached_property
+    def labels(self) -> dict[str, RowLabel]:
+        """The cells that are labels. One of a label's words is a label by itself, and most columns have none such."""
+        words = set(re.findall(r"[^\W\d_]+", " ".join(self.texts).casefold()))
+        if not any(map(row_label, words)):
+            return {}
+        return {text: label for text in set(self.texts) if (label := row_label(text))}
+
+    @cached_property
     def numbered(self) -> bool:
         """Whether all its cells but the labels have a digit, as most ids do."""
-        return {bool(re.search(r"\d", text)) for text in self.texts if text and not row_label(text)} == {True}
+        others = set(self.texts).difference(self.labels, [""])
+        return bool(others) and all(map(_DIGIT.search, others))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +104,8 @@ class _EndRows:
         """The rows that have a label, each with the column in which it stands."""
         found = {}
         for column in sorted(self.columns, key=lambda column: column.naming):
-            known = {text: label for text in set(column.texts) if (label := row_label(text))}
-            for at, text in enumerate(column.texts if known else ()):
-                if text in known and (label := self._own_label(at, column, known[text])):
+            for at, text in enumerate(column.texts if column.labels else ()):
+                if text in column.labels and (label := self._own_label(at, column, column.labels[text])):
                     found[at] = column, label
         return found
 
@@ -145,7 +157,9 @@ class _EndRows:
 
         One row of such a block must have the mean or a perfect score, or a word that labels have.
         """
-        ids = [at for at, text in enumerate(column.texts) if re.search(r"\d", text)]
+        if _DIGIT.search(column.texts[0]) and _DIGIT.search(column.texts[-1]):
+            return
+        ids = [at for at, text in enumerate(column.texts) if _DIGIT.search(text)]
         if len(ids) < 10 or any(column.texts[at] for at in set(range(ids[0], ids[-1])) - set(ids)):
             return
         names = [other.texts for other in self.columns if other.naming and other is not column]
@@ -180,7 +194,7 @@ class _EndRows:
     def _unlabelled_statistic(self, at: int) -> bool:
         naming = [column for column in self.columns if column.naming]
         nameless = not any(column.texts[at] for column in naming) and any(
-            sum(map(bool, (column.texts[one] for one in self.people))) == len(self.people) - 1 for column in naming
+            self._filled(column) == len(self.people) - 1 for column in naming
         )
         if nameless:
             return self._set_apart(at) or self._total_fits(at, frozenset(["mean", "key"]))
@@ -199,7 +213,11 @@ class _EndRows:
 
     @cached_property
     def _usually_filled(self) -> list[_Column]:
-        return [column for column in self.columns if np.mean([bool(column.texts[at]) for at in self.people]) >= 0.9]
+        return [column for column in self.columns if self._filled(column) / len(self.people) >= 0.9]
+
+    def _filled(self, column: _Column) -> int:
+        """How many of the rows without a label have something in a column."""
+        return len(self.people) - column.texts.count("") + sum(not column.texts[at] for at in self.labels)
 
     def _set_apart(self, at: int) -> bool:
         """Whether an empty row parts this one from the examinees, who have few among them."""
@@ -252,15 +270,16 @@ def _end_rows(records: Records) -> Iterator[_EndRows]:
     sheet = records.sheet
     if not len(sheet.rows):
         return
+    scores, item = {*records.scores, "total", "item", "score", "responses", "count"}, item_column("")
+    scored = {fold(header) for name, header in sheet.wanted.items() if name in scores or name.startswith(item)}
+    unscored = [(header, cells) for header, cells in sheet.ends if fold(header) not in scored]
+    if not (unscored or records.itemized) and sheet.rows[-1] - sheet.rows[0] == len(sheet.rows) - 1:
+        return  # among scores alone, only an empty row can set one apart
     places = np.minimum(np.searchsorted(sheet.rows, sheet.end_rows), len(sheet.rows) - 1)
-    own = np.flatnonzero(sheet.rows[places] == sheet.end_rows)
-    scores = {*records.scores, "total", "item", "score", "responses", "count"}
-    scored = {fold(sheet.wanted[name]) for name in sheet.wanted if name in scores or name.startswith(item_column(""))}
-    columns = []
-    for header, cells in sheet.ends:
-        if fold(header) not in scored:
-            texts = [text if text.casefold() not in MISSING else "" for text in texts_of(take(cells, own))]
-            columns.append(_Column(header, texts, fold(header) == _id_header(sheet) or names_a_person(header)))
+    own, columns = np.flatnonzero(sheet.rows[places] == sheet.end_rows), []
+    for header, cells in unscored:
+        texts = [text if text.casefold() not in MISSING else "" for text in texts_of(take(cells, own))]
+        columns.append(_Column(header, texts, fold(header) == _id_header(sheet) or names_a_person(header)))
     if not any(column.naming for column in columns):
         for at, column in enumerate(columns):
             words = sum(len(text) > 1 and any(map(str.isalpha, text)) for text in column.texts)

@@ -77,8 +77,10 @@ def end_positions(rows: int) -> Array:
 
 def texts_of(cells: Cells) -> list[str]:
     """A few cells as text, without surrounding spaces."""
+    if not isinstance(cells, np.ndarray):
+        return [text.strip() for text in cells.to_pylist()]
     texts, codes = distinct(cells)
-    return [texts[code].strip() for code in codes]
+    return [texts[code] for code in codes.tolist()]
 
 
 def names_a_person(header: str) -> bool:

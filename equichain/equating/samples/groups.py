@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from equichain.equating.samples.patterns import Sample, count_cells
+from equichain.equating.samples.patterns import Sample, cell_positions, count_cells
 from equichain.equating.samples.units import Units
 from equichain.equating.scales import Array, ScoreScale
 
@@ -79,7 +79,7 @@ class Group:
             parts.append(GroupPart(sample, columns, cells, slice(start, start + len(cells)), units))
             counts.append(tally)
             weights.append(units.counts @ units.weights if units else tally)
-        totals, anchors, _ = np.unravel_index(np.concatenate([part.cells for part in parts]), shape)
+        totals, anchors, _ = cell_positions(np.concatenate([part.cells for part in parts]), shape)
         name, anchor_scale = " + ".join(sample.name for sample in samples), scales[anchor] if anchor else None
         tallies, roles = (np.concatenate(counts), np.concatenate(weights)), GroupColumns(total, anchor, kept)
         return cls(name, scales[total], anchor_scale, totals, anchors, *tallies, tuple(parts), roles)

@@ -161,11 +161,20 @@ def _distinct(columns: Sequence[Array], sizes: Sequence[int], counts: Array) -> 
         patterns, totals = tuple(rows.T), np.bincount(inverse, counts)
     else:
         cells, totals = count_cells(np.asarray(np.ravel_multi_index(columns, shape)), counts, prod(shape))
-        patterns = np.unravel_index(cells, shape)
-    earned = totals > 0
-    return [pattern[earned] - shift for pattern, shift in zip(patterns, shifts, strict=True)], totals[earned].astype(
-        np.int64
-    )
+        patterns = cell_positions(cells, shape)
+    if not (earned := totals > 0).all():
+        patterns, totals = tuple(pattern[earned] for pattern in patterns), totals[earned]
+    positions = [pattern - shift if shift else pattern for pattern, shift in zip(patterns, shifts, strict=True)]
+    return positions, totals.astype(np.int64)
+
+
+def cell_positions(cells: Array, shape: Sequence[int]) -> tuple[Array, ...]:
+    """Each cell's position on each axis of a flattened table. This is `np.unravel_index`, several times quicker."""
+    positions: list[Array] = []
+    for size in shape[:0:-1]:
+        rest = cells // size
+        positions, cells = [cells - rest * size, *positions], rest
+    return cells, *positions
 
 
 def count_cells(cells: Array, counts: Array, size: int) -> tuple[Array, Array]:
@@ -174,5 +183,8 @@ def count_cells(cells: Array, counts: Array, size: int) -> tuple[Array, Array]:
         totals = np.bincount(cells, counts)
         used = np.flatnonzero(totals > 0)
         return used, totals[used]
+    if (counts == 1).all():
+        used, totals = np.unique(cells, return_counts=True)
+        return used, totals.astype(float)
     used, inverse = np.unique(cells, return_inverse=True)
     return used, np.bincount(inverse, counts)

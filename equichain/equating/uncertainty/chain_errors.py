@@ -7,6 +7,7 @@ built from its reference forms' errors, so their cost does not grow with the num
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, get_args
 
 import numpy as np
@@ -197,9 +198,15 @@ def _products(curve: Curve, factor: Array) -> Array:
 def _at_every_score(curve: Curve, sums: Array) -> Array:
     if not curve.straight:
         return sums
-    t = np.arange(curve.scale.size) / (curve.scale.size - 1)
-    variances: Array = np.maximum(np.array([(1 - t) ** 2, 2 * t * (1 - t), t**2]).T @ sums, 0)
+    variances: Array = np.maximum(_product_weights(curve.scale.size) @ sums, 0)
     return variances
+
+
+@lru_cache(maxsize=32)
+def _product_weights(size: int) -> Array:
+    """The weight of each of a line's three `_products` in its variance, at each of `size` equally spaced scores."""
+    t = np.arange(size) / (size - 1)
+    return np.array([(1 - t) ** 2, 2 * t * (1 - t), t**2]).T
 
 
 def _fewest(sizes: Iterable[tuple[str, SampleSize]]) -> dict[str, SampleSize]:
