@@ -91,7 +91,8 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
 def _frequencies(examinees: ExamineeData, counts: Array) -> list[int]:
     scale = examinees.scales["total"]
     positions = scale.index(nearest(examinees.columns["total"], scale))
-    frequencies: list[int] = np.bincount(positions, counts, scale.size).astype(np.int64).tolist()
+    weights = None if counts.dtype == bool and counts.all() else counts
+    frequencies: list[int] = np.bincount(positions, weights, scale.size).astype(np.int64, copy=False).tolist()
     return frequencies
 
 

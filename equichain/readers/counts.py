@@ -35,7 +35,7 @@ class DoubtfulCountsError(DataError):
 def check_counts(spec: SourceSpec, records: Records) -> None:
     """Refuse a column of counts that would be ignored, and a column `count` that may count something else."""
     sheet, stated = records.sheet, spec.reading.layout in ("totals", "frequencies")
-    if stated or not len(sheet.rows):
+    if stated or not len(sheet.rows) or not ("count" in sheet.cells or _unread_columns(sheet)):
         return
     person = sheet.wanted["id"] if "id" in sheet.cells else _person_column(sheet)
     if not records.counted:

@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 import equichain
+from equichain.equating.samples.groups import GroupColumns
 from equichain.equating.samples.moments import sample_moments
 from tests.support.chains import groups, one_link
 from tests.support.public_data import case_data, dataset
@@ -97,10 +98,10 @@ def test_anchor_scores_that_one_group_lacks_leave_both_synthetic_distributions()
 def test_moments_and_their_sampling_covariance_follow_table_1():
     data = groups("AB")
     frame, n = data["A"], len(data["A"])
-    moments = sample_moments(one_link(data["B"], frame).program.samples["A"], ("V",))
-    assert moments.names == ("mean(total)", "mean(V)", "var(total)", "var(V)", "cov(total, V)")
-    want = [frame.total.mean(), frame.V.mean(), frame.total.var(), frame.V.var(), frame.total.cov(frame.V)]
+    moments = sample_moments(one_link(data["B"], frame).program.samples["A"], [GroupColumns("total", "V", None)])
+    assert moments.names == ("mean(total)", "var(total)", "mean(V)", "var(V)", "cov(total, V)")
+    want = [frame.total.mean(), frame.total.var(), frame.V.mean(), frame.V.var(), frame.total.cov(frame.V)]
     np.testing.assert_allclose(moments.values, want)
     x, u = frame.total - frame.total.mean(), frame.V - frame.V.mean()
-    assert moments.covariance[0, 2] == pytest.approx((x**3).mean() / n)
-    assert moments.covariance[2, 4] == pytest.approx(((x**3 * u).mean() - (x**2).mean() * (x * u).mean()) / n)
+    assert moments.covariance[0, 1] == pytest.approx((x**3).mean() / n)
+    assert moments.covariance[1, 4] == pytest.approx(((x**3 * u).mean() - (x**2).mean() * (x * u).mean()) / n)

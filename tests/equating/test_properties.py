@@ -9,6 +9,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 import equichain
+from equichain.equating.samples.patterns import cell_positions
 from equichain.program.fitting import legs
 from tests.support.chains import SETTINGS, group, one_link, setting_name
 
@@ -80,3 +81,9 @@ def test_half_point_and_negative_scales_only_relabel_the_scores(setting, seed, s
     ).table()
     np.testing.assert_allclose(moved.equated, plain.equated * step + low, atol=1e-5)
     np.testing.assert_allclose(moved.se, plain.se * step, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(7,), (5, 1, 2), (3, 4, 6, 2)])
+def test_cell_positions_are_those_that_numpy_gives(shape):
+    cells = np.arange(np.prod(shape))
+    np.testing.assert_array_equal(cell_positions(cells, shape), np.unravel_index(cells, shape))

@@ -69,7 +69,7 @@ class Group:
             # Rows are merged first, so that sums of weights do not depend on columns that the group does not read.
             seen = sample if sample.simple else sample.select(columns)
             cells, tally = count_cells(seen.cells(columns), seen.left_in(kept), prod(shape))
-            cells, tally = cells[tally > 0], tally[tally > 0]
+            cells, tally = cells[present := tally > 0], tally[present]
             units = (
                 None
                 if sample.simple or not len(cells)
