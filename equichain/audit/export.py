@@ -20,10 +20,12 @@ from equichain.storage.store import FORMAT, MARKER, Store
 PACKAGE_FORMAT = 1
 FORMAT_LABEL, HEAD_LABEL = "Equichain-Package-Format", "Equichain-Log-Head"
 RECORDS, GUIDE = "records/", "README.txt"
-_CONFIDENTIAL = ("examinees", "item scores", "rows", "key")
-"""Outputs that no package holds: a row number points to a person, and a key is secret."""
-_RECOMPUTED = tuple(name + part for name in ("fit", "route", "estimate") for part in ("", " arrays"))
-"""Outputs that an auditor must be able to do without."""
+_EXPORTED = {
+    *("summary", "patterns", "items", "moments", "tables", "table", "shares", "reporting"),
+    *("drift", "comparison", "checks", "findings", "decisions"),
+}
+"""The outputs that a package holds. Of the others, examinees' rows point to persons, a key is secret, and an auditor
+must be able to do without the fits and estimates."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,8 @@ def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
     elif record["kind"] == "setup":
         record = record | {"rekeys": None}
     elif record["kind"] == "step":
-        left_out = _CONFIDENTIAL + _RECOMPUTED
-        record = record | {"outputs": [ref for name, ref in record["outputs"].items() if name not in left_out]}
+        outputs = record["outputs"].items()
+        record = record | {"outputs": [ref for name, ref in outputs if name.removesuffix(" arrays") in _EXPORTED]}
     return refs_in(record)
 
 

@@ -45,6 +45,8 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
     """Every stage, in order. In a `dry_run` no task is called, and a step that must be done gives a pending result."""
     store, publications = project.store, Publications(History(project.store))
     require_own_store(project, publications.history)
+    if not dry_run and any(form.rekey for form in project.plan.forms.values()):
+        store.add_salt()
     steps = StepCache(store, publications.last_run.steps if publications.last_run else {}, dry_run)
 
     # Read and validate every file, before anything is computed.

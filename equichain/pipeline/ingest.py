@@ -43,7 +43,8 @@ class IngestStep(Step[StoredAdministration]):
         return sorted({link_reading(self.project.plan, link) for link in self.project.plan.links_using[self.subject]})
 
     def ingredients(self) -> dict[str, Any]:
-        return {DATA: self.sources, OPTION: [self.spec.model_dump_json(), self.readings]}
+        salt = self.store.salt if any(form.rekey for form in self.spec.forms) else ""
+        return {DATA: self.sources, OPTION: [self.spec.model_dump_json(), self.readings, salt]}
 
     def read(self) -> "Ingested":
         from equichain.readers.administration import ingest

@@ -56,8 +56,10 @@ class ChecksStep(_FormStep[StoredChecks]):
             [name, plan.administrations[name].form, str(plan.administrations[name].date)] for name in self.data
         ]
         settings = [plan.checks.model_dump(mode="json"), self.resolved.scale(), checked_settings(plan, form)]
+        learning = any(link.shrink for link in plan.links_of[form]) and any(each.plan for each in plan.collateral)
+        absent = self.resolved.tables.absent if learning and self.resolved.tables else {}
         return {
-            DATA: [data.digest for data in self.data.values()],
+            DATA: [absent, *(data.digest for data in self.data.values())],
             OPTION: [settings, list(map(written, plan.links_of[form])), occasions, self.read_though_kept],
             UPSTREAM: self.stored.chains[form].trace,
         }

@@ -29,7 +29,7 @@ class ScoringStep(Step[StoredScoring]):
         return file_digests(self.folder, filter(None, [item_file(self.items.items)]))
 
     def ingredients(self) -> dict[str, Any]:
-        return {DATA: self.sources, OPTION: self.items.model_dump(mode="json")}
+        return {DATA: self.sources, OPTION: [self.items.model_dump(), self.items.rekey and self.store.salt]}
 
     def run(self) -> StoredScoring:
         from equichain.readers.item_lists import form_item_set

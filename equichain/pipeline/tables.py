@@ -52,6 +52,7 @@ class TablesStep(Step[StoredTables]):
             sources=self.sources,
             given={form: sha256(table.astype("<f8").tobytes()) for form, table in tables.conversions.items()},
             scale=tables.scale_points,
+            absent=tables.absent,
             collateral={prior.name: _prior_facts(prior) for prior in tables.collateral},
         )
 

@@ -53,7 +53,9 @@ def pattern_digest(sample: Sample, columns: Sequence[str]) -> str:
     seen = _without_blanks(sample).select(columns)
     scales = {name: [float(scale.min), float(scale.max), float(scale.step)] for name, scale in seen.scales.items()}
     numbers = np.array([*seen.patterns.values(), seen.counts], dtype="<i8")
-    design = {"weights": seen.weights, "clusters": seen.clusters}
+    # Only the weights' ratios bear on a link.
+    weights = None if seen.weights is None else (seen.weights / seen.weights.max()).astype("<f4")
+    design = {"weights": weights, "clusters": seen.clusters}
     rest = (name.encode() + values.astype("<f8").tobytes() for name, values in design.items() if values is not None)
     return sha256(dumps(scales) + numbers.tobytes() + b"".join(rest))
 

@@ -8,12 +8,17 @@ from equichain.errors import DataError, PlanError
 from equichain.pipeline.digests import file_digests
 from equichain.pipeline.ingest import form_taken
 from equichain.pipeline.project import Project
+from equichain.pipeline.views import link_reading, was_read_for
 from equichain.publishing.publications import Publications
 from equichain.readers.source_files import merged_reading, source_spec
+from equichain.schemas.forms import ItemFile
 from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import item_file
 from equichain.storage.store import Damage
 from equichain.storage.stored_steps import StoredAdministration, StoredTables
+
+_ITEM_KEYS = ("items", "blank")
+"""A program that starts to list items changes these, and that does not bear on its earlier files of totals."""
 
 
 def missing_files(project: Project, name: str) -> list[str]:
@@ -37,7 +42,8 @@ def stand_in(project: Project, publications: Publications, name: str) -> StoredA
         if not (same and file_digests(project.folder, rest) == rest):
             return None
     now, was = _scoring(plan, name), _scoring(before, name)
-    if changed := [f"`{key}`" for key in now if now[key] != was[key]] + _edited_lists(project, name, stored):
+    changed = [f"`{key}`" for key in now if now[key] != was[key] and (key not in _ITEM_KEYS or _has_items(stored))]
+    if changed := changed + _edited_lists(project, name, stored) + _edited_anchors(publications, plan, before, stored):
         raise DataError(
             f"{missing[0] if missing else name}: is missing, so the change to {changed[0]} cannot be applied "
             f"to the stored data of {name}. Put the file back, or undo that change for {name}."
@@ -106,13 +112,36 @@ def _last_plan(publications: Publications, name: str) -> Plan | None:
 def _edited_lists(project: Project, name: str, stored: StoredAdministration) -> list[str]:
     """Its key file and its own lists of ids, where they differ from those read. A list in `[data]` may grow."""
     given, sources = project.plan.administrations[name], stored.sources
-    lists = [item_file(project.plan.forms[given.form].items), *(rule.ids for rule in given.exclude)]
-    digests = file_digests(project.folder, (file for file in lists if file and file in sources))
-    return [file for file, digest in digests.items() if digest not in (None, sources[file])]
+    key = item_file(project.plan.forms[given.form].items) if _has_items(stored) else None
+    lists = [key, *(rule.ids for rule in given.exclude if rule.ids in sources)]
+    digests = file_digests(project.folder, filter(None, lists))
+    return [file for file, digest in digests.items() if digest and digest != sources.get(file, _among(digest, stored))]
+
+
+def _among(digest: str, stored: StoredAdministration) -> str | None:
+    """A list that has only moved is among those that were read."""
+    return digest if digest in stored.sources.values() else None
+
+
+def _has_items(stored: StoredAdministration) -> bool:
+    return "items" in stored.record.outputs
+
+
+def _edited_anchors(publications: Publications, plan: Plan, before: Plan, stored: StoredAdministration) -> list[str]:
+    """Published links whose columns have the names that they had, but no longer the same items or examinees."""
+    return [
+        f"link {link.label}'s anchor, `exclude` or `unscored`"
+        for link in plan.links_using[stored.name]
+        if plan.new_form(link) in publications.records and (was := before.link.get(link.label))
+        if was.columns() == link.columns() and not was_read_for(stored, plan, link)
+        if link_reading(before, was) != link_reading(plan, link)
+    ]
 
 
 def _scoring(plan: Plan, name: str) -> dict[str, object]:
     """The settings that decide who counts and what they score, however the file is laid out."""
-    form = plan.forms[plan.administrations[name].form]
-    exclusions = [rule.model_dump(exclude={"reason"}) for rule in merged_reading(plan, name).exclude]
-    return {"exclude": exclusions, "rekey": form.rekey, "unscored": form.unscored, "item_max": form.item_max}
+    form, reading = plan.forms[plan.administrations[name].form], merged_reading(plan, name)
+    listed = form.items.where if isinstance(form.items, ItemFile) else isinstance(form.items, tuple) and {*form.items}
+    exclusions = [rule.model_dump(exclude={"reason"}) for rule in reading.exclude]
+    corrections = {"rekey": form.rekey, "unscored": form.unscored, "item_max": form.item_max}
+    return {"exclude": exclusions, "blank": reading.blank, "items": listed or None, **corrections}

@@ -116,10 +116,11 @@ class ProgramState:
         plan: dict[str, Any] = used.plan.model_dump(
             mode="json", by_alias=True, exclude_unset=True, exclude={"operations"}
         )
-        rekeys = Rekeys({name: form["rekey"] for name, form in plan["forms"].items() if form.get("rekey")})
-        for name, answers in rekeys.forms.items():
+        rekeys = {name: form["rekey"] for name, form in plan["forms"].items() if form.get("rekey")}
+        for name, answers in rekeys.items():
             plan["forms"][name]["rekey"] = {item: ["(withheld)"] for item in answers}
-        tables, secret = refs_of({"": used.tables} if used.tables else {}).get(""), [rekeys] * bool(rekeys.forms)
+        tables = refs_of({"": used.tables} if used.tables else {}).get("")
+        secret = [Rekeys(rekeys, self.store.salt)] if rekeys else []
         return [
             *secret,
             Setup(plan, tables, refs_of(used.data), dict(self._cache.refs["moments"]), *map(ref_of, secret)),

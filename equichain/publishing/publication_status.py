@@ -8,6 +8,7 @@ from equichain.pipeline.resolved_inputs import ResolvedInputs, written
 from equichain.pipeline.views import was_read_for
 from equichain.publishing.basis import LAYOUT, basis_of, describe, differences
 from equichain.publishing.publications import Publications, agrees
+from equichain.publishing.unfrozen_keys import scoring_changed
 from equichain.schemas.links import Link
 from equichain.schemas.reported_scale import ReportedScale
 from equichain.storage.form_states import rests_on_change
@@ -94,6 +95,9 @@ class PublicationStatus:
                 if name in (LAYOUT, "scale") and digest_of(now) is not PENDING
             }
         reasons = [describe(name, record.basis.get(name), now) for name, now in entries.items()]
+        if key := self._unfrozen_key_change(record):
+            entries["scoring"] = key
+            reasons.append(describe("scoring", "unfrozen", key))
         for reference in record.rests_on:
             if reference in self.changed:
                 reasons.append(rests_on_change(reference))
@@ -105,6 +109,14 @@ class PublicationStatus:
         self.still_valid[form] = record
         if pending or not self.unchecked.isdisjoint(record.rests_on):
             self.unchecked.add(form)
+
+    def _unfrozen_key_change(self, record: FormRecord) -> str | None:
+        """The digest of the form's key, if the publication froze none, and was signed with another than this."""
+        key, kept = self.now.scoring.get(record.form), self.publications.kept.get(record.form, {})
+        if "scoring" in record.basis or not key or key.pending or kept.get("scoring") == key.digest:
+            return None
+        version = self.publications.history.published(record.form)
+        return key.digest if scoring_changed(version, self.now.plan, self.now.data) else None
 
     def _data_in_use(self, name: str, now: StoredAdministration) -> StoredAdministration | None:
         """The file's data, or the stored data where a person has chosen to keep those. None if those will not do."""

@@ -9,15 +9,18 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, HeldError, PlanError
+from equichain.pipeline.digests import file_digests
 from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.unfrozen_keys import item_list_changed, signed_data
 from equichain.publishing.wrong_form import administration_of, signs_of_another_form
 from equichain.readers.examinees import FileToScore, read_examinees
 from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import deciding_cuts
 from equichain.schemas.plan import Plan
 from equichain.schemas.reported_scale import ReportedScale
+from equichain.schemas.source_spec import item_file
 from equichain.storage import log
 from equichain.storage.references import sha256
 from equichain.storage.store import Store
@@ -143,15 +146,34 @@ def _as_published(state: ProgramState, version: Version) -> tuple[Plan, dict[str
     plan, form, frozen = state.plan, version.form, version.scoring
     if blank := version.record.basis.get("blanks"):
         plan = plan.model_copy(update={"data": plan.data.model_copy(update={"blank": blank})})
+    if not frozen:
+        return _with_signed_corrections(state, version), {}
     # Today's item list may have other pilot items, and serves as long as it scores the same. It may also have gone.
     on_disk = state.key_on_disk(form)
-    if not frozen or (on_disk and on_disk.digest == frozen.digest):
+    if on_disk and on_disk.digest == frozen.digest:
         return plan, {}
     name = f"the key of form {form}, version {version.number}"
     signed = version.inputs.plan_with_keys.forms[form].model_copy(update={"items": name})
     return plan.model_copy(update={"forms": plan.forms | {form: signed}}), {
         name: version.store.read(frozen.record.outputs["key"])
     }
+
+
+def _with_signed_corrections(state: ProgramState, version: Version) -> Plan:
+    """For a version that froze no key: the plan with the corrections that it had, if the item list is still its own."""
+    plan, form, data = state.plan, version.form, state.status.now.data
+    signed, items = version.inputs.plan_with_keys.forms[form], plan.forms[form].items
+    if signed.items is None or items is None:
+        return plan
+    read = {digest for each in signed_data(version).values() for digest in each.sources.values()}
+    on_disk = file_digests(state.project.folder, filter(None, [item_file(items)])).values()
+    unread = read and not read.issuperset(filter(None, on_disk)) and not state.key_on_disk(form)
+    if unread or item_list_changed(version, plan, data):
+        raise HeldError(
+            f"Form {form}'s item list has changed since version {version.number}, which holds no key of its own. "
+            + ("Use `equichain run` to see whether that matters." if unread else "Put the list back, or supersede it.")
+        )
+    return plan.model_copy(update={"forms": plan.forms | {form: signed.model_copy(update={"items": items})}})
 
 
 def _cuts(scale: ReportedScale | None, version: Version, date: datetime.date | None) -> dict[str, float]:

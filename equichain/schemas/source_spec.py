@@ -87,10 +87,15 @@ class SourceSpec(SpecModel):
         return self.reading.exclude + tuple(rule for rules in self.kept.values() for rule in rules)
 
     @property
+    def forms(self) -> list[FormItems]:
+        """Every form whose items bear on the scores."""
+        forms = [self.items, *self.other_forms, *(form for score in self.scores for form in score.shared_by)]
+        return list(filter(None, forms))
+
+    @property
     def files(self) -> tuple[str, ...]:
         """Every file needed, relative to the plan: the data first, then item lists and lists of ids."""
-        forms = [self.items, *self.other_forms, *(form for score in self.scores for form in score.shared_by)]
-        lists = [form.items for form in forms if form] + [score.items for score in self.scores]
+        lists = [form.items for form in self.forms] + [score.items for score in self.scores]
         names = [item_file(items) for items in [*lists, *self.watched_anchors.values()]]
         return tuple(dict.fromkeys(filter(None, [self.file, *names, *(rule.ids for rule in self.exclusions)])))
 

@@ -75,6 +75,7 @@ class Rekeys(Record):
 
     kind = "rekeys"
     forms: dict[str, dict[str, list[str]]]
+    salt: str = ""
 
 
 @dataclass(frozen=True)

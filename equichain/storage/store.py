@@ -1,8 +1,10 @@
 """Immutable objects named by SHA-256, checked on every read."""
 
 import json
+import secrets
 from collections.abc import Iterator
 from dataclasses import fields
+from functools import cached_property
 from typing import Any, TypeVar
 
 from equichain.errors import PlanError, StoreError
@@ -13,6 +15,7 @@ from equichain.storage.records import Record
 from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
 
 FORMAT = 2
+SALT = "salt.txt"
 R = TypeVar("R", bound=Record)
 
 
@@ -96,6 +99,20 @@ class Store:
         if not isinstance(ref, Ref) or content != dumps(ref):
             raise self.damage(name, "is damaged")
         return ref
+
+    @cached_property
+    def salt(self) -> str:
+        """Goes into each digest of a `rekey`, whose few possible answers could otherwise be tried one by one.
+
+        No package holds it. It is empty until `add_salt`, and if it is lost a run only reads some files again.
+        """
+        return (self.files.read(SALT) or b"").hex()
+
+    def add_salt(self) -> None:
+        if not self.salt:
+            self._mark()
+            self.files.create(SALT, secrets.token_hex(16).encode())
+            del self.salt
 
     def damage(self, name: str, problem: str) -> Damage:
         return Damage(

@@ -93,6 +93,8 @@ class StoredTables(StoredStep):
     tables: OnDemand["Tables"] = OnDemand()
     sources = Fact[dict[str, str | None]]()
     """Each file's SHA-256, or None for one of a collateral plan's that is not there."""
+    absent = Fact[dict[str, str]]()
+    """The date of each link of a collateral plan that lacks its files."""
     given = Fact[dict[str, str]]()
     scale = Fact[list[list[float]] | None]()
     collateral = Fact[dict[str, dict[str, str]]]()

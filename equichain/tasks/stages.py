@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 from prefect import State, Task, task
@@ -90,7 +91,10 @@ def cuts(step: CutsStep) -> stored.StoredCuts:
 
 
 def prefect_tasks(program: str) -> Tasks:
-    """The tasks, with runs named like `Nursing: link 2026-04 -> 2025-10`, each after those that made its inputs."""
+    """The tasks, with runs named like `Nursing: link 2026-04 -> 2025-10`, each after those that made its inputs.
+
+    Each field of `Tasks` gets the task of its name in this file.
+    """
 
     def for_steps(task: Task[..., Any]) -> Callable[..., Any]:
         def run(step: Step[Any], *read: Ingested) -> Any:
@@ -100,20 +104,7 @@ def prefect_tasks(program: str) -> Tasks:
 
         return run
 
-    in_order: list[Task[..., Any]] = [
-        tables,
-        scoring,
-        ingest,
-        validate,
-        moments,
-        link,
-        empirical_bayes,
-        chain,
-        checks,
-        errors,
-        cuts,
-    ]
-    return Tasks(**{each.fn.__name__: for_steps(each) for each in in_order})
+    return Tasks(**{field.name: for_steps(globals()[field.name]) for field in fields(Tasks)})
 
 
 def show_reuse(program: str, reused: Mapping[str, Sequence[str]]) -> None:

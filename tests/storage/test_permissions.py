@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from equichain.audit.emitting import emit
-from equichain.report.figure_cache import kept
+from equichain.report.figure_cache import cached
 from equichain.storage import log
 from equichain.storage.store import Store
 
@@ -27,7 +27,7 @@ def write(root, mask):
     with umask(mask):
         store = Store(str(root))
         log.append(store, log.latest(store), "score", {})
-        kept(store, "figure", [], lambda: "drawing")
+        cached(store, "figure", [], lambda: "drawing")
 
 
 def modes(paths):
