@@ -126,7 +126,8 @@ def _at_cuts(version: Version) -> Iterator[dict[str, Any]]:
 def _at_mean(version: Version) -> list[dict[str, Any]]:
     if not version.links:
         return []
-    data, columns = version.data[next(iter(version.links.values())).new], version.conversion.columns
-    mean = np.average(columns["raw"], weights=data.summary["frequencies"])
-    row = {"administration": data.name, "n": data.summary["examinees"], "mean raw": mean}
+    new, columns = next(iter(version.links.values())).new, version.conversion.columns
+    frequencies = np.sum([version.data[name].summary["frequencies"] for name in new], axis=0)
+    mean = np.average(columns["raw"], weights=frequencies)
+    row = {"administration": listed(new, 2), "n": int(frequencies.sum()), "mean raw": mean}
     return [row | {name: np.interp(mean, columns["raw"], columns[name]) for name in ("equated", "se")}]

@@ -22,7 +22,8 @@ def written(link: Link) -> dict[str, Any]:
 
 def link_layout(plan: Plan, link: Link) -> dict[str, Any]:
     """What a link joins, and by which design."""
-    sides = {"new": link.new, "reference": list(link.reference), "form": plan.reference_form(link)}
+    new = link.new[0] if len(link.new) == 1 else list(link.new)
+    sides = {"new": new, "reference": list(link.reference), "form": plan.reference_form(link)}
     return sides | {"anchor": link.anchor, "single_group": link.single_group}
 
 

@@ -31,11 +31,11 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
     _check(program, form, ready)
     copies = [f"{form} (rehearsal {number})" for number in range(1, reps + 1)]
     samples = {
-        f"{new} for {copy}": _stand_in(program, [link for link in links if link.new == new], copy, n, random)
+        f"{new[0]} for {copy}": _stand_in(program, [link for link in links if link.new == new], copy, n, random)
         for copy in copies
         for new in dict.fromkeys(link.new for link in links)
     }
-    for name in {name for link in links for name in link.administrations[1:]}:
+    for name in {name for link in links for name in link.reference_administrations}:
         samples[name] = _for_copies(program.samples[name], links, copies)
     rehearsal = Program(
         _with_copies(plan, form, copies, ready),
@@ -58,13 +58,13 @@ def _check(program: Program, form: str, ready: Sequence[str]) -> None:
         raise PlanError(f"Form {form} has no link of its own, so it has no equating error to forecast.")
     for link in plan.links_of[form]:
         require_simple_samples(program, link, "forecast")
-        missing = [name for name in link.administrations[1:] if name not in program.samples]
+        missing = [name for name in link.reference_administrations if name not in program.samples]
         if missing or plan.reference_form(link) not in ready:
             raise PlanError(
                 f"Link {link.label}: its reference, form {plan.reference_form(link)}, is still waiting for data. "
                 "A forecast draws on the reference group, so forecast the earlier form, or link to one that has data."
             )
-        if link.single_group and link.new not in program.samples:
+        if link.single_group and link.new[0] not in program.samples:
             raise PlanError(f"Link {link.label} is single-group, so no group can stand in for it. Add pilot data.")
 
 
@@ -72,15 +72,15 @@ def _with_copies(plan: Plan, form: str, copies: Sequence[str], ready: Sequence[s
     """The forms that can be converted, and the copies, all of one date so that none is a prior of another."""
     own = plan.links_of[form]
     date, kept = max(map(plan.date, own)), [link for name in ready for link in plan.links_of[name]]
-    absent = {name for link in plan.links if link not in kept for name in (link.label, link.new)}
-    absent -= {link.new for link in kept}
+    absent = {name for link in plan.links if link not in kept for name in (link.label, *link.new)}
+    absent -= {name for link in kept for name in link.new}
 
     def copied(link: Link, copy: str) -> Link:
         priors = link.priors and tuple(name for name in link.priors if name not in absent)
         return _copy(link, copy).model_copy(update={"priors": priors})
 
     administrations = {name: each for name, each in plan.administrations.items() if each.form in ready} | {
-        f"{link.new} for {copy}": plan.administrations[link.new].model_copy(update={"form": copy, "date": date})
+        f"{link.new[0]} for {copy}": plan.administrations[link.new[0]].model_copy(update={"form": copy, "date": date})
         for link in own
         for copy in copies
     }
@@ -94,7 +94,7 @@ def _with_copies(plan: Plan, form: str, copies: Sequence[str], ready: Sequence[s
 
 def _copy(link: Link, copy: str) -> Link:
     """The link, for a copy of its new form."""
-    return link.model_copy(update={"new": f"{link.new} for {copy}", "name": f"{link.label} for {copy}"})
+    return link.model_copy(update={"new": (f"{link.new[0]} for {copy}",), "name": f"{link.label} for {copy}"})
 
 
 def _for_copies(sample: Sample, links: Sequence[Link], copies: Sequence[str]) -> Sample:
@@ -113,12 +113,12 @@ def _stand_in(program: Program, links: Sequence[Link], copy: str, n: int, random
     They are drawn from those whom the link leaves in. With several links, each anchor score comes from its own
     reference group, at the same percentile rank.
     """
-    plan, own = program.plan, program.samples.get(links[0].new)
+    plan, own = program.plan, _largest(program, links[0].new)
     ranks, scale = random.random(n), plan.forms[plan.new_form(links[0])].scale
     scales, scores = dict[str, ScoreScale](), dict[str, Array]()
     drawn: dict[tuple[str, str | None], Mapping[str, Array]] = {}
     for link in links:
-        pooled = max((program.samples[name] for name in link.administrations[1:]), key=lambda s: s.n, default=None)
+        pooled = _largest(program, link.reference_administrations)
         source = own if own and (own.n >= OWN_EXAMINEES or not pooled) else pooled
         assert source
         left_in = source.where(source.patterns[link.kept] == 1) if link.kept else source
@@ -132,7 +132,11 @@ def _stand_in(program: Program, links: Sequence[Link], copy: str, n: int, random
                 now = replace(scale, min=scale.min + was.min - whole.min, max=scale.max + was.max - whole.max)
             scales.setdefault(name, now)
             scores.setdefault(name, now.min + (rows[column] - was.min) * now.span / was.span)
-    return Sample.tally(f"{links[0].new} for {copy}", scales, scores)
+    return Sample.tally(f"{links[0].new[0]} for {copy}", scales, scores)
+
+
+def _largest(program: Program, names: Sequence[str]) -> Sample | None:
+    return max((program.samples[name] for name in names if name in program.samples), key=lambda s: s.n, default=None)
 
 
 def _at_ranks(sample: Sample, ranks: Array, random: np.random.Generator) -> dict[str, Array]:

@@ -107,7 +107,7 @@ def study(
 def small_size(program: Program) -> int | None:
     """The size of the latest new group that is small, and yet large enough to study."""
     links = sorted(program.plan.links, key=program.plan.date, reverse=True)
-    sizes = (program.samples[link.new].n for link in links if link.new in program.samples)
+    sizes = (sum(program.samples[name].n for name in link.new if name in program.samples) for link in links)
     return next((size for size in sizes if 5 <= size < max(SIZES)), None)
 
 

@@ -57,8 +57,9 @@ def legs(plan: Plan, link: Link, samples: Mapping[str, Sample], moments: GivenMo
 
 def link_groups(link: Link, samples: Mapping[str, Sample]) -> tuple[Group, Group]:
     """The link's new group and its reference group, which in a single-group design are the same examinees."""
-    (new, *reference), columns = (samples[name] for name in link.administrations), link.groups()
-    return Group.of([new], *columns[0]), Group.of(reference or [new], *columns[1])
+    new, reference = ([samples[name] for name in side] for side in (link.new, link.reference_administrations))
+    columns = link.groups()
+    return Group.of(new, *columns[0]), Group.of(reference or new, *columns[1])
 
 
 def check_design(link: Link, samples: Mapping[str, Sample]) -> None:

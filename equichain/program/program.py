@@ -133,7 +133,7 @@ def collateral_priors(plan: Plan, link: Link, tables: Tables) -> list[Prior]:
     if link.priors:
         unrestricted = link.model_copy(update={"priors": None})
         known = {prior.name for prior in collateral_priors(plan, unrestricted, tables)}
-        known |= {name for other in plan.prior_links(unrestricted) for name in (other.label, other.new)}
+        known |= {name for other in plan.prior_links(unrestricted) for name in (other.label, *other.new)}
         for name in (name for name in link.priors if name not in known):
             raise PlanError(
                 f"Link {link.label}: priors names '{name}', which is no link or collateral equating dated "

@@ -13,6 +13,7 @@ from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points,
 from equichain.report.difference_charts import among_examinees, difference_chart
 from equichain.report.form_views import FormView
 from equichain.report.style import BLUE, DASHED, DASHES, DOTTED, FAINT, INK, MUTED, ORANGE, SERIES
+from equichain.report.words import listed
 from equichain.schemas.links import Link
 
 SMALL_GROUP = 200
@@ -41,7 +42,7 @@ def link_charts(view: FormView, label: str) -> dict[str, Chart]:
 
 def _anchors(view: FormView, link: Link) -> list[Counts]:
     samples, counts = [view.result.samples[name] for name in link.administrations], []
-    for side in (samples[:1], samples[1:]):
+    for side in (samples[: len(link.new)], samples[len(link.new) :]):
         group = Group.of(side, link.own("total"), link.own(str(link.anchor)), link.kept)
         assert group.anchor_scale
         counts.append((group.anchor_scale, np.bincount(group.anchor, group.weights, group.anchor_scale.size)))
@@ -54,8 +55,8 @@ def _distributions(title: str, label: str, link: Link, groups: list[Counts]) -> 
     (x, new), (other_x, reference) = (_steps(scale, counts, width) for scale, counts in groups)
     sizes = [int(counts.sum()) for _, counts in groups]
     marks: list[Mark] = [
-        Band(other_x, 0 * reference, reference, f"{' + '.join(link.reference)} (n = {sizes[1]:,})", FAINT, 0.55),
-        Line(x, new, f"{link.new} (n = {sizes[0]:,})", width=1.3),
+        Band(other_x, 0 * reference, reference, f"{listed(link.reference, 2)} (n = {sizes[1]:,})", FAINT, 0.55),
+        Line(x, new, f"{listed(link.new, 2)} (n = {sizes[0]:,})", width=1.3),
     ]
     caption = f"Scores are averaged in bins of {width}. " * (width > 1)
     caption += "Confidential: in a small group, a step can be one person's score." * bool(small)

@@ -1,8 +1,9 @@
 """The plan's `[[links]]` and `[[collateral]]`."""
 
+import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import Discriminator, Field, PlainSerializer, Tag, field_validator, model_validator
 
 from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
 from equichain.equating.samples.groups import GroupColumns
@@ -39,17 +40,10 @@ Smoothing = Annotated[
 ]
 
 
-class Link(Model):
-    """An equating of one administration's form to an earlier form."""
+class LinkOptions(Model):
+    """How a link is estimated, whichever administrations it joins."""
 
-    new: Name
-    """The administration of the new form."""
-    reference: tuple[Name, ...] = Field(min_length=1)
-    """One administration, or several of one form to pool. In a single-group link, the other form."""
     method: str = Field(json_schema_extra={"enum": list(METHOD_NAMES)})
-    anchor: Name | None = None
-    name: Name | None = None
-    """What `priors` and messages call this link. `new -> reference` unless given."""
     design: Literal["anchor", "random-groups", "single-group"] | None = None
     weight: Number | None = Field(default=None, ge=0, le=1)
     """The new group's share of the synthetic population. Its share of the examinees unless given."""
@@ -66,17 +60,31 @@ class Link(Model):
     """Examinees to leave out of this link only."""
     unscored: tuple[Name, ...] = ()
     """Items to leave out of the totals and the anchor in this link only."""
+
+
+class Link(LinkOptions):
+    """An equating of one form to an earlier form, by way of their administrations."""
+
+    new: Annotated[tuple[Name, ...], PlainSerializer(lambda new: new[0] if len(new) == 1 else list(new))] = Field(
+        min_length=1
+    )
+    """The administration of the new form, or several to pool."""
+    reference: tuple[Name, ...] = Field(min_length=1)
+    """One administration, or several of one form to pool. In a single-group link, the other form."""
+    anchor: Name | None = None
+    name: Name | None = None
+    """What `priors` and messages call this link. `new -> reference` unless given."""
     unconfirmed: tuple[LinkGuess, ...] = ()
     """Guesses that hold the new form until a person checks them and deletes them here. They change no number."""
 
-    @field_validator("reference", mode="before", json_schema_input_type=str | list[str])
+    @field_validator("new", "reference", mode="before", json_schema_input_type=str | list[str])
     @classmethod
-    def _one_or_many(cls, reference: Any) -> Any:
-        return (reference,) if isinstance(reference, str | int) else reference
+    def _one_or_many(cls, side: Any) -> Any:
+        return (side,) if isinstance(side, str | int | datetime.date) else side
 
     @property
     def label(self) -> str:
-        return self.name or f"{self.new} -> {' + '.join(self.reference)}"
+        return self.name or f"{' + '.join(self.new)} -> {' + '.join(self.reference)}"
 
     @property
     def single_group(self) -> bool:
@@ -84,7 +92,12 @@ class Link(Model):
 
     @property
     def administrations(self) -> tuple[str, ...]:
-        return (self.new,) if self.single_group else (self.new, *self.reference)
+        return self.new + self.reference_administrations
+
+    @property
+    def reference_administrations(self) -> tuple[str, ...]:
+        """None in a single-group link, whose new group took the reference form too."""
+        return () if self.single_group else self.reference
 
     @property
     def definition(self) -> Method:
@@ -126,8 +139,9 @@ class Link(Model):
         if self.design and (self.design == "anchor") != bool(self.anchor):
             needs = "needs an anchor. Name one" if self.design == "anchor" else "uses no anchor. Remove it"
             raise ValueError(f'design = "{self.design}" {needs}, or change the design.')
-        if len(set(self.reference)) < len(self.reference):
-            raise ValueError("reference names an administration twice. List each once.")
+        for side, names in (("new", self.new), ("reference", self.reference)):
+            if len(set(names)) < len(names):
+                raise ValueError(f"{side} names an administration twice. List each once.")
         if self.single_group and (len(self.reference) > 1 or self.unscored):
             raise ValueError("a single-group link takes one form as its reference, and no unscored items.")
 

@@ -38,13 +38,14 @@ class Plan(Model):
     operations: Operations = Field(default_factory=Operations)
 
     def new_form(self, link: Link) -> str:
-        return self.administrations[link.new].form
+        return self.administrations[link.new[0]].form
 
     def reference_form(self, link: Link) -> str:
         return link.reference[0] if link.single_group else self.administrations[link.reference[0]].form
 
     def date(self, link: Link) -> datetime.date:
-        return self.administrations[link.new].date
+        """The date of the last administration in the link's new group."""
+        return max(self.administrations[name].date for name in link.new)
 
     def with_links(self, links: Iterable[Link]) -> "Plan":
         """The same plan with other links."""
@@ -119,7 +120,7 @@ class Plan(Model):
             for other in self.links
             if self.date(other) < self.date(link)
             and other.method != "identity"
-            and (link.priors is None or other.label in link.priors or other.new in link.priors)
+            and (link.priors is None or not {other.label, *other.new}.isdisjoint(link.priors))
         )
         return sorted(earlier, key=lambda other: (self.date(other), other.label))
 
@@ -164,16 +165,16 @@ class Plan(Model):
             first[column] = name
 
     def _check_link(self, key: str, link: Link) -> None:
-        self._check_administration(f"{key}.new", link.new)
         if link.single_group:
             _known(f"{key}.reference", link.reference[0], "form", self.forms)
-        for name in link.administrations[1:]:
-            self._check_administration(f"{key}.reference", name)
-            if self.administrations[name].form != self.reference_form(link):
-                raise ValueError(
-                    f"{key}.reference: pooled administrations must be of one form, but {link.reference[0]} "
-                    f"and {name} are not. Give each form its own link."
-                )
+        for side, names in (("new", link.new), ("reference", link.reference_administrations)):
+            for name in names:
+                self._check_administration(f"{key}.{side}", name)
+                if self.administrations[name].form != self.administrations[names[0]].form:
+                    raise ValueError(
+                        f"{key}.{side}: pooled administrations must be of one form, but {names[0]} "
+                        f"and {name} are not. Give each form its own link."
+                    )
         if self.new_form(link) == self.reference_form(link):
             raise ValueError(
                 f"{key}: both sides are form {self.new_form(link)}, which needs no equating to itself. "

@@ -101,6 +101,6 @@ def _link_checks(
     if link.anchor:
         statistics = AnchorStatistics(link.anchor, *map(anchor_group, link_groups(link, program.samples)))
         findings += anchor_findings(link.label, statistics, limits)
-        if plot := delta_plot(link.own(link.anchor), sides[0], sides[1:], limits):
+        if plot := delta_plot(link.own(link.anchor), sides[: len(link.new)], sides[len(link.new) :], limits):
             findings += drift_findings(link.label, link.anchor, plot, limits)
     return LinkChecks(link.label, statistics, plot, tuple(subgroups)), findings

@@ -35,17 +35,17 @@ class DeltaPlot:
 
 
 def delta_plot(
-    column: str, new: AdministrationDetails, reference: Sequence[AdministrationDetails], limits: Limits
+    column: str, new: Sequence[AdministrationDetails], reference: Sequence[AdministrationDetails], limits: Limits
 ) -> DeltaPlot | None:
     """None without item data on both sides. Drifting items are set aside one by one, the surest first."""
-    parts = [side.summary.get("parts", {}).get(column) for side in (new, *reference)]
+    parts = [side.summary.get("parts", {}).get(column) for side in (*new, *reference)]
     if not all(parts):
         return None
     shared = set.intersection(*(set(map(fold, part)) for part in parts))
     items = tuple(item for item in parts[0] if fold(item) in shared)
     if len(items) < FEWEST_ITEMS:
         return None
-    (x, x_variance), (y, y_variance) = _deltas(items, reference), _deltas(items, [new])
+    (x, x_variance), (y, y_variance) = _deltas(items, reference), _deltas(items, new)
     flagged, sure = np.zeros(len(items), bool), critical(limits.confidence, 2 * len(items))
     while True:
         slope, intercept = _major_axis(x[~flagged], y[~flagged], 1 / (x_variance + y_variance)[~flagged])

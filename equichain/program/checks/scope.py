@@ -18,7 +18,7 @@ def introduced_administrations(plan: Plan, form: str) -> list[str]:
     """Those whose own findings go with this form: its new groups, and reference groups that no form has as new."""
     names = []
     for link in plan.links_of[form]:
-        introduced = {other.new for other in plan.links_of[plan.reference_form(link)]}
+        introduced = {name for other in plan.links_of[plan.reference_form(link)] for name in other.new}
         names += [name for name in link.administrations if name not in introduced]
     return list(dict.fromkeys(names))
 

@@ -27,7 +27,7 @@ def _shrunk_behind(plan: Plan, link: Link) -> list[Link]:
     while behind := [
         each
         for each in plan.links_of[plan.reference_form(run[-1])]
-        if each.shrink and each.anchor == link.anchor and each.new in run[-1].reference
+        if each.shrink and each.anchor == link.anchor and not set(each.new).isdisjoint(run[-1].reference)
     ]:
         run.append(behind[0])
     return run[1:]
