@@ -1,6 +1,7 @@
 """`equichain.evaluate`."""
 
 import datetime
+import warnings
 from collections.abc import Mapping
 from os import PathLike, fspath
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from equichain.api.results import Results
+from equichain.arrivals.plan_loading import load_plan, whole_plan
+from equichain.arrivals.unclaimed import unclaimed_files
 from equichain.errors import DataError, PlanError
 from equichain.program.loading import load_samples, load_tables
 from equichain.program.program import Program
-from equichain.readers.plan_file import load_plan, parse_plan
 
 
 def evaluate(
@@ -26,13 +28,19 @@ def evaluate(
     `data` gives administrations as DataFrames, in place of their files.
     """
     if isinstance(plan, Mapping):
-        parsed, folder = parse_plan(_plain(plan)), Path()
+        parsed, folder = whole_plan(_plain(plan), Path()), Path()
     elif isinstance(plan, str | PathLike):
         parsed, folder = load_plan(Path(plan)), Path(plan).parent
     else:
         raise PlanError(f"plan: found a {type(plan).__name__}. Give a plan file's path, or a dictionary.")
-    samples, details = load_samples(parsed, folder, None if data is None else _frames(data))
-    return Results(Program(parsed, samples, load_tables(parsed, folder)), details)
+    loaded = load_samples(parsed, folder, None if data is None else _frames(data))
+    results = Results(Program(loaded.plan, loaded.samples, load_tables(loaded.plan, folder)), loaded.screenings)
+    if parsed.arrived.patterns:
+        results.unclaimed = unclaimed_files(parsed, folder)
+        notices = [f"{file}: {reason}" for file, reason in results.unclaimed.items()]
+        for notice in notices + [f"{name} is held. {' '.join(reasons)}" for name, reasons in results.held.items()]:
+            warnings.warn(notice, stacklevel=2)
+    return results
 
 
 def _frames(data: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

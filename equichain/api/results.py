@@ -1,7 +1,8 @@
 """What `equichain.evaluate` returns."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from numbers import Integral
 
 import pandas as pd
@@ -11,31 +12,39 @@ from equichain.equating.chain.conversions import Conversion, Share
 from equichain.equating.chain.reporting import Decision
 from equichain.errors import PlanError, suggest
 from equichain.program.bootstrap import bootstrap
-from equichain.program.checks.findings import Finding
+from equichain.program.checks.findings import Finding, gravest_first
+from equichain.program.checks.scope import held_pool_findings
+from equichain.program.checks.screenings import Screenings
 from equichain.program.comparison import compare, route_difference
 from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program
 from equichain.schemas.distribution import distribution_rules
-from equichain.schemas.rules import Ingested
 
 
 class Results:
     """Every form's conversion to the base form.
 
     `forms` lists each converted form after those that it rests on. `waiting` has the others, and what they wait for.
-    `details` has each administration that has arrived, with its `examinees` and `summary`.
+    `details` has each administration that has arrived, with its `examinees` and `summary`. `unclaimed` has each
+    file that `[arrivals]` could not place, and why.
     """
 
-    def __init__(self, program: Program, details: Mapping[str, Ingested]) -> None:
-        self.program, self.plan, self.details = program, program.plan, details
+    def __init__(self, program: Program, screenings: Screenings) -> None:
+        self.program, self.plan, self._screenings = program, program.plan, screenings
+        self.details, self.unclaimed = screenings.details, dict[str, str]()
         self.waiting = waiting(self.plan, lambda name, _: name in program.samples)
         self.forms = [form for form in self.plan.order if form not in self.waiting]
-        self._results = {form: ComputedResults(program, form, details) for form in self.forms}
+        self._results = {form: ComputedResults(program, form, self.details) for form in self.forms}
         # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
         for form in [form for form in self.forms if not program.estimate(form).curve.straight or self.plan.scale]:
             self.conversion(form)
+
+    @property
+    def held(self) -> dict[str, list[str]]:
+        """Each administration that a run would hold, and why. `[arrivals]` pools none of them."""
+        return self._screenings.held
 
     def of(self, form: str) -> FormResults:
         """Everything about one form's conversion, as the types that the tables below are made from."""
@@ -59,8 +68,14 @@ class Results:
         return records_frame(Decision, self.of(form).decisions)
 
     def findings(self, form: str) -> pd.DataFrame:
-        """What the checks found. In a run, a finding at level "hold" blocks publishing."""
-        return records_frame(Finding, self.of(form).checks.findings)
+        """What the checks found of the form and of each of its administrations, the gravest first.
+
+        In a run, a finding at level "hold" blocks the form's publishing, or the administration's scoring.
+        """
+        own, form = self.of(form).checks.findings, str(form)
+        screened = (self._screenings.findings.get(name, ()) for name in self.plan.administrations_of[form])
+        found = [*own, *held_pool_findings(self.plan, form, list(self.held)), *chain.from_iterable(screened)]
+        return records_frame(Finding, gravest_first(dict.fromkeys(found)))
 
     def distribution(self, administration: str) -> pd.DataFrame:
         """The rules for an administration's totals that a run checks with Great Expectations, and which are met."""

@@ -14,7 +14,7 @@ def program_for(paths: ProgramPaths, form: str) -> Program:
     project = paths.open_project()
     project.plan.require_form(form)
     state = current_state(project)
-    require_arrived(project.plan, form, state.waiting)
+    require_arrived(state.plan, form, state.waiting)
     if not state.steps:
         if form in state.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
@@ -22,8 +22,9 @@ def program_for(paths: ProgramPaths, form: str) -> Program:
     from equichain.program.loading import load_samples, load_tables
 
     note("The store is not up to date, so this comes from the plan and its files as they are now.")
-    samples, _ = load_samples(project.plan, project.folder)
-    return Program(project.plan, samples, load_tables(project.plan, project.folder))
+    loaded = load_samples(project.plan, project.folder)
+    plan = state.plan if project.plan.arrived.examinees and not state.held_administrations.unchecked else loaded.plan
+    return Program(plan, loaded.samples, load_tables(plan, project.folder))
 
 
 def show(title: str, columns: Columns, output_format: str) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from equichain.arrivals.plan_loading import load_plan
 from equichain.errors import EquichainError, PlanError
 from equichain.pipeline.project import open_store
-from equichain.readers.plan_file import load_plan
 from equichain.readers.source_files import named_files
 
 TABLE_SUFFIXES = ("csv", "tsv", "json", "xlsx")

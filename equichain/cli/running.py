@@ -14,8 +14,9 @@ import click
 from equichain.cli.output import note
 from equichain.cli.report_refresh import refresh_report
 from equichain.cli.summary import print_attention, print_summary
-from equichain.errors import HeldError
+from equichain.errors import DataError, HeldError, PlanError
 from equichain.flows.order import current_state
+from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.project import open_project
 from equichain.publishing.program_state import ProgramState
 
@@ -29,8 +30,19 @@ def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
     else:
         state = _run_flow(state, plan_path, store_url)
         print_summary(state)
+    _print_refusals(state)
     refresh_report(state.project, just_run=True)
-    return HeldError.exit_status if state.holds else 0
+    return HeldError.exit_status if state.holds or state.held_administrations.reasons else 0
+
+
+def _print_refusals(state: ProgramState) -> None:
+    """A refused file's faults are not stored, so they are found again."""
+    for name in state.held_administrations.refused:
+        step = IngestStep(state.store, name, state.project)
+        try:
+            step.validate(step.read())
+        except (DataError, PlanError) as error:
+            note(f"\nRefused: {name}. {error}")
 
 
 def _run_flow(state: ProgramState, plan_path: Path, store_url: str | None) -> ProgramState:

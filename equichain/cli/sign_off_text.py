@@ -52,6 +52,7 @@ def entry_summary(entry: Entry) -> str:
     match entry.action:
         case "run":
             parts = [f"{word} {listed(details[word], 6)}" for word in ("drafted", "held", "waiting") if details[word]]
+            parts += [f"held {listed(names, 6)}"] if (names := details.get("held administrations")) else []
             return "; ".join(parts) or "no conversion changed"
         case "publish":
             versions = listed([f"{form} version {number}" for form, number in details["versions"].items()])
@@ -61,6 +62,8 @@ def entry_summary(entry: Entry) -> str:
         case "keep":
             changes = dict.fromkeys(change for changes in details["changes"].values() for change in changes)
             return f"{listed(list(details['changes']))}, setting this aside: {' '.join(changes)}"
+        case "override":
+            return f"the hold on {details['administration']}: {' '.join(details['overridden'])}"
         case "withdraw":
             return f"the decision to keep {listed(details['forms'])}"
         case "score":

@@ -11,7 +11,7 @@ from equichain.cli.output import as_columns, paragraph, print_json, print_table,
 from equichain.cli.summary import print_attention, print_warnings
 from equichain.pipeline.steps import UPSTREAM
 from equichain.publishing.program_state import ProgramState
-from equichain.report.words import counted, listed, methods
+from equichain.report.words import counted, listed, methods, without_link
 from equichain.storage.stored_steps import STAGES
 
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
@@ -28,6 +28,8 @@ def print_status(state: ProgramState, output_format: str) -> None:
                 "forms": rows,
                 "steps": [asdict(step) for step in state.steps],
                 "days_overdue": {name: days for name, days in state.overdue(datetime.date.today()).items() if days > 0},
+                "held_administrations": state.held_administrations.reasons,
+                "unclaimed_files": state.unclaimed,
                 "files_missing": state.files_missing,
                 "files_set_aside": state.files_set_aside,
             }
@@ -49,7 +51,7 @@ def print_status(state: ProgramState, output_format: str) -> None:
 def _row(state: ProgramState, form: str) -> dict[str, Any]:
     plan, signed = state.plan, state.history.publications.get(form)
     if form in plan.forms:
-        links = methods(state.plan_in_use.links_of[form], " + ") or ("base" if form == plan.base else "given table")
+        links = methods(state.plan_in_use.links_of[form], " + ") or without_link(plan, form)
     else:
         links = "no longer in the plan"
     return {

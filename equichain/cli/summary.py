@@ -75,8 +75,19 @@ def print_attention(state: ProgramState) -> None:
     if state.files_set_aside:
         kept = listed(state.files_set_aside)
         lines.append(f"Kept: the stored data of {kept} are in use, and the changed files are set aside.")
+    unclaimed = list(state.unclaimed.items())
+    lines += [f"Unclaimed: {file}: {reason}" for file, reason in unclaimed[:FORMS_SHOWN]]
+    if more := unclaimed[FORMS_SHOWN:]:
+        lines.append(f"`equichain status --format json` names {counted(len(more), 'more unclaimed file')}.")
     lines += [f"Removed: {' '.join(state.history.removal(form))}" for form in state.removed]
     lines += [f"Held: {form}. {' '.join(reasons)}" for form, reasons in state.holds.items()]
+    held = state.held_administrations
+    lines += [f"Held: administration {name}. {' '.join(reasons)}" for name, reasons in held.reasons.items()]
+    if held.reasons.keys() - {*held.refused}:
+        lines.append(
+            "A held administration gets no scores and is not pooled, and published tables stay in force. Correct its "
+            "file or the key, or use `equichain override ADMINISTRATION` with --by and --reason."
+        )
     if state.changed:
         lines.append(
             "Published tables stay in force. `equichain diff` shows what would move. Then use `equichain publish FORM "
@@ -89,7 +100,8 @@ def print_attention(state: ProgramState) -> None:
 
 
 def awaited(state: ProgramState, name: str) -> str:
-    administration = state.plan.administrations[name]
+    if not (administration := state.plan.administrations.get(name)):
+        return name
     days = (datetime.date.today() - administration.date).days
     when = f"{counted(days, 'day')} overdue" if days > 0 else f"due {administration.date}"
     likely = _likely_file(state.project, administration.file) if administration.file and days >= 0 else None

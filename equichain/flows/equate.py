@@ -14,7 +14,8 @@ from equichain.pipeline.project import Project, open_project
 from equichain.publishing.attention import Attention, clean_drafts
 from equichain.publishing.file_settling import still_arriving
 from equichain.publishing.program_state import ProgramState
-from equichain.readers.plan_file import load_plan
+from equichain.readers.plan_file import read_toml
+from equichain.schemas.plan import Plan
 from equichain.storage.backend import StorageFault
 from equichain.tasks import after_steps, events
 from equichain.tasks.artifacts import show_run
@@ -25,7 +26,7 @@ from equichain.tasks.stages import prefect_tasks, show_reuse
 def _program(plan: str) -> str:
     """The program's name or, if its plan cannot be read, its folder's."""
     try:
-        return load_plan(Path(plan)).name
+        return str(read_toml(Path(plan)).get("name", Plan.model_fields["name"].default))[:200]
     except PlanError:
         return Path(plan).absolute().parent.name
 
@@ -69,7 +70,7 @@ def publish_clean(project: Project, plan_path: Path) -> list[str]:
         state = current_state(project)
         if not state.recorded or not (clean := clean_drafts(state)) or still_arriving(state, plan_path):
             break
-        if load_plan(plan_path).model_dump() != project.plan.model_dump():
+        if open_project(plan_path, project.store.location).plan.model_dump() != project.plan.model_dump():
             break
         published += call(after_steps.publish, f"{project.plan.name}: publish {clean[-1]}", state, clean[-1])
     return published

@@ -4,7 +4,8 @@
 docs/walk-through.md follows the pass with a diagram. Importing this loads nothing of Prefect.
 """
 
-from equichain.errors import DataError
+from equichain.errors import DataError, PlanError
+from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep, sample_digests
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.link_steps import LinkStep, MomentsStep
@@ -18,6 +19,7 @@ from equichain.pipeline.tables import TablesStep, check_tables, table_files
 from equichain.program.needs import own_links
 from equichain.publishing.deleted_files import checked_collateral, stand_in
 from equichain.publishing.drafts import Conversions
+from equichain.publishing.held_administrations import HeldAdministrations
 from equichain.publishing.ownership import require_own_store
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.publication_status import PublicationStatus
@@ -53,11 +55,19 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
     tables = steps.reuse_or(tasks.tables, TablesStep(store, "of the plan", project)) if table_files(project) else None
     check_tables(project, tables)
     tables = checked_collateral(publications, tables, dry_run)
-    data, files_missing = _ingest_and_validate(project, publications, steps, tasks)
+    data, files_missing, refused = _ingest_and_validate(project, publications, steps, tasks)
     scoring = _scoring(project, publications, data, steps, tasks)
 
+    # Check every administration. Links that arrived by themselves then pool those that are not held.
+    held = HeldAdministrations(project.plan, publications, refused)
+    for name in (name for name in project.plan.timeline if name in data):
+        earlier = {other: data[other] for other in held.earlier(name)}
+        screening = steps.reuse_or(tasks.screening, ScreeningStep(store, name, project.plan, data[name], earlier))
+        held.note(name, data[name], screening)
+    pooled = held.pooled(project.plan, data)
+
     # A published form whose data and settings are unchanged is used as it was signed. Every other form is drafted.
-    status = PublicationStatus(publications, ResolvedInputs(project.plan, data, tables, scoring))
+    status = PublicationStatus(publications, ResolvedInputs(pooled, data, tables, scoring))
     resolved, conversions = status.in_use, Conversions(status)
     plan, stored, samples = resolved.plan, conversions.stored, sample_digests(resolved)
 
@@ -72,7 +82,8 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
             shrink = ShrinkStep(store, label, resolved, stored, samples[form])
             stored.shrunk[label] = steps.reuse_or(tasks.empirical_bayes, shrink)
         stored.chains[form] = steps.reuse_or(tasks.chain, ChainStep(store, form, resolved, stored, samples[form]))
-        checks = steps.reuse_or(tasks.checks, ChecksStep(store, form, resolved, stored, status.lacking_columns))
+        unsound = status.lacking_columns, list(held.reasons)
+        checks = steps.reuse_or(tasks.checks, ChecksStep(store, form, resolved, stored, *unsound))
         errors = steps.reuse_or(tasks.errors, ErrorsStep(store, form, resolved, stored))
         conversions.add_draft(form, checks, errors)
 
@@ -80,30 +91,41 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
     for form, errors in conversions.errors.items():
         if any((step := CutsStep(store, form, resolved, errors, status.scale_for_cuts(form))).cuts.values()):
             steps.reuse_or(tasks.cuts, step)
-    return ProgramState(project, steps, status, conversions, files_missing)
+    return ProgramState(project, steps, status, conversions, files_missing, held)
 
 
 def _ingest_and_validate(
     project: Project, publications: Publications, steps: StepCache, tasks: Tasks
-) -> tuple[dict[str, StoredAdministration], list[str]]:
-    """Each administration that has arrived, and those whose stored data stand in for files that have gone.
+) -> tuple[dict[str, StoredAdministration], list[str], list[str]]:
+    """Each administration's data, those whose stored data stand in for files that have gone, and those refused.
 
-    The faults of all files are reported together.
+    A bad file stops the run, with the faults of all files, unless it arrived by itself and nothing rests on it.
     """
-    data, files_missing, faults = {}, [], []
+    data, files_missing, refused, faults = {}, [], [], []
     for name, administration in project.plan.administrations.items():
+        step = IngestStep(project.store, name, project)
+        refusal = RefusalStep(project.store, name, step)
+        dispensable = name in project.plan.arrived.administrations and not publications.forms_using[name]
         try:
             if stored := stand_in(project, publications, name):
                 data[name] = stored
                 files_missing.append(name)
+            elif dispensable and steps.find(refusal):
+                steps.reuse_or(tasks.refusal, refusal)
+                refused.append(name)
             elif administration.file and (project.folder / administration.file).exists():
-                step = IngestStep(project.store, name, project)
                 data[name] = steps.reuse_or(lambda step: tasks.validate(step, tasks.ingest(step)), step)
-        except DataError as error:
-            faults.append(str(error))
+        except (DataError, PlanError) as error:
+            if dispensable:
+                steps.reuse_or(tasks.refusal, refusal)
+                refused.append(name)
+            elif isinstance(error, PlanError):
+                raise
+            else:
+                faults.append(str(error))
     if faults:
         raise DataError("\n".join(dict.fromkeys(faults)))
-    return data, files_missing
+    return data, files_missing, refused
 
 
 def _scoring(
@@ -112,7 +134,9 @@ def _scoring(
     """The key of each form that has items and is not still to be given. A published key stands in for a lost file."""
     plan, scoring = project.plan, {}
     for form, given in plan.forms.items():
-        still_to_come = plan.links_of[form] and data.keys().isdisjoint(plan.administrations_of[form])
+        still_to_come = (plan.links_of[form] or given.waits_for) and data.keys().isdisjoint(
+            plan.administrations_of[form]
+        )
         if given.items is not None and not still_to_come and (items := form_items(plan, form, plan.data)):
             step = ScoringStep(project.store, form, project.folder, items)
             if all(step.sources.values()):

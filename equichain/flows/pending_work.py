@@ -69,6 +69,6 @@ def programs_to_run(
         elif pending.needs_run or not pending.attention:
             changed.append(program)
         else:
-            status = HeldError.exit_status if pending.attention.holds else 0
+            status = HeldError.exit_status if pending.attention.held else 0
             outcomes.append(ProgramOutcome(program.label, pending.attention.name, pending.attention.message, status))
     return changed, outcomes

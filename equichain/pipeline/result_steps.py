@@ -10,7 +10,7 @@ from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
 from equichain.pipeline.stored_program import StoredProgram
 from equichain.pipeline.views import view
 from equichain.program.checks.findings import Finding
-from equichain.program.checks.scope import checked_administrations, checked_settings
+from equichain.program.checks.scope import checked_administrations, checked_settings, held_pool_findings
 from equichain.program.form_results import FormResults
 from equichain.schemas.reported_scale import ReportedScale
 from equichain.storage.codec import value_digest
@@ -39,6 +39,12 @@ class ChecksStep(_FormStep[StoredChecks]):
     stored_as = StoredChecks
     lacking_columns: Sequence[str]
     """Administrations whose stored data a person chose to keep, but which lack a column that a later link needs."""
+    held: Sequence[str]
+    """The held administrations."""
+
+    @cached_property
+    def held_findings(self) -> list[Finding]:
+        return list(held_pool_findings(self.resolved.plan, self.subject, self.held))
 
     @cached_property
     def data(self) -> dict[str, StoredAdministration]:
@@ -56,11 +62,12 @@ class ChecksStep(_FormStep[StoredChecks]):
             [name, plan.administrations[name].form, str(plan.administrations[name].date)] for name in self.data
         ]
         settings = [plan.checks.model_dump(mode="json"), self.resolved.scale(), checked_settings(plan, form)]
+        held = [finding.subject for finding in self.held_findings]
         learning = any(link.shrink for link in plan.links_of[form]) and any(each.plan for each in plan.collateral)
         absent = self.resolved.tables.absent if learning and self.resolved.tables else {}
         return {
             DATA: [absent, *(data.digest for data in self.data.values())],
-            OPTION: [settings, list(map(written, plan.links_of[form])), occasions, self.read_though_kept],
+            OPTION: [settings, list(map(written, plan.links_of[form])), occasions, self.read_though_kept, held],
             UPSTREAM: self.stored.chains[form].trace,
         }
 
@@ -69,7 +76,7 @@ class ChecksStep(_FormStep[StoredChecks]):
 
     def run(self) -> StoredChecks:
         checks = self.computed().checks
-        findings = (*map(_kept_data_finding, self.read_though_kept), *checks.findings)
+        findings = (*map(_kept_data_finding, self.read_though_kept), *self.held_findings, *checks.findings)
         outputs = self.results(checks=replace(checks, findings=findings), findings=findings)
         return self.save(outputs, holds=[finding.message for finding in findings if finding.level == "hold"])
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.link_steps import LinkStep, MomentsStep
@@ -22,6 +23,8 @@ class Tasks:
     scoring: Callable[[ScoringStep], stored.StoredScoring] = ScoringStep.run
     ingest: Callable[[IngestStep], "Ingested"] = IngestStep.read
     validate: Callable[[IngestStep, "Ingested"], stored.StoredAdministration] = IngestStep.validate
+    refusal: Callable[[RefusalStep], stored.StoredRefusal] = RefusalStep.run
+    screening: Callable[[ScreeningStep], stored.StoredScreening] = ScreeningStep.run
     moments: Callable[[MomentsStep], stored.StoredMoments] = MomentsStep.run
     link: Callable[[LinkStep], stored.StoredLink] = LinkStep.run
     empirical_bayes: Callable[[ShrinkStep], stored.StoredShrinkage] = ShrinkStep.run

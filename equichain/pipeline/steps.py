@@ -99,8 +99,7 @@ class StepCache:
 
     def reuse_or(self, task: Callable[[Any], S], step: Step[S]) -> S:
         """The step's stored result if it can be reused, or else what the task returns for it."""
-        last, key = self.last_run.get(step.stage, {}).get(step.subject), step.key
-        ref = None if key is PENDING else self._whole(last, key) or self._whole(self._indexed(key), key)
+        last, ref = self._last(step), self.find(step)
         if ref:
             self.reused[step.stage].append(step.subject)
         else:
@@ -109,6 +108,15 @@ class StepCache:
         if not result.pending:
             self.refs[step.stage][step.subject] = result.ref
         return result
+
+    def find(self, step: Step[Any]) -> Ref | None:
+        """The step's record, if it has been done and can be reused."""
+        if (key := step.key) is PENDING:
+            return None
+        return self._whole(self._last(step), key) or self._whole(self._indexed(key), key)
+
+    def _last(self, step: Step[Any]) -> Ref | None:
+        return self.last_run.get(step.stage, {}).get(step.subject)
 
     def _indexed(self, key: str) -> Ref | None:
         with suppress(Damage):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from equichain.arrivals.plan_loading import load_plan
 from equichain.errors import DataError, PlanError
 from equichain.pipeline.digests import file_digests, refuse_if_changed
 from equichain.pipeline.project import Project
 from equichain.pipeline.steps import DATA, OPTION, Step
-from equichain.readers.plan_file import load_plan
 from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import check_scale
 from equichain.storage.codec import value_digest

@@ -1,43 +1,63 @@
 """Reading a program from the files that its plan names."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from equichain.arrivals.plan_loading import load_plan
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.shrinkage.priors import Prior
-from equichain.errors import PlanError, suggest
+from equichain.errors import DataError, PlanError, suggest
+from equichain.program.checks.findings import Finding
+from equichain.program.checks.screenings import Screenings
 from equichain.program.plan_tables import Tables
+from equichain.program.pooling import pooled_plan
 from equichain.program.program import Program
 from equichain.readers.administration import read_sample
-from equichain.readers.plan_file import load_plan
 from equichain.readers.small_tables import read_collateral, read_conversion, read_scale_points
 from equichain.readers.source_files import file_bytes, source_files, source_spec
 from equichain.schemas.cuts import check_scale
 from equichain.schemas.links import Collateral
 from equichain.schemas.plan import Plan
-from equichain.schemas.rules import Ingested
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def load_samples(
-    plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | None = None
-) -> tuple[dict[str, Sample], dict[str, Ingested]]:
-    """The equating sample, and all the examinees, of each administration that `data` gives or that has a file."""
+@dataclass(frozen=True, eq=False)
+class LoadedProgram:
+    """A program as its files give it, with no store. A file that `[arrivals]` found and that is refused is left out."""
+
+    plan: Plan
+    """With the pools of `[arrivals]` chosen."""
+    samples: dict[str, Sample]
+    screenings: Screenings
+    """Each administration's examinees, and what the checks find of them."""
+
+
+def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | None = None) -> LoadedProgram:
+    """Read each administration that `data` gives or that has a file."""
     data = data or {}
     for name in data:
         if name not in plan.administrations:
             raise PlanError(f"data: there is no administration '{name}'. {suggest(str(name), plan.administrations)}")
-    samples, details = {}, {}
+    samples, details, refused = {}, {}, {}
     for name, administration in plan.administrations.items():
         if name in data or (administration.file and (folder / administration.file).exists()):
             spec = source_spec(plan, name)
-            sources = source_files(spec, folder, {spec.file or "": b""} if name in data else {})
-            samples[name], details[name] = read_sample(spec, sources, data.get(name))
-    return samples, details
+            try:
+                sources = source_files(spec, folder, {spec.file or "": b""} if name in data else {})
+                samples[name], details[name] = read_sample(spec, sources, data.get(name))
+            except (DataError, PlanError) as error:
+                if name not in plan.arrived.administrations:
+                    raise
+                refused[name] = [Finding("refused", "hold", name, str(error), None, "a file that can be read")]
+    screenings = Screenings(plan, details, refused)
+    pooled = pooled_plan(
+        plan, lambda name, _: name in samples and name not in screenings.held, lambda name: samples[name].n
+    )
+    return LoadedProgram(pooled, samples, screenings)
 
 
 def load_tables(plan: Plan, folder: Path) -> Tables:
@@ -67,8 +87,8 @@ def _collateral(source: Collateral, folder: Path) -> tuple[list[Prior], dict[str
     if source.file:
         return read_collateral(source.file, file_bytes(folder, source.file)), {}
     path = folder / str(source.plan)
-    plan = load_plan(path)
-    samples, _ = load_samples(plan, path.parent)
+    loaded = load_samples(load_plan(path), path.parent)
+    plan, samples = loaded.plan, loaded.samples
     program = Program(plan, samples)
     links = {f"{plan.name}: {link.label}": link for link in plan.links if link.method != "identity"}
     absent = {name: plan.date(link).isoformat() for name, link in links.items() if {*link.administrations} - {*samples}}

@@ -19,7 +19,7 @@ def own_administrations(plan: Plan, form: str) -> list[str]:
 
 
 def waiting(plan: Plan, has_data: Callable[[str, Link], bool], published: Collection[str] = ()) -> dict[str, list[str]]:
-    """Each form that cannot be converted yet, and the administrations for which it waits.
+    """Each form that cannot be converted yet, and the administrations for which it waits, or else its `waits_for`.
 
     `has_data` says whether an administration has arrived with what a link needs. A `published` form needs nothing.
     """
@@ -28,6 +28,7 @@ def waiting(plan: Plan, has_data: Callable[[str, Link], bool], published: Collec
         inherited = [name for reference in plan.references[form] for name in missing.get(reference, ())]
         links = [link for link in own_links(plan, form) if plan.new_form(link) not in published]
         own = [name for link in links for name in link.administrations if not has_data(name, link)]
+        own += filter(None, [plan.forms[form].waits_for])
         if inherited or own:
             missing[form] = list(dict.fromkeys(inherited + own))
     return missing
@@ -36,5 +37,9 @@ def waiting(plan: Plan, has_data: Callable[[str, Link], bool], published: Collec
 def require_arrived(plan: Plan, form: str, waits: Mapping[str, list[str]]) -> None:
     """Refuse a request about a form that is waiting."""
     if form in waits:
-        missing = ", ".join(f"{name} ({plan.administrations[name].file or 'no file'})" for name in waits[form])
-        raise PlanError(f"Form {form} is waiting for {missing}. Add the data, and try again.")
+        missing = ", ".join(
+            f"{name} ({each.file or 'no file'})" if (each := plan.administrations.get(name)) else name
+            for name in waits[form]
+        )
+        advice = " Add the data, and try again." * (waits[form][-1] in plan.administrations)
+        raise PlanError(f"Form {form} is waiting for {missing}.{advice}")

@@ -15,6 +15,9 @@ class Attention:
     holds: dict[str, list[str]]
     overdue: dict[str, str]
     """Each administration whose file is past the plan's `overdue_days`, and a sentence about it."""
+    held_administrations: dict[str, list[str]]
+    unplaced: int
+    """How many files `[arrivals]` could not place. Their names could be anyone's, so they stay off the server."""
 
     @classmethod
     def of(cls, state: ProgramState) -> "Attention":
@@ -24,18 +27,33 @@ class Attention:
             for name, days in state.overdue(datetime.date.today()).items()
             if days > plan.operations.overdue_days and (each := plan.administrations[name])
         }
-        return cls({form: state.of(form) for form in plan.order}, state.holds, overdue)
+        unplaced = len(state.unclaimed.keys() & plan.arrived.unplaced.keys()) if plan.arrived.unplaced else 0
+        return cls(
+            {form: state.of(form) for form in plan.order},
+            state.holds,
+            overdue,
+            state.held_administrations.reasons,
+            unplaced,
+        )
 
     @property
     def all_clear(self) -> bool:
         """Whether it needs nobody's attention."""
-        return not self.holds and not self.overdue
+        return not (self.held or self.overdue)
+
+    @property
+    def held(self) -> list[str]:
+        """A sentence or more for each thing that waits for a person's decision."""
+        held = [f"Form {form} is held. {' '.join(reasons)}" for form, reasons in self.holds.items()]
+        held += [f"{name} is held. {' '.join(reasons)}" for name, reasons in self.held_administrations.items()]
+        unplaced = f"{self.unplaced} of the files that arrived could not be placed. `equichain status` says why."
+        return held + [unplaced] * bool(self.unplaced)
 
     @property
     def name(self) -> str:
         """The name of the flow run's final state in Prefect."""
         waiting = "waiting" in self.states.values()
-        return "Held" if self.holds else "Overdue" if self.overdue else "Waiting" if waiting else "Completed"
+        return "Held" if self.held else "Overdue" if self.overdue else "Waiting" if waiting else "Completed"
 
     @property
     def message(self) -> str:
@@ -45,6 +63,8 @@ class Attention:
                 earlier = f" and {len(forms) - 5} earlier" if len(forms) > 5 else ""
                 verb = "is" if len(forms) == 1 else "are"
                 parts.append(f"{', '.join(forms[-5:])}{earlier} {verb} {'in ' * (kind == 'draft')}{kind}.")
+        parts += [f"{name} is held." for name in list(self.held_administrations)[-5:]]
+        parts += self.held[-1:] if self.unplaced else []
         return " ".join([*parts, *list(self.overdue.values())[:3]])
 
 

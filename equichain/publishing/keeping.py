@@ -1,6 +1,7 @@
 """Keeping what was published, and the stored data behind it, when the plan or files now say otherwise."""
 
 import shlex
+from dataclasses import replace
 
 from equichain.errors import HeldError, PlanError
 from equichain.pipeline.project import Project
@@ -12,7 +13,7 @@ from equichain.publishing.signing import signature
 from equichain.schemas.plan import Plan
 from equichain.storage import log
 from equichain.storage.history import History
-from equichain.storage.records import Basis, Register
+from equichain.storage.records import Basis
 
 
 def keep(state: ProgramState, form: str | None, by: str, reason: str) -> dict[str, list[str]]:
@@ -91,7 +92,5 @@ def _set_aside(plan: Plan, changed: dict[str, BasisChange], forms: list[str]) ->
 def _record(
     history: History, action: str, details: dict[str, object], by: str, reason: str, kept: dict[str, Basis]
 ) -> None:
-    if not log.decide(
-        history.store, history.entry, Register(history.register.versions, kept), action, details, by, reason
-    ):
+    if not log.decide(history.store, history.entry, replace(history.register, kept=kept), action, details, by, reason):
         raise HeldError("Someone else recorded a decision first, so this one was not. See `equichain status`.")

@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from equichain.arrivals.unclaimed import unclaimed_files
 from equichain.pipeline import digests
 from equichain.pipeline.project import Project
 from equichain.pipeline.steps import Redo, StepCache
 from equichain.program.checks.findings import Finding
 from equichain.publishing.drafts import Conversions, refs_of
+from equichain.publishing.held_administrations import HeldAdministrations
 from equichain.publishing.publication_status import PublicationStatus
 from equichain.publishing.publications import agrees
 from equichain.storage import log
@@ -35,8 +37,10 @@ class ProgramState:
         status: PublicationStatus,
         conversions: Conversions,
         files_missing: list[str],
+        held_administrations: HeldAdministrations,
     ) -> None:
-        self.project, self.plan, self.store, self.status = project, project.plan, project.store, status
+        self.project, self.plan, self.store, self.status = project, status.now.plan, project.store, status
+        self.held_administrations = held_administrations
         self._publications, self._cache, self._files = status.publications, steps, status.now.data
         self.history, self._last_run = self._publications.history, self._publications.last_run
         self.still_valid, self.changed, self.unchecked = status.still_valid, status.changed, status.unchecked
@@ -60,6 +64,11 @@ class ProgramState:
         """Administrations whose stored data are in use, in place of a changed file."""
         files = refs_of(self._files)
         return [name for name, ref in refs_of(self.status.in_use.data).items() if ref != files[name]]
+
+    @cached_property
+    def unclaimed(self) -> dict[str, str]:
+        """Each file among the data that is no administration's, and why."""
+        return unclaimed_files(self.project.plan, self.project.folder)
 
     @property
     def files_to_read(self) -> list[Redo]:
@@ -106,8 +115,8 @@ class ProgramState:
 
     def overdue(self, today: datetime.date) -> dict[str, int]:
         """Each administration whose file has not arrived, and the days since its date (negative if it is to come)."""
-        administrations = self.plan.administrations.items()
-        return {name: (today - each.date).days for name, each in administrations if name not in self._files}
+        administrations, arrived = self.plan.administrations.items(), {*self._files, *self.held_administrations.refused}
+        return {name: (today - each.date).days for name, each in administrations if name not in arrived}
 
     @cached_property
     def setup(self) -> list[Record]:
@@ -142,6 +151,7 @@ class ProgramState:
             agreed=(self._last_run.agreed if self._last_run else {})
             | {name: ref for name, ref in files.items() if agrees(self._files[name], readers[name])},
             steps={stage: steps for stage, steps in self._cache.refs.items() if steps},
+            held=self.held_administrations.reasons,
         )
 
     @cached_property
@@ -165,6 +175,7 @@ class ProgramState:
         details = {
             "drafted": [form for form in self.drafts if form in converted],
             "held": list(self.holds),
+            "held administrations": list(self.held_administrations.reasons),
             "waiting": list(self.waiting),
             "steps done": len(self.steps),
             "steps reused": sum(map(len, self.reused.values())),

@@ -1,6 +1,7 @@
 """Applying a published conversion to examinees. Their ids and scores go to the caller, and nowhere else."""
 
 import datetime
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from equichain.equating.scales import Array
 from equichain.errors import DataError, HeldError, PlanError
 from equichain.pipeline.digests import file_digests
 from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
+from equichain.program.checks.administration_checks import administration_findings
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.unfrozen_keys import item_list_changed, signed_data
@@ -75,6 +77,9 @@ def score(
     """
     project = state.project
     project.plan.require_form(form)
+    digest = sha256(content := file_bytes(Path(), str(file)))
+    administration = administration_of(project, state.history, form, file, digest, administration)
+    form = _edition(project.plan, form, administration, date)
     version = state.history.published(form, number)
     if number is None:
         _require_not_held(state, version)
@@ -85,8 +90,6 @@ def score(
         )
     if not np.array_equal(version.conversion.columns["raw"], project.plan.forms[form].scale.points):
         raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")
-    digest = sha256(content := file_bytes(Path(), str(file)))
-    administration = administration_of(project, state.history, form, file, digest, administration)
     scale = state.status.published_scale(form) if version.state == "published" else version.inputs.plan.scale
     cuts = _cuts(
         scale, version, date or (project.plan.administrations[administration].date if administration else None)
@@ -97,6 +100,12 @@ def score(
     if signs and not override:
         advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
         raise DataError("\n  ".join([f"{file}: was not scored as form {form}.", *(s.message for s in signs), advice]))
+    if holds := _administration_holds(state, administration, examinees, digest):
+        raise HeldError(
+            f"{administration} is held, so it gets no scores. {' '.join(holds)} Correct its file or the key, and "
+            "use `equichain run`. If its "
+            f"data are sound all the same, use `equichain override {shlex.quote(str(administration))}`."
+        )
     distinct, distinct_row = _distinct_rows(examinees, version, cuts)
     scored, overridden = int(np.isfinite(examinees.totals).sum()), sorted({sign.check for sign in signs})
     return Scores(
@@ -111,6 +120,36 @@ def record_scoring(store: Store, scores: Scores, reason: str | None = None) -> N
     details |= {"overridden": scores.overridden} if scores.overridden else {}
     while not log.append(store, log.latest(store), "score", details, reason=reason):
         pass
+
+
+def _edition(plan: Plan, form: str, administration: str | None, date: datetime.date | None) -> str:
+    """The form as it was scored when these examinees sat it."""
+    if plan.edition(form, datetime.date.max) == form and not plan.forms[form].edition_of:
+        return form
+    if not (date := date or (plan.administrations[administration].date if administration else None)):
+        raise PlanError(
+            f"The scoring of form {form} depends on the date. Say when these examinees sat, with --administration "
+            "or --date."
+        )
+    return plan.edition(plan.printed(form), date)
+
+
+def _administration_holds(state: ProgramState, name: str | None, examinees: FileToScore, digest: str) -> list[str]:
+    """Why an administration is held, if this is its file. One that no run has checked as it is, is checked now."""
+    plan, held, data = state.plan, state.held_administrations, state.status.now.data
+    if not name or not (file := plan.administrations[name].file):
+        return []
+    if name not in held.unchecked or not (examinees.equated.summary["examinees"] and name in data):
+        return held.reasons.get(name, [])
+    if name in held.reasons or held.is_accepted(name, data[name]):
+        return held.reasons.get(name, [])
+    if file_digests(state.project.folder, [file])[file] != digest:
+        return []
+    last = state.history.inputs.data
+    earlier = {other: last[other] for other in held.compared_with[name] if other in last}
+    found = administration_findings(plan, name, examinees.equated, earlier)
+    signed = name in last and digest in last[name].sources.values() and held.is_accepted(name, last[name])
+    return [] if signed else [finding.message for finding in found if finding.level == "hold"]
 
 
 def _require_not_held(state: ProgramState, version: Version) -> None:

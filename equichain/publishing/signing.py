@@ -1,10 +1,12 @@
 """Signing a conversion off."""
 
+from dataclasses import replace
+
 from equichain.errors import HeldError, PlanError
 from equichain.publishing.program_state import ProgramState
 from equichain.storage import log
 from equichain.storage.history import History
-from equichain.storage.records import Publication, Register
+from equichain.storage.records import Publication
 
 
 def publish(
@@ -85,7 +87,7 @@ def _freeze(state: ProgramState, forms: list[str], by: str, reason: str | None) 
     ]
     versions = {each.form: [*before.versions.get(each.form, ()), store.put(each)] for each in publications}
     kept = {form: entries for form, entries in before.kept.items() if form not in forms}
-    register = Register(before.versions | versions, kept)
+    register = replace(before, versions=before.versions | versions, kept=kept)
     details = {
         "versions": {each.form: each.version for each in publications},
         "overridden": {each.form: each.overridden for each in publications if each.overridden},

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
-from equichain.errors import DataError, EquichainError, PlanError
+from equichain.errors import DataError, EquichainError, PlanError, suggest
 from equichain.pipeline.digests import file_digests
 from equichain.pipeline.project import Project
 from equichain.program.checks.findings import Finding
@@ -15,10 +16,13 @@ from equichain.readers.examinees import FileToScore
 from equichain.readers.formats import read_sheet
 from equichain.readers.item_lists import ItemSet, form_item_set
 from equichain.readers.source_files import file_bytes, form_items, merged_reading
+from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import item_file
 from equichain.storage.history import History
 from equichain.storage.stored_steps import StoredAdministration
 from equichain.storage.versions import Version
+
+T = TypeVar("T")
 
 
 def administration_of(
@@ -35,7 +39,9 @@ def administration_of(
     stored = {name: data.sources for name, data in history.inputs.data.items()}
     same = [name for name, path in files.items() if on_disk.get(path) == digest]
     same = same or [name for name, path in files.items() if stored.get(name, {}).get(path) == digest]
-    own = [name for name in same if plan.administrations[name].form == form]
+    if named and named not in plan.administrations:
+        raise PlanError(f"The plan has no administration '{named}'. {suggest(named, plan.administrations)}")
+    own = [name for name in same if plan.printed(plan.administrations[name].form) == plan.printed(form)]
     if same and not own:
         took = plan.administrations[same[0]].form
         raise PlanError(f"{file}: is the file of {same[0]}, or a copy of it, which took form {took}, not {form}.")
@@ -57,13 +63,19 @@ def signs_of_another_form(
         return []
     signs = [*_same_totals(project, history, form, examinees), *_foreign_anchors(project, form, examinees)]
     if examinees.item_scores and examinees.item_scores.answers:
-        keys = _keys(project)
+        keys = _others(plan, form, _keys(project))
         signs += other_key_findings(form, keys, examinees.item_scores, examinees.totals, plan.checks)
     if examinees.ingested.items and not signs:
-        known = _largest_with_items(history)
+        known = _others(plan, form, _largest_with_items(history))
         signs += other_difficulty_findings(form, examinees.ingested, known, plan.checks)
         signs = signs or list(key_findings(form, examinees.ingested, plan.checks))
     return signs
+
+
+def _others(plan: Plan, form: str, by_form: dict[str, T]) -> dict[str, T]:
+    """The form's own entry and those of other printed forms. Its other editions would look much like it."""
+    editions = {name for name in plan.forms if name != form and plan.printed(name) == plan.printed(form)}
+    return {name: each for name, each in by_form.items() if name not in editions}
 
 
 def _largest_with_items(history: History) -> dict[str, StoredAdministration]:
@@ -83,7 +95,7 @@ def _same_totals(project: Project, history: History, form: str, examinees: FileT
     plan = project.plan
     for name, data in history.inputs.data.items():
         took = plan.administrations[name].form if name in plan.administrations else form
-        if took != form and same_data(examinees.equated, data, plan.checks):
+        if plan.printed(took) != plan.printed(form) and same_data(examinees.equated, data, plan.checks):
             message = f"Its totals are those of {name}, count for count, and {name} took form {took}."
             yield Finding("same data", "hold", form, message, None, "no two alike")
 

@@ -109,6 +109,7 @@ def _spec(plan: Plan, form: str, name: str, content: bytes, administration: str 
     return SourceSpec(
         administration=administration or form,
         form=form,
+        printed=plan.printed(form),
         file=name,
         reading=reading,
         scores=(Score(column="total", source="total", scale=plan.forms[form].scale),),
@@ -144,8 +145,8 @@ def _without_a_score(
     if "form" in records.sheet.cells:
         another = _another_form(plan, spec, records, rules)
         problem = (
-            f"does not name form {spec.form}. Score each form's examinees apart, or say what this form is called "
-            f'there: exclude = [{{ reason = "other forms", column = "form", other_than = "{spec.form}" }}].'
+            f"does not name form {spec.printed}. Score each form's examinees apart, or say what this form is called "
+            f'there: exclude = [{{ reason = "other forms", column = "form", other_than = "{spec.printed}" }}].'
         )
         set_apart = excluded_by("form")
         wrong = another & ~set_apart & ~unscored
@@ -179,7 +180,7 @@ def _another_form(plan: Plan, spec: SourceSpec, records: Records, rules: tuple[E
     """The rows whose form column does not name this form, by its name or by a code that an exclusion keeps."""
     cells, headers = records.sheet.cells["form"], ("form", fold(records.sheet.wanted["form"]))
     codes = [code for rule in rules if fold(rule.column or "") in headers for code in rule.other_than]
-    own = naming(cells, [spec.form]) | (naming(cells, codes) & ~naming(cells, plan.forms))
+    own = naming(cells, [spec.printed]) | (naming(cells, codes) & ~naming(cells, plan.forms))
     return np.asarray(~own & ~is_empty(cells).all())
 
 

@@ -62,9 +62,9 @@ def names_another_form(spec: SourceSpec, sheet: Sheet) -> Array:
     """The rows whose `form` column names another of the plan's forms or, if the plan maps it, anything but this one."""
     if "form" not in sheet.cells:
         return np.zeros(len(sheet.rows), bool)
-    taken = {spec.form, *(score.source for score in spec.scores)}  # a single group took two forms
+    taken = {spec.printed, *(score.source for score in spec.scores)}  # a single group took two forms
     wrong = spec.reading.maps("form") or naming(sheet.cells["form"], set(spec.plan_forms) - taken)
-    return ~naming(sheet.cells["form"], [spec.form]) & wrong
+    return ~naming(sheet.cells["form"], [spec.printed]) & wrong
 
 
 def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
@@ -74,6 +74,6 @@ def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:
         sheet.require(["form"])
     if "form" not in sheet.cells:
         return 0
-    problem = f"is not '{spec.form}', this administration's form. Check the file, or exclude those rows."
+    problem = f"is not '{spec.printed}', this administration's form. Check the file, or exclude those rows."
     records.note_fault(names_another_form(spec, sheet), sheet.wanted["form"], problem)
-    return int((~naming(sheet.cells["form"], [spec.form]) & kept).sum())
+    return int((~naming(sheet.cells["form"], [spec.printed]) & kept).sum())

@@ -102,7 +102,17 @@ def item_scoring(spec: SourceSpec, given: FormItems, sources: FileContents) -> I
 
 def form_item_set(given: FormItems, sources: FileContents) -> ItemSet:
     """A form's items, with the plan's corrections."""
-    items = listed(given.items, sources)
+    return corrected(listed(given.items, sources), given)
+
+
+def said_unscored(item: Item) -> bool:
+    """Whether the item list marks it as a pretest item, or as one that does not count."""
+    return any(cell in _LEAVES_OUT.get(header, ()) for header, cell in item.notes.items())
+
+
+def corrected(items: ItemSet, given: FormItems) -> ItemSet:
+    """The listed items, with the plan's `item_max`, `unscored` and `rekey`."""
+    items = dict(items)
     for key in ("item_max", "unscored", "rekey"):
         _check_known(f"forms.{given.form}.{key}", getattr(given, key), [item.name for item in items.values()])
     for key in ("item_max", "rekey"):

@@ -3,13 +3,24 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
 from equichain.readers.answer_keys import ItemAnswers, Marking, answer_label
-from equichain.readers.cells import MISSING, Cells, distinct, first_occurrence, id_texts, label, numbers
+from equichain.readers.cells import (
+    MISSING,
+    Cells,
+    among,
+    distinct,
+    first_occurrence,
+    id_texts,
+    is_number,
+    label,
+    numbers,
+)
 from equichain.readers.examinee_records import RecordFault, Records, missing_codes
 from equichain.readers.item_lists import Item, ItemScoring
 from equichain.readers.response_strings import string_answers
@@ -47,6 +58,8 @@ def read_item_scores(
     spec: SourceSpec, sheet: Sheet, layout: str, scoring: ItemScoring, pretest: Mapping[str, Cells]
 ) -> ItemScores:
     """`pretest` has the file's columns of pretest items. Those count toward no score, so they never refuse a file."""
+    if layout == "items" and spec.reading.layout is None and _holds_answers(sheet, scoring):
+        layout = "responses"
     if layout != "responses" and spec.items and spec.items.rekey:
         raise PlanError(
             f"forms.{spec.form}.rekey: {spec.source} holds scores, not answers, so it cannot be rekeyed. "
@@ -104,6 +117,16 @@ def add_scores(spec: SourceSpec, item_scores: ItemScores) -> None:
 
 def _missing(reading: Reading, item: Item) -> tuple[str, ...]:
     return missing_codes(reading, "items") + missing_codes(reading, item.name)
+
+
+def _holds_answers(sheet: Sheet, scoring: ItemScoring) -> bool:
+    """Whether one of the first items' columns has that item's key, where no item score could be written so."""
+    keyed = ((sheet.cells.get(item_column(key)), item.key) for key, item in islice(scoring.used.items(), 5))
+    return any(
+        cells is not None and not is_number(key) and label(key) not in ("true", "false") and among(cells, [key]).any()
+        for cells, keys in keyed
+        for key in keys
+    )
 
 
 def _check_not_answers(sheet: Sheet, scoring: ItemScoring) -> None:

@@ -4,19 +4,20 @@ import datetime
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from equichain.errors import PlanError
-from equichain.schemas.plan import Plan
+from equichain.schemas.plan import Plan, PlanSettings
 
 MAX_PLAN_BYTES = 5_000_000
+P = TypeVar("P", bound=PlanSettings)
 
 
-def load_plan(path: Path) -> Plan:
-    """Read and check a plan file."""
+def read_toml(path: Path) -> dict[str, Any]:
+    """A plan file's keys, unchecked."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_PLAN_BYTES + 1)
@@ -27,7 +28,7 @@ def load_plan(path: Path) -> Plan:
     if len(content) > MAX_PLAN_BYTES:
         raise PlanError(f"{path}: is past the limit of {MAX_PLAN_BYTES // 10**6} MB for a plan.")
     try:
-        return parse_plan(tomllib.loads(content.decode("utf-8-sig")), str(path))
+        return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise PlanError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -36,9 +37,13 @@ def load_plan(path: Path) -> Plan:
 
 
 def parse_plan(given: Mapping[str, Any], source: str = "plan") -> Plan:
-    """Check a plan given as nested dictionaries."""
+    """Check a plan that lists everything, given as nested dictionaries."""
+    return parse(Plan, given, source)
+
+
+def parse(kind: type[P], given: Mapping[str, Any], source: str) -> P:
     try:
-        return Plan.model_validate(dict(given))
+        return kind.model_validate(dict(given))
     except ValidationError as error:
         problems = dict.fromkeys(_describe(problem, given) for problem in error.errors())
         raise PlanError("\n".join(f"{source}: {problem}" for problem in list(problems)[:20])) from None
@@ -47,7 +52,11 @@ def parse_plan(given: Mapping[str, Any], source: str = "plan") -> Plan:
 def _describe(problem: ErrorDetails, given: Any) -> str:
     key = _key(problem["loc"], given)
     # These messages can reach Prefect's server, so they quote nothing that could be or hold an answer key.
-    secret = isinstance(problem["input"], Mapping | list | tuple) or "rekey" in problem["loc"]
+    secret = (
+        isinstance(problem["input"], Mapping | list | tuple)
+        or "rekey" in problem["loc"]
+        or "item_max" in problem["loc"]
+    )
     found = "" if secret else f" Found {problem['input']!r:.60}."
     if problem["type"] == "missing":
         message = f"the key '{problem['loc'][-1]}' is missing. Add it."

@@ -57,6 +57,7 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
     return SourceSpec(
         administration=administration,
         form=given.form,
+        printed=plan.printed(given.form),
         file=given.file,
         reading=reading,
         scores=_scores(plan, given.form, links, itemized=items is not None),
@@ -147,7 +148,9 @@ def form_items(plan: Plan, name: str, reading: Reading | None = None) -> FormIte
         raise PlanError(f'forms.{name}: layout = "{layout}" needs the form\'s items. Add items = […].')
     if form.items is None or layout in ("totals", "frequencies"):
         return None
-    return FormItems(form=name, items=form.items, item_max=form.item_max, unscored=form.unscored, rekey=form.rekey)
+    return FormItems(
+        form=plan.printed(name), items=form.items, item_max=form.item_max, unscored=form.unscored, rekey=form.rekey
+    )
 
 
 def _sides(plan: Plan, link: Link) -> tuple[FormItems, ...]:

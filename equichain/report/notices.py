@@ -40,6 +40,8 @@ def notices(history: History, sections: Sequence[Section], trends: Sequence[Tren
 
 
 def _held(history: History) -> Iterator[Notice]:
+    for name, reasons in reversed(history.snapshot.held.items()):
+        yield Notice("held", f"{name} gets no scores until a person decides. {' '.join(reasons[:3])}")
     held = list(reversed(history.holds))
     if changed := [form for form in held if form in history.publications]:
         text = "Data or settings changed after signing. Supersede or keep these tables, which stay in force meanwhile:"
@@ -50,6 +52,10 @@ def _held(history: History) -> Iterator[Notice]:
 
 def _waiting(history: History) -> Iterator[Notice]:
     plan, waiting = history.inputs.plan, history.snapshot.waiting
-    if missing := list(dict.fromkeys(name for names in waiting.values() for name in names)):
+    awaited = dict.fromkeys(name for names in waiting.values() for name in names)
+    if missing := [name for name in awaited if name in plan.administrations]:
         dated = [f"{name} ({day(plan.administrations[name].date)})" for name in missing]
-        yield Notice("waiting", f"No data yet from {listed(dated, 2)}, for:", list(waiting))
+        forms = [form for form, names in waiting.items() if not set(names).isdisjoint(missing)]
+        yield Notice("waiting", f"No data yet from {listed(dated, 2)}, for:", forms)
+    for reason in (name for name in awaited if name not in plan.administrations):
+        yield Notice("waiting", f"Waiting for {reason}:", [form for form in waiting if reason in waiting[form]])

@@ -51,8 +51,8 @@ class ItemFile(Model):
 Items = str | ItemFile | tuple[Name, ...]
 
 
-class Form(RawScale):
-    """One version of the test."""
+class FormSettings(Model):
+    """What a plan says of a form, besides its range of scores."""
 
     conversion: str | None = None
     """A `raw,equated` file from an earlier system that puts this form on the base form, in place of links."""
@@ -68,6 +68,16 @@ class Form(RawScale):
     """The answers that earn an item's credit, in place of its key."""
     unconfirmed: tuple[FormGuess, ...] = ()
     """Guesses that hold the form until a person checks them and deletes them here. They change no number."""
+
+
+class Form(FormSettings, RawScale):
+    """One version of the test. The keys here are set when a written plan is completed."""
+
+    edition_of: Name | None = None
+    """The printed form, if this is that form as scored `since` a date."""
+    since: datetime.date | None = None
+    waits_for: str | None = None
+    """Why a form that arrived by itself has no link yet."""
 
     @model_validator(mode="after")
     def _items_given(self) -> Self:

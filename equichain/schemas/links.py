@@ -12,6 +12,7 @@ from equichain.schemas.guesses import LinkGuess
 from equichain.schemas.model import Model, Name, Number
 from equichain.schemas.reading import Exclusion
 
+METHOD: dict[str, Any] = {"enum": list(METHOD_NAMES)}
 Shrink = Literal["pointwise", "hierarchical", "synthetic", "bayes-synthetic"]
 
 
@@ -43,7 +44,7 @@ Smoothing = Annotated[
 class LinkOptions(Model):
     """How a link is estimated, whichever administrations it joins."""
 
-    method: str = Field(json_schema_extra={"enum": list(METHOD_NAMES)})
+    method: str = Field(json_schema_extra=METHOD)
     design: Literal["anchor", "random-groups", "single-group"] | None = None
     weight: Number | None = Field(default=None, ge=0, le=1)
     """The new group's share of the synthetic population. Its share of the examinees unless given."""
@@ -129,11 +130,15 @@ class Link(LinkOptions):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """Raise a `ValueError` for keys that do not go together."""
         self._check_design()
         self._check_method()
         self._check_options()
         self._check_shrink()
-        return self
 
     def _check_design(self) -> None:
         if self.design and (self.design == "anchor") != bool(self.anchor):

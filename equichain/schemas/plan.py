@@ -1,12 +1,14 @@
 """The plan: a program's forms, administrations and links, checked against each other."""
 
 import datetime
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, InstanceOf, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from equichain.errors import PlanError, suggest
 from equichain.schemas.forms import Administration, Anchor, Form
@@ -21,14 +23,25 @@ MAX_FORMS = 2_000
 RESERVED_COLUMNS = ("total", "id", "count")
 
 
-class Plan(Model):
-    """An Equichain plan, usually saved as `equating.toml`."""
+@dataclass(frozen=True)
+class Arrived:
+    """What `[arrivals]` made of the files. None of this is stored: the links that result are."""
+
+    patterns: tuple[str, ...] = ()
+    """Those of the data files and of the item lists."""
+    administrations: frozenset[str] = frozenset()
+    examinees: Mapping[str, int] = field(default_factory=dict)
+    """For each link whose administrations are still to be chosen, the examinees that its new group needs."""
+    unplaced: Mapping[str, str] = field(default_factory=dict)
+    """Each file that makes no administration, and why."""
+
+
+class PlanSettings(Model):
+    """The keys that a written plan and a completed one have alike."""
 
     name: Name = "Testing program"
     base: Name
     """The form on whose raw scale every form is put."""
-    forms: dict[Name, Form] = Field(max_length=MAX_FORMS)
-    anchors: dict[Name, Anchor] = Field(default_factory=dict)
     administrations: dict[Name, Administration] = Field(default_factory=dict, max_length=10 * MAX_FORMS)
     links: tuple[Link, ...] = Field(default=(), max_length=5 * MAX_FORMS)
     collateral: tuple[Collateral, ...] = ()
@@ -36,6 +49,23 @@ class Plan(Model):
     data: Reading = Field(default_factory=Reading)
     checks: Limits = Field(default_factory=Limits)
     operations: Operations = Field(default_factory=Operations)
+
+
+class Plan(PlanSettings):
+    """A plan that lists every form, anchor, administration and link, as it was written or as it was completed."""
+
+    forms: dict[Name, Form] = Field(max_length=MAX_FORMS)
+    anchors: dict[Name, Anchor] = Field(default_factory=dict)
+    arrived: SkipJsonSchema[InstanceOf[Arrived]] = Field(default=Arrived(), exclude=True)
+
+    def printed(self, form: str) -> str:
+        """The name on a form's booklet: its own, or that of the form of which it is an edition."""
+        return self.forms[form].edition_of or form
+
+    def edition(self, form: str, date: datetime.date) -> str:
+        """The edition of a printed form that is in force on a date."""
+        editions = {each.since: name for name, each in self.forms.items() if each.edition_of == form}
+        return next((editions[day] for day in sorted(filter(None, editions), reverse=True) if day <= date), form)
 
     def new_form(self, link: Link) -> str:
         return self.administrations[link.new[0]].form
@@ -49,7 +79,11 @@ class Plan(Model):
 
     def with_links(self, links: Iterable[Link]) -> "Plan":
         """The same plan with other links."""
-        return Plan.model_validate({name: getattr(self, name) for name in self.model_fields_set} | {"links": (*links,)})
+        return self.changed(links=(*links,))
+
+    def changed(self, **keys: object) -> "Plan":
+        """The same plan with other values for some keys, checked again."""
+        return Plan.model_validate({name: getattr(self, name) for name in self.model_fields_set} | keys)
 
     def require_form(self, form: str) -> None:
         """Refuse a request about a form that the plan does not have."""
@@ -211,7 +245,7 @@ class Plan(Model):
                     f"forms.{form}.average: an identity link has no variance, so it would take all the weight. "
                     'Use "equal", or shrink = "synthetic" on the other link.'
                 )
-            if form != self.base and not given and not links:
+            if form != self.base and not (given or links or self.forms[form].waits_for):
                 raise ValueError(
                     f"forms.{form}: has no route to the base form {self.base}. "
                     "Add a link whose new administration is of this form, or give its conversion."

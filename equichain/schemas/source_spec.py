@@ -50,6 +50,8 @@ class SourceSpec(SpecModel):
 
     administration: str
     form: str
+    printed: str
+    """The form's name as a file would give it. It differs from `form` for an edition."""
     file: str | None
     reading: Reading
     scores: tuple[Score, ...]

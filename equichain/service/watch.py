@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from equichain.arrivals.file_patterns import FilePattern
 from equichain.errors import EquichainError
 from equichain.flows.pending_work import PendingWork, pending_work
 from equichain.pipeline.program_folders import ProgramFolder
@@ -69,11 +70,18 @@ class Watch:
         self._seen = self._signature(plan), pending_work(self.program)
         return self._seen
 
+    def _arrivals(self) -> list[tuple[str, tuple[int, ...]]]:
+        """The files where `[arrivals]` looks, for data and for item lists."""
+        if not self._project:
+            return []
+        patterns, folder = map(FilePattern, self._project.plan.arrived.patterns), self._project.folder
+        return [(file, _status(folder / file)) for pattern in patterns for file in pattern.candidates(folder)]
+
     def _signature(self, plan: tuple[int, ...]) -> object:
         head = None
         with suppress(EquichainError):
             head = self._project and self._project.store.files.read(HEAD)
-        return datetime.date.today(), head, plan, [_status(path) for path in self._files]
+        return datetime.date.today(), head, plan, self._arrivals(), [_status(path) for path in self._files]
 
 
 def _status(path: Path) -> tuple[int, ...]:

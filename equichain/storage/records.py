@@ -96,6 +96,8 @@ class Snapshot(Record):
     """The last reading of it that agreed with all that is published."""
     steps: dict[str, dict[str, Ref]]
     """The run's steps, by stage and subject."""
+    held: dict[str, list[str]] = field(default_factory=dict)
+    """Each held administration, and why."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,8 @@ class Register(Record):
     kind = "register"
     versions: dict[str, list[Ref]] = field(default_factory=dict)
     kept: dict[str, Basis] = field(default_factory=dict)
+    accepted: dict[str, str] = field(default_factory=dict)
+    """For each administration whose hold was overridden, a digest of its totals then."""
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,24 @@ class StoredAdministration(StoredStep):
         return self.table("items")
 
 
+class StoredRefusal(StoredStep):
+    """A note that an arrived file, as it is, cannot be ingested."""
+
+    stage = "refusal"
+
+
+class StoredScreening(StoredStep):
+    """What the checks found of one administration."""
+
+    stage = "screening"
+    holds = Fact[list[str]]()
+    """The messages of the findings that hold it."""
+
+    @cached_property
+    def findings(self) -> "tuple[Finding, ...]":
+        return self.load("findings") or ()
+
+
 class StoredMoments(StoredStep):
     """An administration's moments, from which its linear links are computed."""
 

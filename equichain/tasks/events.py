@@ -19,9 +19,8 @@ def announce(program: str, attention: Attention, drafted: Sequence[str], publish
     for kind, forms in (("drafted", drafted), ("published", published)):
         if forms:
             emit(kind, program, f"{kind.capitalize()} {', '.join(forms)}.", subjects=forms)
-    if attention.holds:
-        text = " ".join(f"Form {form} is held. {' '.join(reasons)}" for form, reasons in attention.holds.items())
-        emit("held", program, text, subjects=list(attention.holds))
+    if attention.held:
+        emit("held", program, " ".join(attention.held), subjects=[*attention.holds, *attention.held_administrations])
     if attention.overdue:
         emit("overdue", program, " ".join(attention.overdue.values()), subjects=list(attention.overdue))
 

@@ -8,6 +8,7 @@ from typing import Any
 from prefect import State, Task, task
 from prefect.states import Completed
 
+from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.link_steps import LinkStep, MomentsStep
@@ -46,6 +47,18 @@ def ingest(step: IngestStep) -> Ingested:
 def validate(step: IngestStep, ingested: Ingested) -> stored.StoredAdministration:
     """Validate an administration with Great Expectations, and store it as Parquet."""
     return step.validate(ingested)
+
+
+@private_task
+def refusal(step: RefusalStep) -> stored.StoredRefusal:
+    """Note that an arrived file was refused, so that the other administrations go on."""
+    return step.run()
+
+
+@private_task
+def screening(step: ScreeningStep) -> stored.StoredScreening:
+    """Check an administration against its key and its form's history. A finding may hold it."""
+    return step.run()
 
 
 @private_task

@@ -51,13 +51,13 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
 
 
 def _try_out(plan_path: Path) -> None:
+    from equichain.arrivals.plan_loading import load_plan
     from equichain.program.loading import load_samples
     from equichain.program.program import Program
-    from equichain.readers.plan_file import load_plan
 
     try:
         plan = load_plan(plan_path)
-        program = Program(plan, load_samples(plan, plan_path.parent)[0])
+        program = Program(plan, load_samples(plan, plan_path.parent).samples)
         for form in plan.order:
             program.estimate(form)
     except EquichainError as error:

@@ -1,7 +1,8 @@
 """What a check found."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Level = Literal["note", "warning", "hold"]
 
@@ -19,3 +20,7 @@ class Finding:
     message: str
     value: float | None
     limit: str
+
+
+def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: -get_args(Level).index(finding.level)))

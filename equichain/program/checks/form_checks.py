@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
 from equichain.program.checks.details import AdministrationDetails
-from equichain.program.checks.findings import Finding
+from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
 from equichain.program.checks.reported_scores import scale_findings
 from equichain.program.checks.scope import checked_administrations, history, introduced_administrations
@@ -17,8 +17,6 @@ from equichain.program.fitting import link_groups
 from equichain.program.program import Program
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-
-_GRAVEST_FIRST = ("hold", "warning", "note")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ def form_checks(program: Program, form: str, details: Mapping[str, Administratio
     findings += scale_findings(program, form)
     alphas = {name: details[name].summary["reliability"] for link in own for name in link.administrations}
     return FormChecks(
-        tuple(sorted(findings, key=lambda finding: _GRAVEST_FIRST.index(finding.level))),
+        gravest_first(findings),
         tuple(link for link, _ in checked),
         {name: alpha for name, alpha in alphas.items() if alpha is not None},
     )
@@ -76,11 +74,7 @@ def _repeats(plan: Plan, form: str, details: Mapping[str, AdministrationDetails]
         compared = [other for other in compared if other != name]
         for other in compared:
             if totals.same_data(details[name], details[other], plan.checks):
-                message = (
-                    f"{name} and {other} have the same totals, count for count (limit: no two alike). "
-                    "One file was probably given twice; replace it."
-                )
-                yield Finding("same data", "hold", name, message, None, "no two alike")
+                yield totals.same_data_finding(name, other)
 
 
 def _link_checks(

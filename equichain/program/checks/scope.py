@@ -1,10 +1,35 @@
 """Which administrations and settings a form's checks read. This needs the plan alone."""
 
 from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from equichain.program.checks.findings import Finding
 from equichain.schemas.plan import Plan
 
 HISTORY = 24
+
+
+class SoundHistory:
+    """The earlier administrations against which each is checked. `add` those that are not held, in order of date."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._places = plan, dict[str, int]()
+        self._latest: list[str] = []
+        self._of_form: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, name: str) -> None:
+        self._places[name] = len(self._places)
+        self._latest.append(name)
+        self._of_form[self._printed(name)].append(name)
+
+    def before(self, name: str) -> list[str]:
+        """The latest of its own printed form, and the latest of any form, oldest first."""
+        own = self._of_form[self._printed(name)]
+        return sorted({*own[-HISTORY:], *self._latest[-HISTORY:]}, key=self._places.__getitem__)
+
+    def _printed(self, name: str) -> str:
+        return self._plan.printed(self._plan.administrations[name].form)
 
 
 def checked_administrations(plan: Plan, form: str) -> list[str]:
@@ -35,6 +60,14 @@ def without_cuts(plan: Plan, form: str) -> list[str]:
     return [
         name for name in plan.administrations_of[form][:1] if not plan.scale.cuts_on(plan.administrations[name].date)
     ]
+
+
+def held_pool_findings(plan: Plan, form: str, held: Sequence[str]) -> Iterator[Finding]:
+    """A link that the plan lists by hand uses what it names, so a held administration holds the link's form."""
+    for link in plan.links_of[form]:
+        for name in (name for name in link.administrations if name in held):
+            message = f"Link {link.label} uses {name}, which is held. Take it out of the link, or settle its hold."
+            yield Finding("held administration", "hold", name, message, None, "none held")
 
 
 def history(plan: Plan, name: str) -> list[str]:

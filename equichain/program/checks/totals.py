@@ -101,6 +101,14 @@ def same_data(first: AdministrationDetails, second: AdministrationDetails, limit
     return one == other and chance < log(1 - limits.hold_confidence)
 
 
+def same_data_finding(name: str, other: str) -> Finding:
+    message = (
+        f"{name} and {other} have the same totals, count for count (limit: no two alike). "
+        "One file was probably given twice; replace it."
+    )
+    return Finding("same data", "hold", name, message, None, "no two alike")
+
+
 def _earned(details: AdministrationDetails) -> dict[float, int]:
     low, _, step = details.summary["scales"]["total"]
     return {low + step * place: count for place, count in enumerate(details.summary["frequencies"]) if count}

@@ -1,0 +1,1 @@
+"""Completing a written plan: forms from their item lists, administrations from the files that arrive, and links."""

@@ -1,0 +1,50 @@
+"""Choosing the administrations of each link that `[arrivals]` made, once they have been checked."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+
+
+def pooled_plan(
+    plan: Plan,
+    usable: Callable[[str, Link], bool],
+    size: Callable[[str], float],
+    signed: Mapping[str, Link] | None = None,
+) -> Plan:
+    """The plan with each such link narrowed to what it pools. A form that has too little to pool waits, unlinked.
+
+    `usable` says whether an administration has arrived with what a link needs, and is not held. `size` gives its
+    number of examinees. A link that is `signed` keeps the administrations that it was published with.
+    """
+    if not plan.arrived.examinees:
+        return plan
+    links, forms = [], dict(plan.forms)
+    for link in plan.links:
+        if (needed := plan.arrived.examinees.get(link.label)) is None:
+            links.append(link)
+            continue
+        published = (signed or {}).get(link.label)
+        if published and {*published.new} <= {*link.new} and {*published.reference} <= {*link.reference}:
+            links.append(published)
+            continue
+        new, reference = ([name for name in side if usable(name, link)] for side in (link.new, link.reference))
+        sizes = list(accumulate(map(size, new)))
+        if awaited := _awaited(plan, link, reference, sizes, needed):
+            form = plan.new_form(link)
+            forms[form] = forms[form].model_copy(update={"waits_for": awaited})
+        else:
+            enough = next(count for count, total in enumerate(sizes, 1) if total >= needed)
+            links.append(link.model_copy(update={"new": (*new[:enough],), "reference": (*reference,)}))
+    return plan.changed(links=(*links,), forms=forms)
+
+
+def _awaited(plan: Plan, link: Link, reference: Sequence[str], sizes: Sequence[float], needed: int) -> str | None:
+    if not sizes:
+        return "an administration that is not held"
+    if not reference:
+        return f"an earlier administration of form {plan.reference_form(link)} that has its file and is not held"
+    if sizes[-1] < needed:
+        return f"more examinees: it has {sizes[-1]:,} of the {needed:,} that arrivals.examinees asks for"
+    return None
