@@ -9,7 +9,7 @@ from equichain.pipeline.resolved_inputs import ResolvedInputs, written
 from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
 from equichain.pipeline.stored_program import StoredProgram
 from equichain.pipeline.views import view
-from equichain.program.checks.findings import Finding
+from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.scope import checked_administrations, checked_settings, held_pool_findings
 from equichain.program.form_results import FormResults
 from equichain.schemas.reported_scale import ReportedScale
@@ -76,7 +76,9 @@ class ChecksStep(_FormStep[StoredChecks]):
 
     def run(self) -> StoredChecks:
         checks = self.computed().checks
-        findings = (*map(_kept_data_finding, self.read_though_kept), *self.held_findings, *checks.findings)
+        findings = gravest_first(
+            (*map(_kept_data_finding, self.read_though_kept), *checks.findings, *self.held_findings)
+        )
         outputs = self.results(checks=replace(checks, findings=findings), findings=findings)
         return self.save(outputs, holds=[finding.message for finding in findings if finding.level == "hold"])
 

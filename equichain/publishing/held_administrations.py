@@ -36,7 +36,7 @@ class HeldAdministrations:
         if screening.pending:
             self.unchecked.add(name)
         holds = (last.held.get(name, []) if last else []) if screening.pending else screening.holds
-        if holds and not self.is_accepted(name, data):
+        if holds and not self.is_accepted(data):
             self.reasons[name] = holds
         else:
             self._history.add(name)
@@ -51,10 +51,10 @@ class HeldAdministrations:
             {label: Link.model_validate(link) for record in records for label, link in record.links.items()},
         )
 
-    def is_accepted(self, name: str, data: StoredAdministration) -> bool:
+    def is_accepted(self, data: StoredAdministration) -> bool:
         """Whether a person has overridden the hold on these very scores, or has signed a table that rests on them."""
         if data.pending:
             return False
-        signed = self._publications.forms_using[name]
+        signed = self._publications.forms_using[name := data.name]
         overridden = self._publications.history.register.accepted.get(name) == view(data, ["total"])
         return overridden or (bool(signed) and agrees(data, signed))

@@ -97,6 +97,8 @@ def score(
     plan, key = _as_published(state, version)
     examinees = read_examinees(plan, form, str(file), content, project.folder, administration, key)
     signs = signs_of_another_form(project, state.history, version, examinees, digest)
+    if (data := state.status.now.data.get(administration or "")) and state.held_administrations.is_accepted(data):
+        signs = [] if digest in data.sources.values() else signs
     if signs and not override:
         advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
         raise DataError("\n  ".join([f"{file}: was not scored as form {form}.", *(s.message for s in signs), advice]))
@@ -141,14 +143,14 @@ def _administration_holds(state: ProgramState, name: str | None, examinees: File
         return []
     if name not in held.unchecked or not (examinees.equated.summary["examinees"] and name in data):
         return held.reasons.get(name, [])
-    if name in held.reasons or held.is_accepted(name, data[name]):
+    if name in held.reasons or held.is_accepted(data[name]):
         return held.reasons.get(name, [])
     if file_digests(state.project.folder, [file])[file] != digest:
         return []
     last = state.history.inputs.data
     earlier = {other: last[other] for other in held.compared_with[name] if other in last}
     found = administration_findings(plan, name, examinees.equated, earlier)
-    signed = name in last and digest in last[name].sources.values() and held.is_accepted(name, last[name])
+    signed = name in last and digest in last[name].sources.values() and held.is_accepted(last[name])
     return [] if signed else [finding.message for finding in found if finding.level == "hold"]
 
 

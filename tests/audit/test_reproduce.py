@@ -72,7 +72,7 @@ def test_a_wrong_link_shows_in_every_form_after_it(tmp_path, monkeypatch):
     real, plan = fitting.fit, plan_with_files("ABC", [link("B", "A"), link("C", "B")])
 
     def mistaken(plan, given, *rest, **named):
-        return real(plan, given.model_copy(update={"weight": 0.9}) if given.new == "B" else given, *rest, **named)
+        return real(plan, given.model_copy(update={"weight": 0.9}) if given.new == ("B",) else given, *rest, **named)
 
     folder = Folder(tmp_path).write(plan, **groups("ABC"))
     with monkeypatch.context() as patched:

@@ -47,7 +47,7 @@ def test_new_work_is_a_task_for_each_stage_and_reuse_shows_as_cached(tmp_path, p
     runs = {run["name"].removeprefix(f"{name}: "): run for run in prefect_api.task_runs(flow_run["id"], 16)}
     done = ["ingest A3", "validate A3", "moments A3", "link A3 -> A2", "chain F3", "errors F3", "checks F3", "cuts F3"]
     assert [runs[each]["state_name"] for each in done] == ["Completed"] * 8
-    assert Counter(run["state_name"] for run in runs.values())["Cached"] == 8
+    assert Counter(run["state_name"] for run in runs.values())["Cached"] == 9
     assert runs["ingest 2 unchanged"]["state_name"] == runs["link A2 -> A1"]["state_name"] == "Cached"
     assert [each["id"] for each in runs["chain F3"]["task_inputs"]["wait_for"]] == [runs["link A3 -> A2"]["id"]]
 

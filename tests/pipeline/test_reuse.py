@@ -41,7 +41,8 @@ def test_changed_data_redo_their_links_and_what_follows(office):
     office.add_late_records("A3")
     foreseen = reasons(office.state())
     assert (foreseen["ingest A3"], foreseen["link A3 -> A2"]) == (("data",), ("upstream step",))
-    assert redone(office.run()) == {"ingest A3", "moments A3", "link A3 -> A2"} | of_forms("F3") == set(foreseen)
+    own = {"ingest A3", "screening A3", "moments A3", "link A3 -> A2"}
+    assert redone(office.run()) == own | of_forms("F3") == set(foreseen)
     assert_same_table(office.table("F3"), office.evaluated("F3"))
 
 
@@ -100,7 +101,7 @@ def test_other_software_redoes_everything(office, monkeypatch, changed, value, r
     monkeypatch.setattr(digests, changed, value)
     assert all(reason in why for why in reasons(office.state()).values())
     assert redone(office.run()) == everything
-    assert len(everything) == 20
+    assert len(everything) == 23
 
 
 def test_the_source_digest_sees_a_helper_function_change(tmp_path, monkeypatch):
