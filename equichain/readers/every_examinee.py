@@ -1,6 +1,7 @@
 """A file's scored records as the `ExamineeData` that is kept of them.
 
 Validation looks only at the included examinees. So whatever is malformed in an excluded one's record is blanked here.
+So is the total of anyone who gets no score, such as another form's examinee or one whose sitting was voided.
 """
 
 from collections.abc import Mapping
@@ -8,9 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from equichain.equating.scales import YES_OR_NO, Array, ScoreScale
+from equichain.errors import PlanError
 from equichain.readers.cells import MISSING, distinct, label, numbers
 from equichain.readers.examinee_records import Records
-from equichain.readers.exclusions import reason_if_known, subgroup_codes
+from equichain.readers.exclusions import reason_if_known, rules_on, subgroup_codes
 from equichain.readers.identity import names_another_form
 from equichain.readers.item_lists import FileContents
 from equichain.readers.layouts import ScoredRecords
@@ -26,10 +28,14 @@ def examinee_data(
     records, sheet, excluded = scored.records, scored.records.sheet, scored.reason > 0
     columns, scales = dict(records.scores), dict(records.scales)
     items = scored.item_scores.by_name if scored.item_scores else {}
+    _refuse_unscored_by_link(spec)
     if excluded.any():
-        elsewhere = reason_if_known(records, spec.other_form_rules, spec.reading, sources) > 0
+        on_form = rules_on(records, "form", spec.reading.exclude) if "form" in sheet.cells else ()
+        elsewhere = reason_if_known(records, (*spec.other_form_rules, *on_form), spec.reading, sources) > 0
         elsewhere |= names_another_form(spec, sheet)
         columns = _sound_scores(spec, records, excluded, scored.doubtful_scores | elsewhere)
+        unscored = [rule for rule in spec.reading.exclude if not rule.scored]
+        columns["total"][excluded & (reason_if_known(records, unscored, spec.reading, sources) > 0)] = np.nan
         if (unread := excluded & (scored.doubtful_items | elsewhere)).any():
             items = {name: np.where(unread, BLANK, steps) for name, steps in items.items()}
     for column, reason in by_link.items():
@@ -49,6 +55,14 @@ def examinee_data(
     clusters = _cluster_codes(records, outside_sample) if "cluster" in spec.sampling else None
     reasons = tuple(scored.reasons)
     return ExamineeData(sheet.rows, columns, scales, reasons, scored.reason, items, counts, weights, clusters)
+
+
+def _refuse_unscored_by_link(spec: SourceSpec) -> None:
+    for rule in (rule for rules in spec.kept.values() for rule in rules if not rule.scored):
+        raise PlanError(
+            f"links: the exclusion '{rule.reason}' has scored = false, but a link does not decide who gets a score. "
+            f"Move it to [data], or to administrations.{spec.administration}."
+        )
 
 
 def _sound_scores(spec: SourceSpec, records: Records, excluded: Array, doubtful: Array) -> dict[str, Array]:

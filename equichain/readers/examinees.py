@@ -1,6 +1,6 @@
 """A file of examinees to be scored. This is the only reader that hands ids on.
 
-The plan's exclusions say who is left out of equating. They do not decide who is scored, or whose row is checked.
+The plan's exclusions say who is left out of equating. Only those with `scored = false` take a score away.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.administration import check_rows, ingest_scored
 from equichain.readers.cells import id_texts, is_empty
 from equichain.readers.examinee_records import Records, score_column
-from equichain.readers.exclusions import reason_if_known
+from equichain.readers.exclusions import first_reason, reason_if_known, rules_on
 from equichain.readers.form_columns import reading_of_new_file
 from equichain.readers.identity import first_rows, naming
 from equichain.readers.item_lists import FileContents
@@ -40,7 +40,7 @@ class FileToScore:
     rows: Array
     """The spreadsheet row; in a long export, the examinee's first."""
     totals: Array
-    """NaN for those who get no score: the excluded whose total is blank or a declared code, or is another form's."""
+    """NaN for those who get no score: by `scored = false`, or as excluded with no total on this form."""
     reasons: list[str]
     """The plan's reasons for leaving someone out of equating, after an empty string for those who are left in."""
     reason: Array
@@ -77,15 +77,20 @@ def read_examinees(
     records = read.records
     if records.counted:
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
+    withheld = _withheld(spec, records, sources)
     rules = tuple(rule for rule in rules if _can_be_judged(rule, records))
     reason = reason_if_known(records, rules, spec.reading, sources)
     reason = np.where((reason == 0) & (read.reason > 0), len(rules) + read.reason, reason)
-    unscored = _without_a_score(plan, spec, records, rules, reason > 0, sources)
+    places = [0, *(place for place, rule in enumerate(rules, 1) if not rule.scored)]
+    reason = np.where(withheld > 0, np.take(places, withheld), reason)  # The output says why there is no score.
+    unscored = _without_a_score(plan, spec, records, rules, reason > 0, withheld > 0, sources)
     unscored |= _of_another_booklet(spec, records, sharing, bool(administration), sources)
     anchors = _add_anchors(plan, spec, records)
     spec = spec.model_copy(update={"scores": (*spec.scores, *(each for each in anchors.values() if each))})
     reasons = [*(rule.reason for rule in rules), *read.reasons]
-    ingested = _checked(spec, replace(read, reasons=reasons, reason=reason * unscored), reason > 0, sources)
+    ingested = _checked(
+        spec, replace(read, reasons=reasons, reason=reason * unscored), reason > 0, withheld > 0, sources
+    )
     equated = _check_expectations(spec, replace(read, reasons=reasons, reason=reason), sources) or ingested
     return FileToScore(
         ids=id_texts(records.sheet.cells["id"]) if "id" in records.sheet.cells else None,
@@ -124,18 +129,31 @@ def _can_be_judged(rule: Exclusion, records: Records) -> bool:
     return (rule.column or "id") in records.sheet.cells or fold(rule.column or "") == "total"
 
 
+def _withheld(spec: SourceSpec, records: Records, sources: FileContents) -> Array:
+    """For each record, the first that it meets of the exclusions with `scored = false`, counted from 1, or else 0."""
+    rules = [rule for rule in spec.reading.exclude if not rule.scored]
+    for rule in (rule for rule in rules if not _can_be_judged(rule, records)):
+        advice = f"It tells who gets no score, as '{rule.reason}'. Export the file with that column."
+        records.sheet.require([rule.column or "id"], advice)
+    return first_reason(records, rules, spec.reading, sources)
+
+
 def _without_a_score(
-    plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...], excluded: Array, sources: FileContents
+    plan: Plan,
+    spec: SourceSpec,
+    records: Records,
+    rules: tuple[Exclusion, ...],
+    excluded: Array,
+    withheld: Array,
+    sources: FileContents,
 ) -> Array:
-    """Excluded rows that have no total on this form, by the plan's own account. Any other row must be sound."""
+    """The `withheld` rows, and excluded ones that have no total on this form. Any other row must be sound."""
 
     def excluded_by(column: str, rules: tuple[Exclusion, ...] = rules) -> Array:
-        headers = (column, fold(records.sheet.wanted.get(column, column)))
-        own = tuple(rule for rule in rules if fold(rule.column or "") in headers)
-        return reason_if_known(records, own, spec.reading, sources) > 0
+        return reason_if_known(records, rules_on(records, column, rules), spec.reading, sources) > 0
 
     totals, scale = records.scores["total"], plan.forms[spec.form].scale
-    unscored: Array = excluded & np.isnan(totals)
+    unscored: Array = withheld | (excluded & np.isnan(totals))
     if excluded.any():
         # A total between two of the scale's points is a slip and no code, unless an exclusion names that very value.
         named = excluded_by("total", tuple(rule for rule in rules if rule.equals or rule.blank))
@@ -178,8 +196,8 @@ def _of_another_booklet(
 
 def _another_form(plan: Plan, spec: SourceSpec, records: Records, rules: tuple[Exclusion, ...]) -> Array:
     """The rows whose form column does not name this form, by its name or by a code that an exclusion keeps."""
-    cells, headers = records.sheet.cells["form"], ("form", fold(records.sheet.wanted["form"]))
-    codes = [code for rule in rules if fold(rule.column or "") in headers for code in rule.other_than]
+    cells = records.sheet.cells["form"]
+    codes = [code for rule in rules_on(records, "form", rules) for code in rule.other_than]
     own = naming(cells, [spec.printed]) | (naming(cells, codes) & ~naming(cells, plan.forms))
     return np.asarray(~own & ~is_empty(cells).all())
 
@@ -201,14 +219,16 @@ def _add_anchors(plan: Plan, spec: SourceSpec, records: Records) -> dict[str, Sc
     return found
 
 
-def _checked(spec: SourceSpec, scored: ScoredRecords, excluded: Array, sources: FileContents) -> Ingested:
+def _checked(
+    spec: SourceSpec, scored: ScoredRecords, excluded: Array, withheld: Array, sources: FileContents
+) -> Ingested:
     """Apply the row rules of a run to everyone who gets a score. Only an excluded repeater may share an id."""
     spec = _expecting(spec, ())
     ingested = ingest_scored(spec, scored, sources)
     if excluded.any() and ingested.ids is not None and (ingested.ids != ingested.examinees.included.rows).any():
         ingested = replace(ingested, ids=first_rows(scored.records, ~excluded)[scored.reason == 0])
-    only_no_shows = len(excluded) and scored.reason.all() and np.isnan(scored.records.scores["total"]).all()
-    if not only_no_shows or ingested.faults:
+    no_total = np.isnan(scored.records.scores["total"]) | withheld
+    if not (len(excluded) and scored.reason.all() and no_total.all()) or ingested.faults:
         check_rows(spec, ingested)
     return ingested
 

@@ -36,6 +36,12 @@ def reason_if_known(records: Records, rules: Sequence[Exclusion], reading: Readi
     return first_reason(replace(records, faults=[], sheet=replace(records.sheet, faults=[])), rules, reading, sources)
 
 
+def rules_on(records: Records, column: str, rules: Sequence[Exclusion]) -> tuple[Exclusion, ...]:
+    """The rules that test a column, by the plan's name for it or by its header."""
+    headers = (column, fold(records.sheet.wanted.get(column, column)))
+    return tuple(rule for rule in rules if fold(rule.column or "") in headers)
+
+
 def subgroup_codes(records: Records, column: str, labels: Sequence[str]) -> Array:
     """For each record, the place of its label among `labels`, from 1, or else 0."""
     cells = column_cells(records, column)

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, StrictBool, field_validator, model_validator
 
 from equichain.schemas.model import Model, Name, Number
 from equichain.schemas.row_labels import row_label
@@ -42,6 +42,8 @@ class Exclusion(Model):
     """Leave out those whose cell is empty or holds a missing code."""
     ids: str | None = None
     """A file with an `id` column. The ids stay out of the plan, and so out of the store."""
+    scored: StrictBool = True
+    """With false, they get no score and count in no pass rate, as for voided sittings and no-shows."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
