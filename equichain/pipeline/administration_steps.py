@@ -20,11 +20,14 @@ class ScreeningStep(Step[StoredScreening]):
     earlier: Mapping[str, StoredAdministration]
 
     def ingredients(self) -> dict[str, Any]:
+        from equichain.program.checks.administration_checks import scored_otherwise
+
         plan, data = self.plan, {**self.earlier, self.subject: self.data}
-        given = plan.administrations[self.subject]
+        form, forms = plan.administrations[self.subject].form, {plan.administrations[name].form for name in data}
+        editions = [[other, scored_otherwise(plan, form, other)] for other in sorted(forms)]
         return {
             DATA: [[name, plan.administrations[name].form, each.digest] for name, each in data.items()],
-            OPTION: [plan.checks.model_dump_json(), plan.forms[given.form].edition_of],
+            OPTION: [plan.checks.model_dump_json(), editions],
         }
 
     def inputs(self) -> dict[str, StoredStep]:

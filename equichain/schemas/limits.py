@@ -36,6 +36,16 @@ class Limits(Model):
     """Warn when a larger share of examinees has the lowest, or the highest, possible score."""
     history_difference: Number = Field(default=0.5, gt=0)
     """Warn when the mean percent score is more standard deviations from that of earlier administrations."""
+    history_difference_hold: Number = Field(default=0.6, gt=0)
+    """Hold an administration whose mean is further away, and beyond what sampling and `cohort_sd` explain."""
+    cohort_sd: Number = Field(default=0.3, gt=0)
+    """How much sound administrations' means are taken to vary, in standard deviations, until a history shows it."""
+    easier_item_hold: Number = Field(default=2.0, gt=0)
+    """Hold an administration when two or more items have surely become easier by more than this, in delta."""
+    harder_item_hold: Number = Field(default=3.0, gt=0)
+    """Hold an administration when an item has surely become harder by more than this, in delta."""
+    wrong_key_hold: Number = Field(default=0.25, gt=0)
+    """Hold an administration for a wrong key only if a wrong answer correlates better than the key by more."""
     item_drift: Number = Field(default=1.5, gt=0)
     """Warn when an anchor item lies further from the delta plot's line."""
     route_difference: Number = Field(default=0.5, gt=0)

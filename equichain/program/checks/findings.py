@@ -23,4 +23,12 @@ class Finding:
 
 
 def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The findings in order. A warning that totals are unlike earlier ones gives way to a hold that says so."""
+    findings = list(findings)
+    jumped = {each.subject for each in findings if each.check == "unlike earlier" and each.level == "hold"}
+    findings = [
+        each
+        for each in findings
+        if each.level == "hold" or each.check != "unlike earlier" or each.subject not in jumped
+    ]
     return tuple(sorted(findings, key=lambda finding: -get_args(Level).index(finding.level)))

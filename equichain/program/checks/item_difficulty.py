@@ -8,11 +8,9 @@ import numpy as np
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import critical
-from equichain.program.checks.wrong_keys import FEWEST_ITEMS, item_findings
+from equichain.program.checks.wrong_keys import FEWEST_FOR_ITEM_STATISTICS, FEWEST_ITEMS, item_findings
 from equichain.schemas.limits import Limits
 
-FEWEST_FOR_ITEM_STATISTICS = 20
-"""With fewer examinees, weak ones can look like another form's when no other key is at hand to compare with."""
 FEWEST_FOR_DIFFICULTIES = 100
 """With fewer examinees, two administrations of the very same items can seem to differ."""
 ALIKE = 0.8

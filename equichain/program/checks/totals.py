@@ -69,8 +69,8 @@ def history_findings(
     name: str, details: AdministrationDetails, earlier: list[AdministrationDetails], limits: Limits
 ) -> Iterator[Finding]:
     """The percent scores' mean and spread, against what earlier administrations and sampling would give."""
-    n, mean, sd = _moments(details)
-    known = [moments for moments in map(_moments, earlier) if moments[2]]
+    n, mean, sd = percent_moments(details)
+    known = [moments for moments in map(percent_moments, earlier) if moments[2]]
     if not known or not sd:
         return
     sizes, means, sds = np.array(known).T
@@ -114,7 +114,8 @@ def _earned(details: AdministrationDetails) -> dict[float, int]:
     return {low + step * place: count for place, count in enumerate(details.summary["frequencies"]) if count}
 
 
-def _moments(details: AdministrationDetails) -> tuple[int, float, float]:
+def percent_moments(details: AdministrationDetails) -> tuple[int, float, float]:
+    """The examinees, and the mean and standard deviation of their totals as shares of the scale."""
     frequencies, n = np.array(details.summary["frequencies"]), details.summary["examinees"]
     shares = np.arange(len(frequencies)) / (len(frequencies) - 1)
     mean = float(frequencies @ shares / n)
