@@ -1,1 +1,1 @@
-"""Drafting a plan from data files alone, for `equichain init`."""
+"""Drafting a plan from data files, for `equichain init`, and more entries for it, for `equichain add`."""

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from equichain.errors import DataError
+from equichain.readers.item_lists import said_unscored
 from equichain.scaffold.draft_keys import key_for
 from equichain.scaffold.draft_links import add_links
 from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable, exclude_blank, guessed_scale, guessed_step
-from equichain.scaffold.file_names import positional
+from equichain.scaffold.file_names import form_code, positional
 from equichain.scaffold.lengths import share_lengths
 from equichain.scaffold.profiles import FileProfile
 from equichain.schemas.reading import fold
@@ -26,9 +27,9 @@ def draft_plan(profiles: Sequence[FileProfile]) -> DraftPlan:
     spare = [one for one in lists if one not in keys and not (one in sizing and scored & one.key.keys())]
     draft.unused = [one.file for one in profiles if one.layout == "table" or one in spare]
     for place, file in enumerate(files):
-        draft.administrations[file.name] = _administration(file, place, files)
+        draft.administrations[file.name] = drafted_administration(file, place, files)
         if file.form not in draft.forms:
-            draft.forms[file.form] = _form([other for other in files if other.form == file.form])
+            draft.forms[file.form] = drafted_form([other for other in files if other.form == file.form])
     add_links(draft, files)
     share_lengths(draft, files)
     return draft
@@ -43,23 +44,33 @@ def _data_files(data: list[FileProfile], lists: list[FileProfile]) -> list[DataF
     files = [DataFile(one.name if stems[one.name] == 1 else one.place, one) for one in data]
     for file in files:
         file.key = key_for(file.profile, lists)
+    size_items(files, lists)
+    _name_forms(files)
+    return files
+
+
+def size_items(files: list[DataFile], lists: list[FileProfile]) -> None:
+    """Give each file the top score of each of its items. Those that its key says are unscored are left out."""
     maxima: dict[str, float] = {}
-    for name, scores in (item for one in data for item in one.items.items()):
+    for name, scores in (item for one in files for item in one.profile.items.items()):
         maxima[fold(name)] = max(maxima.get(fold(name), 1), float(scores.max(initial=1)))
     for key, item in (item for one in lists for item in one.key.items()):
         maxima[key] = max(maxima.get(key, item.max), item.max)
     for file in files:
-        file.item_max = {key: maxima[key] for key in (file.key.key if file.key else map(fold, file.profile.items))}
-    _name_forms(files)
-    return files
+        keyed = [key for key, item in file.key.key.items() if not said_unscored(item)] if file.key else []
+        file.item_max = {key: maxima[key] for key in keyed or map(fold, file.profile.items)}
 
 
 def _name_forms(files: list[DataFile]) -> None:
     """Files with the same items and key are one form, unless they name different forms."""
     forms: dict[frozenset[object], dict[str | None, str]] = {}
     taken: set[str] = set()
+    codes = {file: code for file in files if not (file.label or file.item_max) and (code := form_code(file.name))}
+    if len(codes) > len(set(codes.values())) > 1:
+        for file, code in codes.items():
+            file.code = code
     for file in files:
-        file.form = file.label or file.name
+        file.form = file.label or file.code or file.name
         if file.item_max:
             content = frozenset((key, file.key and file.key.key[key].key) for key in file.item_max)
             alike = forms.setdefault(content, {})
@@ -70,7 +81,7 @@ def _name_forms(files: list[DataFile]) -> None:
             taken.add(file.form)
 
 
-def _administration(file: DataFile, place: int, files: list[DataFile]) -> PlanTable:
+def drafted_administration(file: DataFile, place: int, files: list[DataFile]) -> PlanTable:
     one = file.profile
     entry = PlanTable({"file": one.file, **({"sheet": one.sheet} if one.sheet else {}), "form": file.form})
     if file.form != one.form:
@@ -99,21 +110,25 @@ def _administration(file: DataFile, place: int, files: list[DataFile]) -> PlanTa
     return entry
 
 
-def _form(own: list[DataFile]) -> PlanTable:
+def drafted_form(own: list[DataFile]) -> PlanTable:
     first = own[0]
     entry = _itemized_form(own) if first.item_max else guessed_scale([file.profile.total for file in own])
     for file in own:
         entry.unconfirmed |= {guess: f"in {file.name}, {found}" for guess, found in file.profile.doubts.items()}
     if len(own) > 1 and not first.key and positional(first.item_max) and not all(file.label for file in own):
         entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} number their items alike"
+    if len(own) > 1 and first.code:
+        entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} have only '{first.code}' to name their form"
     return entry
 
 
 def _itemized_form(own: list[DataFile]) -> PlanTable:
     first = own[0]
-    entry = PlanTable({"max": sum(first.item_max.values())})
+    entry = PlanTable({"max": round(sum(first.item_max.values()), 9)})
     if first.key:
         entry.guess("items", first.key.file, "the key whose name is most like the data file's")
+        if unscored := [item.name for key, item in first.key.key.items() if key not in first.item_max]:
+            entry.guess("unscored", unscored, "as the key says")
         return entry
     if (step := guessed_step([scores for file in own for scores in file.profile.items.values()], 0)) != 1:
         entry.guess("step", step, "from the item scores")

@@ -1,54 +1,138 @@
 """Guessing the links between drafted forms: their anchors, and a method for each sample size."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
+from equichain.equating.scales import Array
 from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable, exclude_blank, guessed_scale
 from equichain.scaffold.file_names import positional
-from equichain.scaffold.profiles import FEWEST_ITEMS, FileProfile
+from equichain.scaffold.profiles import FEWEST_ITEMS
 from equichain.schemas.limits import Limits
 from equichain.schemas.reading import fold
 
 _SAYS_ANCHOR = re.compile("anch|common|shared|link|equat|^v$")
+Merit = tuple[bool, float, bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """The files that a link pools on each side. `column` is the anchor's header, unless it is common items."""
+
+    new: list[DataFile]
+    reference: list[DataFile]
+    column: str = ""
+    merit: Merit | None = None
+    """How good the anchor and the reference group are. None where the forms share no anchor."""
+
+    @property
+    def n(self) -> int:
+        return min(_size(self.new), _size(self.reference))
 
 
 def add_links(draft: DraftPlan, files: list[DataFile]) -> None:
     """Take the earliest form that shares an anchor with one already linked, until none is left."""
-    best: dict[DataFile, tuple[tuple[bool, float, bool], DataFile, str]] = {}
+    waiting = by_form(files)
+    best: dict[str, Pairing] = {}
     item_anchors: dict[frozenset[str], str] = {}
     shrunk: dict[DataFile, set[str]] = {}
     """For the new group of each shrunk link, the items or the column of its anchor."""
-    waiting, form = files, draft.base
-    while True:
-        linked = [file for file in waiting if file.form == form]
-        if not (waiting := [file for file in waiting if file.form != form]):
-            return
-        for new in waiting:
-            for reference in linked:
-                size, column = _common(new, reference)
-                merit = not column or _says_anchor(column), size, reference.profile.n >= Limits().linear_n
-                if size and (new not in best or merit >= best[new][0]):
-                    best[new] = merit, reference, column
-        new = next((file for file in waiting if file in best), waiting[0])
-        link, through = PlanTable({"new": new.name}), set[str]()
-        if new in best:
-            _, reference, column = best[new]
-            link.guess("reference", reference.name, "it shares the longest anchor, and is the latest of a good size")
-            if column:
-                _by_column(draft, link, column, new, reference, files)
-            else:
-                _by_items(draft, link, new, reference, item_anchors)
-            through = {fold(column)} if column else new.item_max.keys() & reference.item_max.keys()
+    base = latest = waiting.pop(draft.base)
+    while waiting:
+        for form, own in waiting.items():
+            if pairing := better(best.get(form), anchored(own, latest)):
+                best[form] = pairing
+        form = next((form for form in waiting if form in best), next(iter(waiting)))
+        pairing = best.get(form) or random_groups(waiting[form], base)
+        link = drafted_link(draft, pairing, [one for one in files if one.form not in waiting], files, item_anchors)
+        through = _anchor_parts(pairing)
+        choose_method(link, pairing.n, any(through & shrunk.get(one, set()) for one in pairing.reference))
+        shrunk |= dict.fromkeys(pairing.new, through if "shrink" in link.keys else set())
+        latest = waiting.pop(form)
+
+
+def by_form(files: Iterable[DataFile]) -> dict[str, list[DataFile]]:
+    forms: dict[str, list[DataFile]] = {}
+    for file in files:
+        forms.setdefault(file.form, []).append(file)
+    return forms
+
+
+def better(earlier: Pairing | None, later: Pairing | None) -> Pairing | None:
+    """Among equals, the later."""
+    return max(filter(None, [later, earlier]), key=lambda pairing: pairing.merit or (), default=None)
+
+
+def anchored(new: list[DataFile], reference: list[DataFile]) -> Pairing | None:
+    """Two forms' files that have their best anchor, if they share one."""
+    shared = new[0].item_max.keys() & reference[0].item_max.keys()
+    if len(shared) >= FEWEST_ITEMS - 1 and not _numbered_alike(new[0], reference[0]):
+        size = sum(new[0].item_max[key] for key in shared)
+        return Pairing(new, reference, "", (True, size, _size(reference) >= Limits().linear_n))
+    best = None
+    for header in {fold(header): header for one in reversed(new) for header in one.profile.others}.values():
+        ours, theirs = ([one for one in side if _column(one, header) is not None] for side in (new, reference))
+        if theirs and _correlation(ours, header) + _correlation(theirs, header) > 0.6:
+            scores = _scores(ours, header)
+            # A name that says "anchor" wins over a subscore that every file has.
+            merit = _says_anchor(header), float(scores[np.isfinite(scores)].max()), _size(theirs) >= Limits().linear_n
+            best = better(Pairing(ours, theirs, header, merit), best)
+    return best
+
+
+def random_groups(new: list[DataFile], reference: list[DataFile]) -> Pairing:
+    """Forms can be given out at random only on one occasion, so only the dates that both have count, if any do."""
+    dates = {one.profile.date for one in new} & {one.profile.date for one in reference}
+    ours, theirs = ([one for one in side if one.profile.date in dates] or side for side in (new, reference))
+    return Pairing(ours, theirs)
+
+
+def drafted_link(
+    draft: DraftPlan, pairing: Pairing, linked: list[DataFile], files: list[DataFile], named: dict[frozenset[str], str]
+) -> PlanTable:
+    """Add a link, as yet with no method, and its anchor. `linked` has the files of the forms that are on the scale."""
+    new, reference, link = pairing.new[0], pairing.reference[0], PlanTable({})
+    if len(pairing.new) + len(pairing.reference) > 2:
+        link.keys["name"] = f"{new.form} -> {reference.form}"
+    link.keys["new"] = _names(pairing.new)
+    if pairing.merit:
+        link.guess(
+            "reference", _names(pairing.reference), "it shares the longest anchor, and is the latest of a good size"
+        )
+        if pairing.column:
+            _by_column(draft, link, pairing, files)
         else:
-            reference = files[0]
-            link.guess("reference", reference.name, "the base form")
-            link.guess("design", "random-groups", "wrong unless forms were given out at random")
-            link.unconfirmed["design"] = _why_no_anchor(new, [one for one in files if one not in waiting])
-        _choose_method(link, min(new.profile.n, reference.profile.n), bool(through & shrunk.get(reference, set())))
-        shrunk[new] = through if "shrink" in link.keys else set()
-        draft.links.append(link)
-        form = new.form
+            _by_items(draft, link, new, reference, named)
+    else:
+        link.guess("reference", _names(pairing.reference), f"form {reference.form}, for want of an anchor")
+        link.guess("design", "random-groups", "wrong unless forms were given out at random")
+        link.unconfirmed["design"] = _why_no_anchor(new, linked)
+    draft.links.append(link)
+    return link
+
+
+def _names(side: list[DataFile]) -> str | list[str]:
+    return [one.name for one in side] if side[1:] else side[0].name
+
+
+def _size(side: list[DataFile]) -> int:
+    return sum(one.profile.n for one in side)
+
+
+def _anchor_parts(pairing: Pairing) -> set[str]:
+    if pairing.column:
+        return {fold(pairing.column)}
+    return pairing.new[0].item_max.keys() & pairing.reference[0].item_max.keys() if pairing.merit else set()
+
+
+def _column(file: DataFile, header: str) -> Array | None:
+    return next((scores for other, scores in file.profile.others.items() if fold(other) == fold(header)), None)
+
+
+def _scores(side: list[DataFile], header: str) -> Array:
+    return np.concatenate([scores for one in side if (scores := _column(one, header)) is not None])
 
 
 def _says_anchor(header: str) -> bool:
@@ -72,10 +156,9 @@ def _why_no_anchor(new: DataFile, linked: list[DataFile]) -> str:
     return "no common item or anchor column was found"
 
 
-def _by_column(
-    draft: DraftPlan, link: PlanTable, column: str, new: DataFile, reference: DataFile, files: list[DataFile]
-) -> None:
-    name = _column_anchor(draft, column, new, reference, files)
+def _by_column(draft: DraftPlan, link: PlanTable, pairing: Pairing, files: list[DataFile]) -> None:
+    column, new, reference = pairing.column, pairing.new[0], pairing.reference[0]
+    name = _column_anchor(draft, column, pairing.new + pairing.reference, files)
     link.guess("anchor", name, "both files have this column; it must score the same items in both")
     # A subscore is in every file, and is not named for two forms.
     for_pair = re.sub(r"\W", "", fold(column)) in (fold(new.form + reference.form), fold(reference.form + new.form))
@@ -90,35 +173,24 @@ def _by_items(
     """`named` has the anchors drafted so far, by their items, so that the same items are one anchor."""
     shared = frozenset(new.item_max.keys() & reference.item_max.keys())
     if shared not in named:
-        named[shared] = _item_anchor(draft, sum(new.item_max[key] for key in shared), new, reference)
+        named[shared] = _item_anchor(draft, round(sum(new.item_max[key] for key in shared), 9), new, reference)
     link.keys["anchor"] = named[shared]
     ours, theirs = new.key, reference.key
     if ours and theirs and (differing := sum(ours.key[key].key != theirs.key[key].key for key in shared)):
         link.unconfirmed["anchor"] = f"{differing} of the items of one name have different keys"
 
 
-def _common(new: DataFile, reference: DataFile) -> tuple[float, str]:
-    """The length of the anchor that two files share, and its header if it is a column."""
-    shared = new.item_max.keys() & reference.item_max.keys()
-    if len(shared) >= FEWEST_ITEMS - 1 and not _numbered_alike(new, reference):
-        return sum(new.item_max[key] for key in shared), ""
-    theirs = {fold(header): header for header in reference.profile.others}
-    columns = [
-        (float(np.nanmax(scores[~np.isinf(scores)])), header)
-        for header, scores in new.profile.others.items()
-        if fold(header) in theirs
-        and _correlation(new.profile, header) + _correlation(reference.profile, theirs[fold(header)]) > 0.6
-    ]
-    # A name that says "anchor" wins over a subscore that every file has.
-    return max(columns, key=lambda column: (_says_anchor(column[1]), column[0]), default=(0, ""))
-
-
-def _correlation(one: FileProfile, header: str) -> float:
+def _correlation(side: list[DataFile], header: str) -> float:
     """A column's correlation with the total; 0 for one that is the total over again, such as a percentage."""
-    known = np.isfinite(one.total) & np.isfinite(one.others[header]) & (one.weights > 0)
+    total, weights = (
+        np.concatenate([one.profile.total for one in side]),
+        np.concatenate([one.profile.weights for one in side]),
+    )
+    scores = _scores(side, header)
+    known = np.isfinite(total) & np.isfinite(scores) & (weights > 0)
     if known.sum() < 3:
         return 0.0
-    (a, cross), (_, b) = np.cov(one.total[known], one.others[header][known], aweights=one.weights[known], ddof=0)
+    (a, cross), (_, b) = np.cov(total[known], scores[known], aweights=weights[known], ddof=0)
     return float(r) if a * b > 0 and (r := cross / np.sqrt(a * b)) < 0.999 else 0.0
 
 
@@ -126,27 +198,24 @@ def _item_anchor(draft: DraftPlan, size: float, new: DataFile, reference: DataFi
     name = f"{reference.form}+{new.form}"
     entry = draft.anchors[name] = PlanTable({"internal": True})
     entry.guess("max", size, "items of one name in both forms are taken to be the same item")
-    if steps := [
-        draft.forms[side.form].keys["step"] for side in (new, reference) if "step" in draft.forms[side.form].keys
-    ]:
+    if steps := [step for side in (new, reference) if (step := draft.forms[side.form].keys.get("step", 1)) != 1]:
         entry.keys["step"] = min(steps)
     return name
 
 
-def _column_anchor(draft: DraftPlan, header: str, new: DataFile, reference: DataFile, files: list[DataFile]) -> str:
+def _column_anchor(draft: DraftPlan, header: str, pooled: list[DataFile], files: list[DataFile]) -> str:
     name = next((name for name in draft.anchors if fold(name) == fold(header)), header)
-    columns = {
-        file: scores for file in files for other, scores in file.profile.others.items() if fold(other) == fold(name)
-    }
+    columns = {file: scores for file in files if (scores := _column(file, name)) is not None}
     if name not in draft.anchors:
         entry = draft.anchors[name] = guessed_scale(list(columns.values()))
         above = any(((scores > one.profile.total) & (one.profile.weights > 0)).any() for one, scores in columns.items())
         reason = "some anchor scores exceed the total" if above else "true if its items count toward the total"
         entry.guess("internal", not above, reason)
     anchor = draft.anchors[name].keys
-    for side in (new, reference):
+    for side in pooled:
         rest = (side.profile.total - columns[side])[side.profile.weights > 0]
-        needed = float(rest[np.isfinite(rest)].max()) + anchor["max"]
+        needed = float(rest[np.isfinite(rest)].max(initial=0)) + anchor["max"]
+        needed = round(needed, 9)
         if anchor["internal"] and needed > draft.forms[side.form].keys["max"]:
             draft.forms[side.form].guess("max", needed, "the least that fits the scores; give the highest possible")
         if (np.isnan(columns[side]) & ~np.isnan(side.profile.total)).any():
@@ -154,7 +223,7 @@ def _column_anchor(draft: DraftPlan, header: str, new: DataFile, reference: Data
     return name
 
 
-def _choose_method(link: PlanTable, n: int, on_shrunk: bool) -> None:
+def choose_method(link: PlanTable, n: int, on_shrunk: bool) -> None:
     limits, chained = Limits(), "chained-" * ("anchor" in link.keys)
     if n < limits.linear_n:
         link.keys |= {"method": f"{chained}linear", "shrink": "hierarchical"}

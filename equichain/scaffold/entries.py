@@ -1,5 +1,6 @@
-"""The parts of the plan that `init` drafts, in which every guess has its reason."""
+"""The parts of the plan that `init` or `add` drafts, in which every guess has its reason."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +27,10 @@ class PlanTable:
     def guess(self, key: str, value: Any, reason: str) -> None:
         self.keys[key], self.guesses[key] = value, reason
 
+    @property
+    def written(self) -> dict[str, Any]:
+        return self.keys | ({"unconfirmed": list(self.unconfirmed)} if self.unconfirmed else {})
+
 
 @dataclass(eq=False)
 class DataFile:
@@ -36,6 +41,10 @@ class DataFile:
     form: str = ""
     key: FileProfile | None = None
     item_max: dict[str, float] = field(default_factory=dict)
+    code: str | None = None
+    """What may be its form, in a name such as B_2025-04-12."""
+    entry: PlanTable = field(default_factory=lambda: PlanTable({}))
+    """Its entry, while `add` drafts it."""
 
     @property
     def label(self) -> str | None:
@@ -51,6 +60,14 @@ class DraftPlan:
     administrations: dict[str, PlanTable] = field(default_factory=dict)
     links: list[PlanTable] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """What was found in files of a form that the plan has already, and that so cannot be marked `unconfirmed`."""
+
+    def entries(self) -> Iterator[tuple[str, str | None, PlanTable]]:
+        """Each entry, with its table and its name. A link has no name there."""
+        for table in ("forms", "anchors", "administrations"):
+            yield from ((table, name, entry) for name, entry in getattr(self, table).items())
+        yield from (("links", None, link) for link in self.links)
 
 
 def exclude_blank(entry: PlanTable, column: str, reason: str) -> None:

@@ -25,6 +25,8 @@ _MONTH_WORDS = (
     "december dec",
 )
 _MONTHS = {word: month for month, words in enumerate(_MONTH_WORDS, 1) for word in words.split()}
+SEASONS = {"winter", "spring", "summer", "fall", "autumn"}
+FORM_CODE = re.compile(r"[A-Z]\d{0,3}")
 _FORM = re.compile(r"(?<![A-Za-z])(?:[Ff]orm|FORM)[ _-]?([A-Z]\d{0,2}|\d{1,2}[A-Z]?)(?![^\W_])")
 
 
@@ -55,6 +57,16 @@ def _month_and_day(text: str) -> tuple[int, int]:
 def named_form(text: str) -> str | None:
     """B, for a name such as "Form B (Oct 2025)" or "formB"."""
     return match[1] if (match := _FORM.search(text)) else None
+
+
+def without_named_form(text: str) -> str:
+    return _FORM.sub(" ", text)
+
+
+def form_code(text: str) -> str | None:
+    """B, for a name that is only a letter, perhaps numbered, and a date, such as "B_2025-04-12"."""
+    rest = _YEAR_FIRST.sub("", text, count=1).strip("-_ .")
+    return rest if rest != text and FORM_CODE.fullmatch(rest) else None
 
 
 def positional(names: Iterable[str]) -> bool:

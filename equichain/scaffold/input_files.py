@@ -1,4 +1,4 @@
-"""Finding the data among the files and folders that `init` is given."""
+"""Finding the data among the files and folders that `init` or `add` is given."""
 
 import os
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ def profile_files(paths: Sequence[Path], folder: Path) -> tuple[list[FileProfile
 
     A file that is named must be readable. A folder may also hold notes and empty exports.
     """
-    named = {_relative(file, folder): file == path for path in paths for file in _within(path)}
+    named = given_files(paths, folder)
     found: list[FileProfile] = []
     skipped = [
         f"{_relative(file, folder)}: is not a kind of file that is looked for. If it holds data, name it."
@@ -37,6 +37,11 @@ def profile_files(paths: Sequence[Path], folder: Path) -> tuple[list[FileProfile
         found += sheets
         skipped += reasons
     return found, skipped
+
+
+def given_files(paths: Sequence[Path], folder: Path) -> dict[str, bool]:
+    """Each file, relative to `folder`, and whether it was named itself rather than by its folder."""
+    return {_relative(file, folder): file == path for path in paths for file in _within(path)}
 
 
 def _within(path: Path) -> list[Path]:

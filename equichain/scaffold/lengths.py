@@ -15,6 +15,7 @@ SIMILAR = 0.85
 """A form whose scores reach this share of another's length may be as long."""
 HARDER = 0.75
 """By how many standard deviations a form of the same length may be harder, or its group weaker."""
+_DIFFER = "the forms seem to differ in length, and totals cannot show by how much"
 _MOVES = "it moves scores, so give the highest possible"
 
 
@@ -62,11 +63,25 @@ def share_lengths(draft: DraftPlan, files: list[DataFile]) -> None:
         _share(group, counted, alone=len(groups) == 1)
     form_of = {file.name: file.form for file in files}
     for link in draft.links:
-        sides = [form_of[link.keys[side]] for side in ("new", "reference")]
+        sides = [form_of[np.atleast_1d(link.keys[side])[0]] for side in ("new", "reference")]
         guessed = [forms[side] for side in sides if side in forms]
         unequal = len({draft.forms[side].keys["max"] for side in sides}) > 1
         if "shrink" in link.keys and guessed and (unequal or any(form in doubtful for form in guessed)):
-            link.unconfirmed["lengths"] = "the forms seem to differ in length, and totals cannot show by how much"
+            link.unconfirmed["lengths"] = _DIFFER
+
+
+def match_length(draft: DraftPlan, link: PlanTable, new: list[DataFile], reference: list[DataFile]) -> None:
+    """Give a new form of totals the known length of its reference form, if it can have it."""
+    form, known = (_Totals.of(draft.forms[side[0].form], side) for side in (new, reference))
+    ours, theirs = form.entry.keys, known.entry.keys
+    doubtful = form.chance_below(known, 0) < 0.01
+    if ours["max"] <= theirs["max"] and _may_equal(form, known):
+        form.entry.guess("max", theirs["max"], f"as form {reference[0].form}; {_MOVES}")
+        for key in ("min", "step"):
+            if theirs[key] < ours.get(key, 1 if key == "step" else 0):
+                form.entry.guess(key, theirs[key], f"as form {reference[0].form}")
+    if "shrink" in link.keys and (doubtful or ours["max"] != theirs["max"]):
+        link.unconfirmed["lengths"] = _DIFFER
 
 
 def _may_equal(form: _Totals, longest: _Totals) -> bool:

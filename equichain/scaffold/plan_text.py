@@ -33,9 +33,7 @@ def plan_text(draft: DraftPlan, name: str, skipped: Sequence[str]) -> str:
     top = PlanTable({"name": name})
     top.guess("base", draft.base, "the earliest; every form is put on this form's raw scale")
     parts = [_OPENING, _lines(top)]
-    for table in ("forms", "anchors", "administrations"):
-        parts += [f"[{table}.{_key(key)}]\n{_lines(entry)}" for key, entry in getattr(draft, table).items()]
-    parts += [f"[[links]]\n{_lines(link)}" for link in draft.links]
+    parts += [table_text(*each) for each in draft.entries()]
     parts += [
         f"# {_value(file)} is not used: name it as a form's conversion or items, or in [scale] or [[collateral]].\n"
         for file in draft.unused
@@ -43,6 +41,26 @@ def plan_text(draft: DraftPlan, name: str, skipped: Sequence[str]) -> str:
     parts += [f"# Skipped: {_value(reason)}\n" for reason in skipped]
     base = draft.forms[draft.base].keys
     return "\n".join([*parts, _CLOSING.format(min=_value(base.get("min", 0)), max=_value(base["max"]))])
+
+
+def table_text(table: str, name: str | None, entry: PlanTable) -> str:
+    return (f"[[{table}]]\n" if name is None else f"[{table}.{_key(name)}]\n") + _lines(entry)
+
+
+def inline_text(name: str | None, entry: PlanTable) -> str:
+    return ("" if name is None else f"{_key(name)} = ") + _value(entry.written)
+
+
+def review_comments(table: str, name: str | None, entry: PlanTable) -> str:
+    """The comments of an entry that is written inline, where it can have none."""
+    where = f"the link from {_value(entry.keys['new']):.40}" if name is None else f"{table}.{_key(name)}"
+    lines = [f"# GUESS: {key} in {where}: {reason}\n" for key, reason in entry.guesses.items() if key in entry.keys]
+    return "".join(lines + _confirmations(entry))
+
+
+def _confirmations(entry: PlanTable) -> list[str]:
+    texts = (f"CONFIRM {guess}: {found}. Check that {TO_CONFIRM[guess]}." for guess, found in entry.unconfirmed.items())
+    return [f"# {row}\n" for text in texts for row in textwrap.wrap(_value(text)[1:-1], 110)]
 
 
 def _lines(entry: PlanTable) -> str:
@@ -58,9 +76,7 @@ def _lines(entry: PlanTable) -> str:
         if comment:
             text = f"# {comment}\n{text}" if len(text) > 48 else f"{text:<32}  # {comment}"
         lines.append(text + "\n")
-    for guess, found in entry.unconfirmed.items():
-        words = f"CONFIRM {guess}: {found}. Check that {TO_CONFIRM[guess]}."
-        lines += [f"# {row}\n" for row in textwrap.wrap(_value(words)[1:-1], 110)]
+    lines += _confirmations(entry)
     if entry.unconfirmed:
         lines.append(
             f"unconfirmed = {_value(list(entry.unconfirmed))}  # held until you confirm, by deleting this line\n"
@@ -79,4 +95,4 @@ def _value(value: Any) -> str:
         return "{ " + ", ".join(f"{_key(key)} = {_value(one)}" for key, one in value.items()) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(_value, value)) + "]"
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)

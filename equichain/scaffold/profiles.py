@@ -1,4 +1,4 @@
-"""Working out what a file holds from its headers and values alone, for `init`."""
+"""Working out what a file holds from its headers and values alone, for `init` and `add`."""
 
 import datetime
 import re
@@ -56,6 +56,10 @@ class FileProfile:
     n: int = 0
     form: str | None = None
     date: datetime.date | None = None
+    date_cell: str = ""
+    """The first value in its date column."""
+    reading: Reading = field(default_factory=Reading)
+    """What a plan says already about reading it."""
     total: Array = field(default_factory=lambda: np.zeros(0))
     weights: Array = field(default_factory=lambda: np.zeros(0))
     others: dict[str, Array] = field(default_factory=dict)
@@ -72,34 +76,44 @@ class FileProfile:
     """What was found that makes a guess about this file unsafe."""
 
     @property
+    def stem(self) -> str:
+        return PurePath(self.file).stem
+
+    @property
     def name(self) -> str:
-        return (self.sheet or PurePath(self.file).stem) + f" {self.form}" * self.part
+        return (self.sheet or self.stem) + f" {self.form}" * self.part
 
     @property
     def place(self) -> str:
         return f"{self.file} {self.name}" if self.sheet or self.part else self.file
 
 
-def profiles(file: str, content: bytes) -> tuple[list[FileProfile], list[str]]:
+def profiles(file: str, content: bytes, reading: Reading | None = None) -> tuple[list[FileProfile], list[str]]:
     """A profile for each sheet and form in the file, and why any sheet was skipped."""
     sheets = [name for name, page in pages(file, content, None) if page.height] if content.startswith(WORKBOOK) else []
-    if len(sheets) < 2:
-        return _sheet_profiles(file, content, None), []
+    reading = reading or Reading()
+    if len(sheets) < 2 or reading.sheet:
+        return _sheet_profiles(file, content, None, reading), []
     found, skipped = [], []
     for sheet in sheets:
         try:
-            found += _sheet_profiles(file, content, sheet)
+            found += _sheet_profiles(file, content, sheet, reading.model_copy(update={"sheet": sheet}))
         except DataError as error:
             skipped.append(f"{file}, sheet '{sheet}'{str(error).removeprefix(file)}")
     return found, skipped
 
 
-def _sheet_profiles(file: str, content: bytes, page: str | None) -> list[FileProfile]:
-    words, reading = {word: word for spellings in SPELLINGS.values() for word in spellings}, Reading(sheet=page)
+def _sheet_profiles(file: str, content: bytes, page: str | None, reading: Reading) -> list[FileProfile]:
+    spellings = [*map(fold, reading.columns.values()), *(word for words in SPELLINGS.values() for word in words)]
+    words = {word: word for word in spellings}
     header = read_sheet(file, content, words, reading).header
     headers = {fold(cell): cell.strip() for cell in header if fold(cell)}
     sheet = read_sheet(file, content, {cell: cell for cell in headers.values()}, reading)
     found = {name: headers[word] for name, words in SPELLINGS.items() for word in reversed(words) if word in headers}
+    mapped = {name: headers[fold(cell)] for name, cell in reading.columns.items() if fold(cell) in headers}
+    found = {name: cell for name, cell in found.items() if cell not in mapped.values()}
+    found |= {fold(name): cell for name, cell in mapped.items() if fold(name) in SPELLINGS}
+    reading = reading.model_copy(update={"columns": mapped})
     if "item" in found and not {"id", "score"} <= found.keys():
         return [FileProfile(file, "item list", key=listed(file, {file: content}))]
     if "raw" in headers and "equated" in found and len(headers) <= 7 and "id" not in found:
@@ -108,26 +122,44 @@ def _sheet_profiles(file: str, content: bytes, page: str | None) -> list[FilePro
         raise DataError(f"{file}: has no rows under a header. Check the export.")
     forms = _values(sheet, found.get("form"))
     if len(forms) < 2:
-        return [_filled(FileProfile(file, "", page, form=next(iter(forms), None)), sheet, found)]
+        return [_filled(FileProfile(file, "", page, form=next(iter(forms), None), reading=reading), sheet, found)]
     if len(forms) > MOST_FORMS_IN_A_FILE:
         raise DataError(
             f"{file}: its form column has over {MOST_FORMS_IN_A_FILE} values. Rename it, or split the file."
         )
     parts = {form: sheet.take(np.flatnonzero(among(sheet.cells[found["form"]], [form]))) for form in forms}
-    return [_filled(FileProfile(file, "", page, part=True, form=form), part, found) for form, part in parts.items()]
+    return [
+        _filled(FileProfile(file, "", page, part=True, form=form, reading=reading), part, found)
+        for form, part in parts.items()
+    ]
 
 
 def _filled(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> FileProfile:
     dates = _values(sheet, found.get("date"))
     result.n = len(sheet.rows)
-    result.date = _date([result.sheet or "", PurePath(result.file).stem, *dates[:1], result.file])
+    result.date = _date([result.sheet or "", result.stem, *dates[:1], result.file])
+    result.date_cell = dates[0] if dates else ""
     if "responses" in found:
         _responses(result, sheet, found)
     elif {"id", "item", "score"} <= found.keys():
         _long(result, sheet, found)
     else:
         _wide(result, sheet, found)
+    for name, header in result.reading.columns.items():
+        result.columns[fold(name) if fold(name) in SPELLINGS else name] = header
+        if header in result.others:
+            result.others[name] = result.others.pop(header)
     return result
+
+
+def _numbers(result: FileProfile, sheet: Sheet, header: str, role: str = "items") -> Array:
+    """A column without the codes that the plan says are missing. `role` is the plan's word for it, if it has one."""
+    reading = result.reading
+    names = {fold(header), role, *(fold(name) for name, cell in reading.columns.items() if cell == header)}
+    missing = reading.missing
+    if isinstance(missing, dict):
+        missing = tuple(code for name, codes in missing.items() if fold(name) in names for code in codes)
+    return numbers(sheet.cells[header], missing, thousands=reading.thousands)
 
 
 def _responses(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
@@ -139,7 +171,7 @@ def _responses(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None
 
 def _long(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
     names, codes = distinct(sheet.cells[found["item"]])
-    scores = numbers(sheet.cells[found["score"]])
+    scores = _numbers(result, sheet, found["score"])
     result.layout, result.columns = "long", _some(found, ["id", "item", "score"])
     result.n = len(np.unique(first_occurrence(id_texts(sheet.cells[found["id"]]))))
     groups = np.split(scores[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes)))
@@ -149,23 +181,30 @@ def _long(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
 
 
 def _wide(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
-    spare = [name for name in sheet.cells if name not in found.values() and not _NOT_SCORES.search(fold(name))]
-    values = {name: numbers(sheet.cells[name]) for name in spare}
+    meaning = {cell: name for name, cell in result.reading.columns.items()}
+    groups = {"cluster", *map(fold, result.reading.subgroups)}
+    named = {name: fold(meaning.get(name, name)) for name in sheet.cells if name not in found.values()}
+    spare = [name for name, word in named.items() if word not in groups and not _NOT_SCORES.search(word)]
+    values = {name: _numbers(result, sheet, name) for name in spare}
     numeric = {name: column for name, column in values.items() if _mostly_numbers(column)}
     items = _numbered({name: column for name, column in numeric.items() if _scores(column).max(initial=0) <= 10})
     letters = _numbered({name: np.zeros(0) for name in values.keys() - numeric if _lettered(sheet, name)})
-    total = numbers(sheet.cells[found["total"]]) if "total" in found else None
+    total = _numbers(result, sheet, found["total"], "total") if "total" in found else None
     result.columns = _some(found, ["id"] if "id" in found else ["count"])
     result.weights = np.ones(result.n)
     result.numeric = {name: np.unique(column) for name, column in numeric.items()}
     if "count" in result.columns:
-        result.weights = np.nan_to_num(numbers(sheet.cells[found["count"]]), posinf=0, neginf=0)
+        result.weights = np.nan_to_num(
+            numbers(sheet.cells[found["count"]], thousands=result.reading.thousands), posinf=0, neginf=0
+        )
         result.n = int(result.weights.sum())
-    if len(letters) >= FEWEST_ITEMS:
+    totals_only = result.reading.layout in ("totals", "frequencies")
+    itemized = len(items) >= FEWEST_ITEMS and not totals_only
+    if len(letters) >= FEWEST_ITEMS and not totals_only:
         result.layout, result.items = "responses", {name: letters[name] for name in spare if name in letters}
         result.blanks = any(np.isnan(values[name]).any() for name in letters)
         _doubt_blanks(result, [np.isnan(values[name]).mean() for name in letters])
-    elif len(items) >= FEWEST_ITEMS and (total is None or _add_up(list(items.values()), total)):
+    elif itemized and (total is None or _add_up(list(items.values()), total)):
         result.layout = "items"
         _add_items(result, items)
         _doubt_blanks(result, [1 - np.isin(column, result.items[name]).mean() for name, column in items.items()])
@@ -190,7 +229,7 @@ def _doubt_blanks(result: FileProfile, shares: Sequence[float]) -> None:
 
 
 def _doubt_columns(result: FileProfile, sheet: Sheet, total: Array) -> None:
-    for header in sheet.cells:
+    for header in () if result.reading.maps("total") else sheet.cells:
         rival = fold(header) in SPELLINGS["total"] and header != result.columns["total"]
         if rival and not np.array_equal(numbers(sheet.cells[header]), total, equal_nan=True):
             result.doubts["columns"] = f"'{result.columns['total']}' was taken for the total, and '{header}' differs"

@@ -75,6 +75,7 @@ def prepare(folder, example):
     """What the text around an example tells the reader to do first."""
     steps = {
         "init": only_exports,
+        "add": lambda folder: shutil.copy(folder / "data" / "2022-07.csv", folder / "exports" / "A_2022-07-16.csv"),
         "diff": late_record,
         "keep": late_record,
         "score": lambda folder: shutil.copy(folder / "data" / "2023-04.csv", folder / "candidates.csv"),

@@ -201,3 +201,34 @@ def test_a_draft_does_not_declare_a_tables_rows_to_be_examinees(tmp_path):
     result = init(tmp_path)
     assert result.exit_code == 2
     assert 'count = "aantal"' in " ".join(result.output.split())
+
+
+@pytest.mark.parametrize(("name", "held"), [("Form {}", []), ("{}", ["same-form"] * 2)])
+def test_windows_are_pooled_on_both_sides(tmp_path, name, held):
+    groups = {"A": totals(60, 2000, 1), "B": totals(60, 2000, 2)}
+    dates = iter(pd.date_range("2020-01-06", periods=200, freq="7D").date)
+    windows = {
+        f"{name.format(form)}_{next(dates)}": frame[start : start + 20]
+        for form, frame in groups.items()
+        for start in range(0, 2000, 20)
+    }
+    plan, _ = draft(tmp_path, **windows)
+    (link,) = plan["links"]
+    assert (link["reference"] + link["new"], guesses(plan)) == (list(windows), held)
+    whole = plan | {
+        "administrations": {form: {"form": form, "date": "2020-01-06"} for form in groups},
+        "links": [link | {"new": "B", "reference": "A"}],
+    }
+    pooled, expected = (
+        equichain.evaluate(tmp_path / "equating.toml").table("B"),
+        equichain.evaluate(whole, groups).table("B"),
+    )
+    assert pooled.equated.to_numpy() == pytest.approx(expected.equated.to_numpy())
+    # Each window is a sample of its own, so the errors agree only roughly. One window a side would give ten times this.
+    assert pooled.se.to_numpy() == pytest.approx(expected.se.to_numpy(), rel=0.1)
+
+
+def test_random_groups_are_pooled_only_over_the_dates_that_both_forms_have(tmp_path):
+    names = ["Form A 2025-01", "Form A 2025-02", "Form A 2025-03", "Form B 2025-02", "Form B 2025-03"]
+    plan, _ = draft(tmp_path, **{name: totals(60, 80, seed)[["total"]] for seed, name in enumerate(names)})
+    assert [(link["reference"], link["new"]) for link in plan["links"]] == [(names[1:3], names[3:])]
