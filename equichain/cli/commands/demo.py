@@ -22,13 +22,27 @@ def command(folder: Path) -> None:
     """Write a simulated licensure program, and equate it.
 
     DIR, which is demo unless given, must be new or empty. A demo that is already there is run as it is.
+    DIR/monthly holds a second program, whose files of answers become administrations by being dropped in a folder.
     """
     from equichain.cli.running import run_and_summarize
     from equichain.simulation.demo import write_demo
+    from equichain.simulation.monthly_demo import LEAK, SOUND, write_monthly_demo
 
-    status = run_and_summarize(write_demo(folder))
+    plan = write_demo(folder)
+    write_monthly_demo(folder / "monthly")
+    status = run_and_summarize(plan)
     width = max(len(words) for words, _ in NEXT)
     click.echo(f"\nOpen that report in a browser, or try:\n  cd {shlex.quote(str(folder))}")
     for words, purpose in NEXT:
         click.echo(f"  equichain {words:{width}}  # {purpose}")
+    click.echo(
+        f"""
+Next, drop files of answers into a program whose plan lists none:
+  cd monthly
+  equichain run
+  mv inbox/{SOUND} exports/
+  equichain run  # form C is linked through its common items
+  mv inbox/{LEAK} exports/
+  equichain run  # items have leaked: this administration is held"""
+    )
     click.get_current_context().exit(status)
