@@ -20,6 +20,7 @@ from equichain.scaffold.link_to_plan import link_to_plan
 from equichain.scaffold.placing import placed_date, placed_form
 from equichain.scaffold.plan_appending import with_entries
 from equichain.scaffold.profiles import FileProfile
+from equichain.schemas.forms import MAX_SCORE_POINTS
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import fold
 
@@ -114,7 +115,10 @@ class Additions:
         size_items([file], lists)
         if file.key:
             file.entry.keys = self._administration(file).keys
-        forms = self.plan.forms | {file.form: drafted_form([file]).keys | {"waits_for": "a link"}}
+        form = drafted_form([file]).keys | {"waits_for": "a link"}
+        # Past the limit, reading names the row, which is most often a sum.
+        form["max"] = min(form["max"], form.get("min", 0) + (MAX_SCORE_POINTS - 1) * form.get("step", 1))
+        forms = self.plan.forms | {file.form: form}
         keys = {name: getattr(self.plan, name) for name in self.plan.model_fields_set}
         keys |= {"forms": forms, "administrations": self.plan.administrations | {file.name: file.entry.keys}}
         self._read(parse_plan(keys, f"{file.profile.place}: with its entry, the plan"), file.name)

@@ -80,6 +80,9 @@ def match_length(draft: DraftPlan, link: PlanTable, new: list[DataFile], referen
         for key in ("min", "step"):
             if theirs[key] < ours.get(key, 1 if key == "step" else 0):
                 form.entry.guess(key, theirs[key], f"as form {reference[0].form}")
+    if 0 < form.counts[SIMILAR * form.scores > theirs["max"]].sum() <= max(1, 0.01 * form.counts.sum()):
+        found = f"the total {form.scores.max():g} is one of very few far above form {reference[0].form}'s max"
+        form.entry.unconfirmed["missing"] = found
     if "shrink" in link.keys and (doubtful or ours["max"] != theirs["max"]):
         link.unconfirmed["lengths"] = _DIFFER
 

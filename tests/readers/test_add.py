@@ -169,6 +169,17 @@ def test_a_form_with_no_anchor_awaits_confirming(tmp_path):
     assert (guesses(plan), plan["links"][1]["method"]) == (["design"], "linear")
 
 
+def test_a_stray_total_does_not_pass_for_a_new_forms_length(tmp_path):
+    program(tmp_path)
+    frame = scores(4, "BC")
+    frame.loc[7, "total"] = 4500
+    write(tmp_path, "C_2025-01-10", frame)
+    assert "row 9" in add(tmp_path, status=2)[1]
+    frame.loc[7, "total"] = 450
+    write(tmp_path, "C_2025-01-10", frame)
+    assert guesses(add(tmp_path)[0]) == ["missing"]
+
+
 def test_a_keyed_form_joins_a_plan_of_init(tmp_path):
     windows = Windows(tmp_path, items=30, common=12, pretest=2)
     for form, earlier, date in (("A", None, "2024-01-10"), ("B", "A", "2024-06-10"), ("C", "B", "2025-01-10")):
