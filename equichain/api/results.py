@@ -10,7 +10,7 @@ import pandas as pd
 from equichain.api.frames import frame, records_frame, shown_as_html, shown_as_text
 from equichain.equating.chain.conversions import Conversion, Share
 from equichain.equating.chain.reporting import Decision
-from equichain.errors import PlanError, suggest
+from equichain.errors import DataError, PlanError, suggest
 from equichain.program.bootstrap import bootstrap
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.scope import held_pool_findings
@@ -20,6 +20,8 @@ from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program
+from equichain.program.technical_tables import TechnicalTables
+from equichain.readers.administration import item_descriptions
 from equichain.schemas.distribution import distribution_rules
 
 
@@ -79,12 +81,38 @@ class Results:
 
     def distribution(self, administration: str) -> pd.DataFrame:
         """The rules for an administration's totals that a run checks with Great Expectations, and which are met."""
-        if (name := str(administration)) not in self.details:
-            raise PlanError(f"There are no data for administration '{name}'. {suggest(name, self.details)}")
-        summary = self.details[name].summary
+        summary = self.details[self._with_data(administration)].summary
         rules = distribution_rules(summary, self.plan.checks.pile)
         rows = [(rule.name, rule.observed(summary), rule.limit, rule.met(summary)) for rule in rules]
         return pd.DataFrame(rows, columns=["rule", "observed", "limit", "met"])
+
+    def items(self, administration: str) -> pd.DataFrame:
+        """A row for each item, pretest items too: its key, mean, correlation, omissions and options."""
+        return pd.DataFrame(self._technical_tables(administration).items())
+
+    def dif(self, administration: str) -> pd.DataFrame:
+        """Each item's differential functioning, for each label of the plan's subgroups against the first."""
+        return pd.DataFrame(self._technical_tables(administration).dif())
+
+    def reliability(self, administration: str, reliability: float | None = None) -> pd.DataFrame:
+        """Alpha and the error of measurement, and a row for each cut with its decisions' consistency and accuracy.
+
+        A given `reliability` is used in place of alpha, which totals alone cannot give. A waiting form has no cuts.
+        """
+        tables = self._technical_tables(administration)
+        form = self.plan.administrations[tables.name].form
+        return pd.DataFrame(tables.reliability(() if form in self.waiting else self.of(form).decisions, reliability))
+
+    def _technical_tables(self, administration: str) -> TechnicalTables:
+        read = self.details[name := self._with_data(administration)]
+        return TechnicalTables(name, read.examinees, read.summary, item_descriptions(read))
+
+    def _with_data(self, administration: str) -> str:
+        if refusal := self._screenings.refused.get(name := str(administration)):
+            raise DataError(refusal[0].message)
+        if name not in self.details:
+            raise PlanError(f"There are no data for administration '{name}'. {suggest(name, self.details)}")
+        return name
 
     def links(self, form: str) -> pd.DataFrame:
         """The form's links: their weights, what the data chose, and how each was shrunk."""

@@ -1,5 +1,7 @@
 """Reading an administration's files into a record for each examinee, checking those, and taking the equating sample."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,10 +14,12 @@ from equichain.readers.every_examinee import examinee_data
 from equichain.readers.examinee_records import Records
 from equichain.readers.exclusions import column_cells, first_reason
 from equichain.readers.identity import first_rows, form_mismatch
+from equichain.readers.item_descriptions import describe_items
 from equichain.readers.item_lists import FileContents, listed
 from equichain.readers.item_scores import item_column
 from equichain.readers.item_statistics import item_statistics
 from equichain.readers.layouts import ScoredRecords, score_records
+from equichain.schemas.analysed_examinees import AnalysedExaminees, ItemDescription
 from equichain.schemas.examinee_data import AdministrationSummary, ExamineeData
 from equichain.schemas.faults import refuse
 from equichain.schemas.rules import Ingested, nearest, row_faults, usable_counts
@@ -25,9 +29,26 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class IngestedItems(Ingested):
+    """An item-level file as `read_sample` gives it. A run, which stores what it reads, never has the descriptions."""
+
+    descriptions: Sequence[ItemDescription]
+
+
+def item_descriptions(ingested: Ingested) -> Sequence[ItemDescription]:
+    """Each item's key and options. A file of totals has none."""
+    return ingested.descriptions if isinstance(ingested, IngestedItems) else ()
+
+
 def read_sample(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None" = None) -> tuple[Sample, Ingested]:
     """Ingest and check an administration, and take its equating sample."""
-    check_rows(spec, ingested := ingest(spec, sources, frame))
+    scored = score_records(spec, sources, frame)
+    check_rows(spec, ingested := ingest_scored(spec, scored, sources))
+    if scored.item_scores:
+        analysed = AnalysedExaminees(ingested.examinees, ingested.summary["parts"])
+        parts = {field.name: getattr(ingested, field.name) for field in fields(ingested)}
+        ingested = IngestedItems(**parts, descriptions=describe_items(scored.item_scores, analysed))
     return ingested.examinees.sample(spec.administration, ingested.summary["anchors"]), ingested
 
 

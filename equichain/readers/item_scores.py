@@ -42,6 +42,8 @@ class ItemScores:
     steps: dict[str, Array] = field(default_factory=dict)
     answers: dict[str, tuple[list[str], Array]] = field(default_factory=dict)
     """For responses, each item's wrong answers, with "" for all others, and each record's place among them."""
+    responses: dict[str, tuple[list[str], Array]] = field(default_factory=dict)
+    """The same for all answers, with "" for a blank. It has pretest items too, even those without a key."""
 
     @property
     def by_name(self) -> dict[str, Array]:
@@ -253,12 +255,16 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
     for key in (key for key in answered if key in scoring.pretest and items[key].key):
         with suppress(DataError):  # A pretest item whose key does not fit its answers gets no scores.
             right[key] = marking.right(answered[key])
-    for key, credited in right.items():
-        (texts, codes), scale = answers.pop(key), scoring.scale(items[key])
-        blank = MISSING | set(answered[key].missing_codes)
+    for key, (texts, codes) in answers.items():
+        blank, credited = MISSING | set(answered[key].missing_codes), right.get(key, set())
+        scale = scoring.scale(items[key])
         worth = [scale.size - 1 if text in credited else BLANK if label(text) in blank else 0 for text in texts]
+        labels = ["" if points == BLANK else answer_label(text) for text, points in zip(texts, worth, strict=True)]
+        item_scores.responses[key] = labels, codes
+        if key not in right:
+            continue
         item_scores.steps[key] = np.array(worth, np.min_scalar_type(-scale.size))[codes]
         if key in scoring.used:
-            wrong = [answer_label(text) if points == 0 else "" for text, points in zip(texts, worth, strict=True)]
+            wrong = [answer if points == 0 else "" for answer, points in zip(labels, worth, strict=True)]
             distractors, merged = np.unique(np.array(wrong, object), return_inverse=True)
             item_scores.answers[key] = distractors.tolist(), merged.astype(codes.dtype)[codes]

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.errors import PlanError
-from equichain.pipeline.digests import installed
+from equichain.pipeline.digests import installed, source_digest
 from equichain.publishing.program_state import ProgramState
 from equichain.report import words
 from equichain.report.charts import Chart
@@ -87,7 +87,25 @@ def _evidence(section: Section) -> Markup:
     slot = f"{'replacement' if section.replacement else 'form'} {view.name}"
     focal_scores = [[focal.cut, focal.row] for focal in view.focal_scores]
     ingredients = [drawn_from(version), view.base, view.half_point, focal_scores]
-    return Markup(cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot)))
+    return Markup(
+        cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot)) + _technical(section, slot)
+    )
+
+
+def _technical(section: Section, slot: str) -> str:
+    """Reliability and items at the form's latest administration. It is cached apart, so a window redraws no figure."""
+    if not (data := section.latest) or data.summary.get("reliability") is None:
+        return ""
+    decisions = [each for each in section.version.decisions if each.administration == data.name]
+
+    def draw() -> str:
+        from equichain.report.technical_summary import technical_summary
+
+        template = _templates().get_template("technical.html")
+        return template.render(summary=technical_summary(data, decisions), held=section.latest_held)
+
+    cuts = [[each.cut, each.score, each.raw_cut] for each in decisions]
+    return cached(data.store, f"items of {slot}", [data.ref.digest, cuts, section.latest_held, source_digest()], draw)
 
 
 def _draw_evidence(section: Section, slot: str) -> str:

@@ -26,6 +26,9 @@ class Section:
     replacement: bool = False
     removal: Sequence[str] = ()
     """What to say of a published form that is no longer in the plan."""
+    latest: StoredAdministration | None = None
+    """The form's latest administration."""
+    latest_held: bool = False
 
     @property
     def status(self) -> str:
@@ -63,9 +66,11 @@ def sections(
         for anchor, own, earlier in shown:
             version = own.result
             assert isinstance(version, Version)
-            data = own_data(history, version) | version.data
+            given = own_data(history, version)
+            data, latest = given | version.data, next(reversed(given), "")
             if form in (removed if version.publication else outdated):
                 version = replace(version, state=REMOVED if version.publication else "outdated")
             removal = history.removal(form) if version.state == REMOVED else []
-            found.append(Section(anchor, version, own, data, holds, earlier, own is not view, removal))
+            section = Section(anchor, version, own, data, holds, earlier, own is not view, removal)
+            found.append(replace(section, latest=given.get(latest), latest_held=latest in history.snapshot.held))
     return found
