@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 _MONTHS = {
@@ -67,12 +67,18 @@ class FilePattern:
         return self._match(file, f"[^/]{{{size}}}")
 
     def _match(self, file: str, form: str) -> re.Match[str] | None:
-        slots = {"{form}": f"(?P<form>{form})", "{date}": "(?P<date>[^/]+)"}
-        parts = _PART.split(self.text)
-        if "*" in parts:  # A wildcard would otherwise share the date's digits with it.
-            slots["{date}"] = r"(?<!\d)(?P<date>\d(?:[-_. ]?\d)*)(?![-_. ]?\d)"
-        regex = (slots.pop(part, "[^/]*") if _PART.fullmatch(part) else re.escape(part) for part in parts)
-        return re.fullmatch("".join(regex), file, re.IGNORECASE)
+        return _regex(self.text, form).fullmatch(file)
+
+
+@lru_cache(1024)
+def _regex(text: str, form: str) -> re.Pattern[str]:
+    """A pattern's text as a regular expression, in which `form` stands for the form's name."""
+    slots = {"{form}": f"(?P<form>{form})", "{date}": "(?P<date>[^/]+)"}
+    parts = _PART.split(text)
+    if "*" in parts:  # A wildcard would otherwise share the date's digits with it.
+        slots["{date}"] = r"(?<!\d)(?P<date>\d(?:[-_. ]?\d)*)(?![-_. ]?\d)"
+    regex = (slots.pop(part, "[^/]*") if _PART.fullmatch(part) else re.escape(part) for part in parts)
+    return re.compile("".join(regex), re.IGNORECASE)
 
 
 def is_hidden(parts: tuple[str, ...]) -> bool:

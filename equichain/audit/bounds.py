@@ -5,6 +5,7 @@ from typing import Any
 
 from equichain.errors import StoreError
 from equichain.storage.backend import Backend
+from equichain.storage.parts import MAX_REPEATED, PartReader
 from equichain.storage.references import Ref
 from equichain.storage.store import Store
 
@@ -19,6 +20,7 @@ class BoundedStore(Store):
     def __init__(self, location: str, files: Backend, size: int) -> None:
         super().__init__(location, files)
         self._room, self._counted = ALLOWANCE + MAX_GROWTH * size, set[Ref]()
+        self._parts = PartReader(self.read, MAX_REPEATED)
 
     def read(self, ref: Ref) -> bytes:
         content = super().read(ref)

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from equichain.errors import StoreError
+from equichain.storage import parts
 from equichain.storage.backend import Backend
 from equichain.storage.references import Ref, loads, refs_in, sha256
-from equichain.storage.store import FORMAT
+from equichain.storage.store import FORMAT, Damage
 
 Follow = Callable[[dict[str, Any]], Iterable[Ref]]
 """Which of a record's references must be present."""
@@ -18,7 +21,7 @@ class ObjectGraph:
     """Rehashes objects and follows their references, for `verify`.
 
     `faults` says what is wrong with each bad object, and `roles` what each object is, in words. `records` has the
-    sound log entries, registers, snapshots and publications.
+    sound log entries, registers, snapshots and publications, as they are stored.
     """
 
     def __init__(self, files: Backend, follow: Follow = refs_in) -> None:
@@ -28,6 +31,12 @@ class ObjectGraph:
         self.records: dict[Ref, dict[str, Any]] = {}
         self.roles: dict[Ref, str] = {}
         self._users: dict[Ref, set[Ref]] = defaultdict(set)
+        self._holders: dict[Ref, set[Ref]] = defaultdict(set)
+        """For each part, the records and larger parts that name it."""
+        self._part_of: dict[Ref, tuple[str, str]] = {}
+        """For each part, the role of its record, and that of what its entries name."""
+        self._joined = lru_cache(4)(self._join)
+        self._parts = parts.PartReader(self._part, parts.MAX_REPEATED)
 
     def visit(self, roots: Iterable[Ref], deep: bool = True) -> None:
         """Rehash some objects and, if `deep`, all that they refer to."""
@@ -41,17 +50,30 @@ class ObjectGraph:
 
     def users(self, ref: Ref) -> set[Ref]:
         """The object, and every publication, form record and step that rests on it."""
-        found, pending = {ref}, [ref]
-        while pending:
-            new = self._users[pending.pop()] - found
-            found |= new
-            pending += new
-        return found
+        return _reached(self.holders(ref), self._users)
+
+    def holders(self, ref: Ref) -> set[Ref]:
+        """The object, and every record of which it is a part."""
+        return _reached({ref}, self._holders)
 
     def record(self, ref: Ref | None, kind: str) -> dict[str, Any]:
         """A record's members, or none if it cannot be read."""
-        record = self.records.get(ref, {}) if ref else {}
-        return record if record.get("kind") == kind else {}
+        return self._joined(ref) if ref and self.records.get(ref, {}).get("kind") == kind else {}
+
+    def damaged(self, ref: Ref | None) -> bool:
+        """Whether a record, or any part of it, is missing or damaged."""
+        return ref in self.faults or (ref in self.records and not self._joined(ref))
+
+    def _join(self, ref: Ref) -> dict[str, Any]:
+        record = self.records[ref]
+        with suppress(Damage):
+            return self._parts.joined(record) if record["format"] > 1 else record
+        return {}
+
+    def _part(self, ref: Ref) -> bytes:
+        if ref in self.faults or (content := self.files.read(ref.path)) is None:
+            raise Damage(ref.path)
+        return content
 
     def _read(self, ref: Ref) -> dict[str, Any] | None:
         content = self.files.read(ref.path)
@@ -73,12 +95,26 @@ class ObjectGraph:
     def _note(self, ref: Ref, record: dict[str, Any]) -> None:
         if record["kind"] in _LOG_KINDS:
             self.records[ref] = record
-        for role, part in _roles(record, self.roles.get(ref, "a result")):
-            self.roles.setdefault(part, role)
+        own, within = self._part_of.get(ref) or (self.roles.get(ref, "a result"), "")
+        held = set(parts.parts_in(record) if record["format"] > 1 else ())
+        for role, named in _roles(record, own):
+            self.roles.setdefault(named, f"part of {own}" if named in held else within or role)
+            if named in held:
+                self._part_of.setdefault(named, (own, within or role))
+                self._holders[named].add(ref)
         # These name everything that the program had, of which a conversion uses only what its own record names.
         if record["kind"] not in ("entry", "register", "snapshot", "setup"):
-            for part in refs_in(record):
-                self._users[part].add(ref)
+            for named in refs_in(record):
+                self._users[named].add(ref)
+
+
+def _reached(start: set[Ref], edges: dict[Ref, set[Ref]]) -> set[Ref]:
+    found, pending = set(start), list(start)
+    while pending:
+        new = edges[pending.pop()] - found
+        found |= new
+        pending += new
+    return found
 
 
 def _roles(record: dict[str, Any], own: str) -> Iterator[tuple[str, Ref]]:

@@ -133,8 +133,9 @@ class _Conversions:
             self.entry.get("register"): ("every publication",),
             self.entry.get("snapshot"): ("every draft",),
         }
-        users = self.graph.users(ref)
-        affects = whole.get(ref) or tuple(name for name, roots in self.roots.items() if not users.isdisjoint(roots))
+        users, holders = self.graph.users(ref), self.graph.holders(ref)
+        affects = tuple(name for record, names in whole.items() if record in holders for name in names)
+        affects += tuple(name for name, roots in self.roots.items() if not users.isdisjoint(roots))
         return Problem(ref.path, f"({self.graph.roles[ref]}) {self.graph.faults[ref]}", affects)
 
 
@@ -212,7 +213,7 @@ def _register_problems(graph: ObjectGraph, chain: dict[int, Ref]) -> Iterator[Pr
     """A publication, once in the register, stays there."""
     before: dict[str, Any] = {}
     for number, ref in sorted(chain.items()):
-        if (entry := graph.record(ref, "entry")) and entry["register"] not in graph.faults:
+        if (entry := graph.record(ref, "entry")) and not graph.damaged(entry["register"]):
             now = graph.record(entry["register"], "register").get("versions", {})
             if now is not before and (lost := [f for f, was in before.items() if now.get(f, [])[: len(was)] != was]):
                 yield Problem(slot(number), "drops or alters a publication", tuple(f"form {form}" for form in lost))

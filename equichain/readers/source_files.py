@@ -1,5 +1,6 @@
 """What an administration's reading depends on, and its files' bytes. Loads neither pandas nor pyarrow."""
 
+import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,9 @@ def file_bytes(folder: Path, name: str) -> bytes:
     """The content of a file that the plan names."""
     path = folder / name
     try:
-        if path.exists() and not path.is_file():
+        if not stat.S_ISREG((about := path.stat()).st_mode):
             raise DataError(f"{name}: is not an ordinary file. Name the data file itself.")
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if about.st_size > MAX_FILE_BYTES:
             raise DataError(
                 f"{name}: is past the limit of {MAX_FILE_BYTES // 10**9} GB for a file. "
                 "Remove unused columns, or give a frequency table."

@@ -46,9 +46,13 @@ class LocalFiles:
         self.location, self.root = location, Path(location)
 
     def read(self, name: str) -> bytes | None:
-        with _faults(self.location), suppress(FileNotFoundError):
-            return (self.root / name).read_bytes()
-        return None
+        try:  # A run reads thousands of small files, and `Path` would take longer than the reading.
+            with open(os.path.join(self.location, name), "rb", buffering=0) as file:  # noqa: PTH118, PTH123
+                return file.read()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise storage_fault(self.location, error) from error
 
     def exists(self, name: str) -> bool:
         with _faults(self.location):
@@ -56,8 +60,9 @@ class LocalFiles:
 
     def list(self, folder: str) -> list[str]:
         with _faults(self.location):
-            paths = (self.root / folder).rglob("*")
-            return sorted(path.relative_to(self.root).as_posix() for path in paths if path.is_file())
+            found = os.walk(self.root / folder, onerror=_raise_unless_absent)
+            below = ((Path(top).relative_to(self.root).as_posix(), names) for top, _, names in found)
+            return sorted(f"{top}/{name}".removeprefix("./") for top, names in below for name in names)
 
     def create(self, name: str, content: bytes) -> bool:
         with _faults(self.location), suppress(_Taken):
@@ -85,6 +90,11 @@ class LocalFiles:
             _sync(target.parent)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def _raise_unless_absent(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error
 
 
 class _Taken(Exception):

@@ -11,6 +11,7 @@ from equichain.errors import PlanError, StoreError
 from equichain.storage.backend import Backend, LocalFiles, StorageFault
 from equichain.storage.locations import MARKER as MARKER
 from equichain.storage.locations import is_remote, plain_location
+from equichain.storage.parts import MARK, PartReader, has_parts, parts_in, split
 from equichain.storage.records import Record
 from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
 
@@ -37,7 +38,8 @@ class Store:
     def __init__(self, location: str, files: Backend | None = None) -> None:
         self.files = files or open_backend(location)
         self.location = location if files else self.files.location
-        self._records: dict[Ref, Any] = {}
+        self._records: dict[str, Record] = {}
+        self._parts = PartReader(self.read)
         self._format = self._check_format()
 
     def read(self, ref: Ref) -> bytes:
@@ -49,9 +51,11 @@ class Store:
         return content
 
     def sound(self, ref: Ref) -> bool:
-        """Whether an object is there and whole."""
+        """Whether an object is there and whole, with all its parts."""
         content = self.files.read(ref.path)
-        return content is not None and sha256(content) == ref.digest
+        if content is None or sha256(content) != ref.digest:
+            return False
+        return not (ref.is_json and has_parts(content)) or all(map(self.sound, set(parts_in(loads(content)))))
 
     def write(self, content: bytes, suffix: str) -> Ref:
         """Store an object. A damaged copy is healed, since these are the bytes that its name stands for."""
@@ -62,22 +66,23 @@ class Store:
         return ref
 
     def json(self, ref: Ref) -> dict[str, Any]:
-        """A JSON object of any kind, with its references as `Ref`."""
-        members: dict[str, Any] = loads(self.read(ref))
-        self._refuse_newer(members.get("format", FORMAT))
-        return members
+        """A JSON object of any kind, with its references as `Ref` and its parts joined."""
+        members: dict[str, Any] = loads(content := self.read(ref))
+        self._refuse_newer(found := members.get("format", FORMAT))
+        return self._parts.joined(members) if found > 1 and MARK.encode() in content else members
 
     def get(self, ref: Ref, kind: type[R]) -> R:
-        if not isinstance(self._records.get(ref), kind):
+        if not isinstance(record := self._records.get(ref.name), kind):
             members = self.json(ref) if ref.is_json else {}
             if members.get("kind") != kind.kind:
                 raise self.damage(ref.path, f"is not the {kind.kind} record that is expected there")
-            self._records[ref] = kind(**{f.name: members[f.name] for f in fields(kind) if f.name in members})
-        record: R = self._records[ref]
+            record = kind(**{f.name: members[f.name] for f in fields(kind) if f.name in members})
+            self._records[ref.name] = record
         return record
 
     def put(self, record: Record) -> Ref:
-        return self.write(serialized(record), "json")
+        *_, ref = (self.write(content, "json") for content in _objects(record).values())
+        return ref
 
     def walk(self, *roots: Ref) -> Iterator[tuple[Ref, bytes]]:
         """Every object that can be reached from the roots, once each, with its checked content."""
@@ -152,10 +157,10 @@ class Store:
             self._format = FORMAT
 
 
-def serialized(record: Record) -> bytes:
-    return dumps({"kind": record.kind, "format": FORMAT, **vars(record)})
+def _objects(record: Record) -> dict[Ref, bytes]:
+    return split({"kind": record.kind, "format": FORMAT, **vars(record)})
 
 
 def ref_of(record: Record) -> Ref:
     """The name that a record would have if it were written now."""
-    return Ref.of(serialized(record), "json")
+    return next(reversed(_objects(record)))

@@ -283,7 +283,7 @@ def test_nor_can_a_result_that_names_one_array_over_and_over(files, tmp_path):
     store = Store(str(tmp_path / "store"))
     numbers = put_table(store, {"values": np.zeros(100_000)})
     result = store.put(Result([{"$array": "int64", "shape": [100_000], "start": 0}] * 200, numbers))
-    added = {f"data/records/{ref.path}": store.read(ref) for ref in (numbers, result)}
+    added = {f"data/records/{ref.path}": content for ref, content in store.walk(result)}
     with open_package(zipped(tmp_path / "audit.zip", files | added)) as package:
         assert len(get_table(package.store, numbers)["values"]) == 100_000
         with pytest.raises(StoreError, match="far more memory"):
