@@ -16,6 +16,8 @@ MOVES_SHOWN = 12
 def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
     yield f"Form {changes.form}: from {changes.before} to {changes.after}"
     lines = list(changes.inputs) or ["Its inputs are the same."]
+    items = {"Rekeyed": changes.items.rekeyed, "Dropped": changes.items.dropped, "Now scored": changes.items.added}
+    lines += [f"{change}: {', '.join(names)}." for change, names in items.items() if names]
     for file in changes.files:
         lines.append(
             f"{file.administration}: {file.examinees_before:,} examinees before, {file.examinees_after:,} after."
@@ -28,12 +30,19 @@ def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
     moved = f"The {kind} score moves at {counted(len(changes.moves), 'raw score')}, earned by {examinees}."
     moved = moved if changes.moves else "No reported score moves."
     lines.append(f"Equated scores move by at most {changes.largest_move:.3f}. {moved}")
+    lines += [
+        f"{each.administration}: of {counted(each.examinees, 'examinee')}, {each.raw_changed:,} get another raw score "
+        f"and {each.score_changed:,} another {kind} score."
+        for each in changes.rescored
+        if each.raw_changed or each.score_changed
+    ]
     for each in changes.outcomes:
+        how = "Examinee by examinee" if each.paired else "By the table alone"
         was, now = ("none" if cut is None else f"{cut:g}" for cut in (each.raw_cut_before, each.raw_cut_after))
         cut = f"stays at {now}" if was == now else f"moves from {was} to {now}"
         before = "" if each.passed_before is None else f", against {each.passed_before:,} before"
         lines.append(
-            f"{each.administration}, cut '{each.cut}': the raw cut {cut}. By the table alone, {each.now_pass:,} who "
+            f"{each.administration}, cut '{each.cut}': the raw cut {cut}. {how}, {each.now_pass:,} who "
             f"failed would pass and {each.now_fail:,} who passed would fail. In all {each.pass_after:,} of "
             f"{each.examinees:,} pass{before}."
         )
@@ -66,8 +75,11 @@ def entry_summary(entry: Entry) -> str:
             return f"the hold on {details['administration']}: {' '.join(details['overridden'])}"
         case "withdraw":
             return f"the decision to keep {listed(details['forms'])}"
+        case "withhold":
+            return f"the scores of {details['administration']}. {details['why']}"
         case "score":
             used = f"{details['form']} version {details['version']}"
+            used += f", released for {details['administration']}" if details.get("released") else ""
             return f"{counted(details['examinees'], 'examinee')} by {used}; file SHA-256 {details['sha256'][:12]}"
     return ""
 

@@ -14,6 +14,7 @@ from equichain.pipeline.project import Project, open_project
 from equichain.publishing.attention import Attention, clean_drafts
 from equichain.publishing.file_settling import still_arriving
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.releasing import DueScores, Released
 from equichain.readers.plan_file import read_toml
 from equichain.schemas.plan import Plan
 from equichain.storage.backend import StorageFault
@@ -38,7 +39,7 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
     Args:
         plan: The program's plan.
         store: Its store, if not `store` beside the plan.
-        publish: Publish the clean drafts, if the plan asks for that. Turn it off to leave them as drafts.
+        publish: Publish the clean drafts and release scores, if the plan asks for that. Turn it off to do neither.
     """
     project = None
     try:
@@ -50,7 +51,8 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
             published = publish_clean(project, Path(plan)) if publish else []
             after_steps.leave_report(project)
             after_steps.send_run_lineage(state)
-            return _conclude(state, published)
+            released = release_due(project, Path(plan)) if publish else Released()
+            return _conclude(state, published, released)
     except Exception as error:  # noqa: BLE001 - only a safe message may reach the server
         return _fail(error, _program(plan), project)
 
@@ -70,19 +72,35 @@ def publish_clean(project: Project, plan_path: Path) -> list[str]:
         state = current_state(project)
         if not state.recorded or not (clean := clean_drafts(state)) or still_arriving(state, plan_path):
             break
-        if open_project(plan_path, project.store.location).plan.model_dump() != project.plan.model_dump():
+        if _plan_changed(project, plan_path):
             break
         published += call(after_steps.publish, f"{project.plan.name}: publish {clean[-1]}", state, clean[-1])
     return published
 
 
-def _conclude(state: ProgramState, published: list[str]) -> State[Any]:
+def release_due(project: Project, plan_path: Path) -> Released:
+    """A plan that was edited during the run is left to the next."""
+    if not project.plan.operations.scores or _plan_changed(project, plan_path):
+        return Released()
+    if not DueScores(state := current_state(project)):
+        return Released()
+    return call(after_steps.release, f"{project.plan.name}: release scores", state)
+
+
+def _plan_changed(project: Project, plan_path: Path) -> bool:
+    return open_project(plan_path, project.store.location).plan.model_dump() != project.plan.model_dump()
+
+
+def _conclude(state: ProgramState, published: list[str], released: Released) -> State[Any]:
     """Prefect colours a run by its state's type, so one that needs a person takes the grey of Cancelled."""
     after, drafted = current_state(state.project), [step.subject for step in state.steps if step.stage == "errors"]
     attention = Attention.of(after)
     show_run(after, attention, [*drafted, *published])
     events.announce(state.plan.name, attention, drafted, published)
-    return (Completed if attention.all_clear else Cancelled)(name=attention.name, message=attention.message, data=state)
+    message = " ".join([attention.message, *events.announce_release(state.plan.name, released)])
+    if released.withheld:
+        return Cancelled(name="Held", message=message, data=state)
+    return (Completed if attention.all_clear else Cancelled)(name=attention.name, message=message, data=state)
 
 
 def _fail(error: Exception, program: str, project: Project | None) -> State[Any]:

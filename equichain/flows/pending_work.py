@@ -11,6 +11,7 @@ from equichain.pipeline.program_folders import ProgramFolder
 from equichain.pipeline.project import open_project
 from equichain.publishing.attention import Attention, clean_drafts
 from equichain.publishing.file_settling import Arriving, still_arriving
+from equichain.publishing.releasing import DueScores
 
 LONGEST_PAUSE = 120
 
@@ -34,8 +35,10 @@ def pending_work(program: ProgramFolder) -> PendingWork:
     """What a run would find. A program that cannot be read needs a run, which will say what is wrong."""
     try:
         state = current_state(open_project(program.plan, program.store))
-        needs_run = not state.recorded or bool(clean_drafts(state))
+        to_equate, due = not state.recorded or bool(clean_drafts(state)), DueScores(state)
+        needs_run = to_equate or bool(due)
         arriving = still_arriving(state, program.plan) if needs_run else None
+        arriving = arriving or (None if to_equate else due.arriving)
         return PendingWork(needs_run, Attention.of(state), arriving, state.plan.name)
     except Exception as error:  # noqa: BLE001 - one bad program must not stop the others
         return PendingWork(True, error=repr(error))

@@ -1,15 +1,19 @@
 """What differs between two conversions of a form: inputs, reported scores and pass decisions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.chain.conversions import decide
 from equichain.equating.scales import Array
 from equichain.pipeline.steps import CODE, LIBRARY
 from equichain.publishing.basis import describe, differences
+from equichain.publishing.item_changes import ItemChanges, item_changes
+from equichain.publishing.pairing import Pairs, differ, paired
+from equichain.publishing.scoring import cuts_of
+from equichain.schemas.source_spec import item_file
 from equichain.storage.records import FormRecord
+from equichain.storage.stored_steps import StoredAdministration
 from equichain.storage.versions import Version
 
 
@@ -36,10 +40,10 @@ class Move:
 
 @dataclass(frozen=True)
 class CutChange:
-    """One cut in one administration. `now_pass` and `now_fail` apply both tables to the later data, at the
-    raw scores that both have.
+    """One cut in one administration, for everyone who gets a score.
 
-    `passed_before` is by the earlier table and data. Ids are not stored, so whose raw score changed is not known.
+    If `paired`, `now_pass` and `now_fail` follow each examinee from the earlier key and table to the later. Otherwise
+    they apply both tables to the later totals, at the raw scores that both have.
     """
 
     administration: str
@@ -51,6 +55,17 @@ class CutChange:
     now_fail: int
     passed_before: int | None
     pass_after: int
+    paired: bool
+
+
+@dataclass(frozen=True)
+class Rescored:
+    """How many of an administration's examinees get another raw score, and another reported (or else equated) one."""
+
+    administration: str
+    examinees: int
+    raw_changed: int
+    score_changed: int
 
 
 @dataclass(frozen=True)
@@ -64,9 +79,13 @@ class Changes:
     """The largest change in an equated score, in size."""
     moves: list[Move]
     outcomes: list[CutChange]
+    items: ItemChanges
+    rescored: list[Rescored]
+    """The administrations whose examinees can be paired, since both versions read the same file."""
 
 
-def changes(before: Version, after: Version) -> Changes:
+def changes(before: Version, after: Version, earlier: Mapping[str, StoredAdministration]) -> Changes:
+    """`earlier` has the form's administrations as they were read while `before` was in use."""
     old, new = before.conversion.columns, after.conversion.columns
     raw, old_rows, new_rows = np.intersect1d(old["raw"], new["raw"], return_indices=True)
     old, new = (
@@ -74,7 +93,9 @@ def changes(before: Version, after: Version) -> Changes:
     )
     plan = after.inputs.plan
     data = {name: after.inputs.data[name] for name in plan.administrations_of[after.form] if name in after.inputs.data}
-    frequencies = {name: np.array(each.summary["frequencies"])[new_rows] for name, each in data.items()}
+    frequencies = {name: _scored(each)[new_rows] for name, each in data.items()}
+    files = {name: plan.administrations[name].file or "" for name in data if name in earlier}
+    pairs = {name: found for name, file in files.items() if (found := paired(earlier[name], data[name], file))}
     examinees = np.sum([np.zeros(len(raw), dtype=int), *frequencies.values()], axis=0)
     return Changes(
         form=after.form,
@@ -85,9 +106,32 @@ def changes(before: Version, after: Version) -> Changes:
         largest_move=float(np.abs(new["equated"] - old["equated"]).max(initial=0)),
         moves=_moves(old, new, examinees),
         outcomes=[
-            each for name, counts in frequencies.items() for each in _cut_changes(before, after, name, old, new, counts)
+            each
+            for name, counts in frequencies.items()
+            for each in _cut_changes(before, after, name, earlier.get(name), pairs.get(name), Pairs(raw, raw, counts))
         ],
+        items=item_changes(before, after),
+        rescored=[_rescored(before, after, name, each) for name, each in pairs.items()],
     )
+
+
+def _scored(data: StoredAdministration) -> Array:
+    """How many get a score, at each raw score. Store format 1 knows only of the equating sample."""
+    return np.array(data.summary.get("scored_frequencies", data.summary["frequencies"]))
+
+
+def _looked_up(version: Version, column: str, totals: Array) -> Array:
+    """A column of the table at each total, and NaN where there is none."""
+    table = version.conversion.columns
+    values: Array = np.append(table[column], np.nan)[np.searchsorted(table["raw"], totals - 1e-7)]
+    return values
+
+
+def _rescored(before: Version, after: Version, name: str, pairs: Pairs) -> Rescored:
+    column = "reported" if all("reported" in each.conversion.columns for each in (before, after)) else "equated"
+    scores = _looked_up(before, column, pairs.before), _looked_up(after, column, pairs.after)
+    raw, score = (int(pairs.counts @ differ(*each)) for each in ((pairs.before, pairs.after), scores))
+    return Rescored(name, int(pairs.counts.sum()), raw, score)
 
 
 def _name(version: Version) -> str:
@@ -111,9 +155,13 @@ def _software(before: Version, after: Version) -> list[str]:
 
 
 def _file_changes(before: Version, after: Version) -> Iterator[FileChange]:
+    """A later form's item list is read to find its anchor, and is no change to this form."""
+    plan = after.inputs.plan
+    lists = {item_file(form.items) for form in plan.forms.values()} - {item_file(plan.forms[after.form].items)}
     for name, now in after.data.items():
         if (was := before.data.get(name)) and before.record.basis[f"data:{name}"] != after.record.basis[f"data:{name}"]:
-            yield FileChange(name, was.sources, now.sources, was.summary["examinees"], now.summary["examinees"])
+            files = {file: digest for file, digest in now.sources.items() if file in was.sources or file not in lists}
+            yield FileChange(name, was.sources, files, was.summary["examinees"], now.summary["examinees"])
 
 
 def _moves(old: dict[str, Array], new: dict[str, Array], examinees: Array) -> list[Move]:
@@ -125,38 +173,40 @@ def _moves(old: dict[str, Array], new: dict[str, Array], examinees: Array) -> li
 
 
 def _cut_changes(
-    before: Version, after: Version, name: str, old: dict[str, Array], new: dict[str, Array], counts: Array
+    before: Version,
+    after: Version,
+    name: str,
+    earlier: StoredAdministration | None,
+    pairs: Pairs | None,
+    unpaired: Pairs,
 ) -> Iterator[CutChange]:
-    """Both tables meet today's cuts, unless the scale itself has changed: then each meets its own."""
-    scale, earlier_scale = after.inputs.plan.scale, before.inputs.plan.scale
-    if not (scale and earlier_scale):
+    """Both tables meet the later version's cuts, unless the scale itself has changed: then each meets its own."""
+    if not (before.reporting and after.reporting):
         return
-    date = after.inputs.plan.administrations[name].date
-    same_scale = before.record.basis["scale"] == after.record.basis["scale"]
-    earlier_cuts = (scale if same_scale else earlier_scale).cuts_on(date)
-    for cut, score in scale.cuts_on(date).items():
-        earlier = earlier_cuts.get(cut, score)
-        was, now = old["reported"] >= earlier, new["reported"] >= score
-        raw_cut_before, passed_before = _at_cut(before, name, cut, earlier)
-        raw_cut_after, pass_after = _at_cut(after, name, cut, score)
+    date, totals = after.inputs.plan.administrations[name].date, pairs or unpaired
+    cuts, same_scale = cuts_of(after, date), before.record.basis["scale"] == after.record.basis["scale"]
+    earlier_cuts = cuts if same_scale else cuts_of(before, date)
+    was, now = _looked_up(before, "reported", totals.before), _looked_up(after, "reported", totals.after)
+    for cut, score in cuts.items():
+        needed = earlier_cuts.get(cut, score)
+        raw_cut_before, passed_before = _at_cut(before, earlier, needed)
+        raw_cut_after, pass_after = _at_cut(after, after.inputs.data[name], score)
         yield CutChange(
             administration=name,
             cut=cut,
             raw_cut_before=raw_cut_before,
             raw_cut_after=raw_cut_after,
-            examinees=after.inputs.data[name].summary["examinees"],
-            now_pass=int(counts @ (now & ~was)),
-            now_fail=int(counts @ (was & ~now)),
+            examinees=int(_scored(after.inputs.data[name]).sum()),
+            now_pass=int(totals.counts @ ((now >= score) & ~(was >= needed))),
+            now_fail=int(totals.counts @ ((was >= needed) & ~(now >= score))),
             passed_before=passed_before,
             pass_after=pass_after or 0,
+            paired=pairs is not None,
         )
 
 
-def _at_cut(version: Version, name: str, cut: str, score: float) -> tuple[float | None, int | None]:
-    """A version's raw cut, and how many of an administration pass by it: None if they did not take its form then."""
-    assert version.reporting
-    conversion, inputs = version.conversion, version.inputs
-    taken = name in inputs.data and name in inputs.plan.administrations_of[version.form]
-    counts = np.array(inputs.data[name].summary["frequencies"]) if taken else np.ones_like(conversion.columns["raw"])
-    decision = decide(conversion, version.reporting, name, counts, cut, score)
-    return decision.raw_cut, round(decision.pass_rate * decision.n) if taken else None
+def _at_cut(version: Version, data: StoredAdministration | None, score: float) -> tuple[float | None, int | None]:
+    """A version's raw cut, and how many of an administration pass by it."""
+    table = version.conversion.columns
+    passing = table["reported"] >= score
+    return float(table["raw"][passing][0]) if passing.any() else None, int(_scored(data) @ passing) if data else None

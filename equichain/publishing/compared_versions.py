@@ -1,11 +1,15 @@
 """Choosing the two conversions of a form that `equichain diff` compares."""
 
+from dataclasses import replace
+
 from equichain.errors import HeldError
 from equichain.publishing.changes import Changes, changes
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.unfrozen_keys import signed_data
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Snapshot
+from equichain.storage.stored_steps import StoredAdministration, StoredScoring
 from equichain.storage.versions import Version
 
 
@@ -25,7 +29,7 @@ def latest_change(state: ProgramState, form: str, start: int | None = None, end:
     history = state.history
     if form not in history.publications:
         state.plan.require_form(form)
-    after = history.published(form, end) if end is not None else _newest(state, form)
+    after = history.published(form, end) if end is not None else newest(state, form)
     before: Version | None
     if start is not None:
         before = history.published(form, start)
@@ -33,10 +37,26 @@ def latest_change(state: ProgramState, form: str, start: int | None = None, end:
         before = history.published(form, after.number - 1) if after.number > 1 else None
     else:
         before = history.published(form) if form in history.publications else _earlier_draft(history, after)
-    return [changes(before, after)] if before else []
+    return [changes(before, after, _read_under(history, before))] if before else []
 
 
-def _newest(state: ProgramState, form: str) -> Version:
+def _read_under(history: History, version: Version) -> dict[str, StoredAdministration]:
+    """A form's administrations as a version scored them: when it was signed, and those that came while it stood."""
+    store, form, data = history.store, version.form, signed_data(version)
+    for _, entry in log.entries(store, history.entry) if version.publication else ():
+        if version.publication and entry.at < version.publication.at:
+            break
+        if entry.action == "run" and entry.snapshot:
+            snapshot = store.get(entry.snapshot, Snapshot)
+            key = snapshot.steps.get("scoring", {}).get(form)
+            same_key = not (key and version.scoring) or StoredScoring(store, key).digest == version.scoring.digest
+            if snapshot.forms.get(form) == version.ref and same_key:
+                return data | signed_data(replace(version, inputs=history.inputs_of(snapshot.setup)))
+    return data
+
+
+def newest(state: ProgramState, form: str) -> Version:
+    """The form's draft or, if its past is unchanged, its publication."""
     if form in state.confirmed_valid or form in state.removed:
         return state.history.published(form)
     if missing := state.waiting.get(form):

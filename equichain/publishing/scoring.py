@@ -2,69 +2,34 @@
 
 import datetime
 import shlex
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from equichain.equating.scales import Array
 from equichain.errors import DataError, HeldError, PlanError
 from equichain.pipeline.digests import file_digests
 from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.checks.administration_checks import administration_findings
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.score_log import scorings_of
+from equichain.publishing.scores import Scores, converted
 from equichain.publishing.unfrozen_keys import item_list_changed, signed_data
 from equichain.publishing.wrong_form import administration_of, signs_of_another_form
 from equichain.readers.examinees import FileToScore, read_examinees
 from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import deciding_cuts
 from equichain.schemas.plan import Plan
-from equichain.schemas.reported_scale import ReportedScale
 from equichain.schemas.source_spec import item_file
-from equichain.storage import log
 from equichain.storage.references import sha256
-from equichain.storage.store import Store
 from equichain.storage.versions import Version
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """The scores of a file's examinees, in its order.
-
-    `distinct` has the output's columns for each pair of raw score and reason for exclusion that occurs.
-    `distinct_row` gives each examinee's row in it, so that millions of examinees take little memory.
-    """
-
-    form: str
-    version: int | None
-    ids: Any
-    """As Arrow text. None if the file has no id column."""
-    rows: Array
-    distinct: dict[str, Array]
-    distinct_row: Array
-    scored: int
-    """How many got a score. A no-show has a row, but no score."""
-    cuts: dict[str, float]
-    file_digest: str
-    overridden: list[str]
-    """The checks that the file failed, where a person chose to score it all the same."""
-
-    @property
-    def names(self) -> list[str]:
-        return [*(["id"] if self.ids is not None else []), "row", *self.distinct]
-
-    def columns(self) -> dict[str, Array]:
-        """A row for each examinee."""
-        own = {} if self.ids is None else {"id": np.array(self.ids.to_pylist(), dtype=object)}
-        return own | {"row": self.rows} | {name: cells[self.distinct_row] for name, cells in self.distinct.items()}
 
 
 def score(
     state: ProgramState,
     file: Path,
-    form: str,
+    form: str | None = None,
     number: int | None = None,
     administration: str | None = None,
     date: datetime.date | None = None,
@@ -75,28 +40,14 @@ def score(
 
     With `override`, a file is scored even if its statistics say that it is another form's, or wrongly keyed.
     """
-    project = state.project
-    project.plan.require_form(form)
     digest = sha256(content := file_bytes(Path(), str(file)))
-    administration = administration_of(project, state.history, form, file, digest, administration)
-    form = _edition(project.plan, form, administration, date)
+    form, administration, date = sitting(state, file, digest, form, administration, date)
     version = state.history.published(form, number)
     if number is None:
         _require_not_held(state, version)
-    if version.state == "published" and state.status.scale_unread:
-        raise HeldError(
-            "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
-            f"may not fit form {form}'s published table. Use `equichain run` first."
-        )
-    if not np.array_equal(version.conversion.columns["raw"], project.plan.forms[form].scale.points):
-        raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")
-    scale = state.status.published_scale(form) if version.state == "published" else version.inputs.plan.scale
-    cuts = _cuts(
-        scale, version, date or (project.plan.administrations[administration].date if administration else None)
-    )
-    plan, key = _as_published(state, version)
-    examinees = read_examinees(plan, form, str(file), content, project.folder, administration, key)
-    signs = signs_of_another_form(project, state.history, version, examinees, digest)
+    version, cuts = as_applied(state, version, digest, date)
+    examinees = read_by(state, version, file, content, administration)
+    signs = signs_of_another_form(state.project, state.history, version, examinees, digest)
     if (data := state.status.now.data.get(administration or "")) and state.held_administrations.is_accepted(data):
         signs = [] if digest in data.sources.values() else signs
     if signs and not override:
@@ -108,27 +59,80 @@ def score(
             "use `equichain run`. If its "
             f"data are sound all the same, use `equichain override {shlex.quote(str(administration))}`."
         )
-    distinct, distinct_row = _distinct_rows(examinees, version, cuts)
-    scored, overridden = int(np.isfinite(examinees.totals).sum()), sorted({sign.check for sign in signs})
-    return Scores(
-        form, version.number, examinees.ids, examinees.rows, distinct, distinct_row, scored, cuts, digest, overridden
-    )
+    scores, overridden = converted(examinees, version, cuts, digest), sorted({sign.check for sign in signs})
+    return replace(scores, overridden=overridden, administration=administration, date=date, examinees=examinees)
 
 
-def record_scoring(store: Store, scores: Scores, reason: str | None = None) -> None:
-    """Log that scores were written: the version, the cuts, how many were scored and the file's SHA-256."""
-    details: dict[str, Any] = {"form": scores.form, "version": scores.version, "examinees": scores.scored}
-    details |= {"cuts": scores.cuts, "sha256": scores.file_digest}
-    details |= {"overridden": scores.overridden} if scores.overridden else {}
-    while not log.append(store, log.latest(store), "score", details, reason=reason):
-        pass
+def read_by(
+    state: ProgramState, version: Version, file: Path, content: bytes, administration: str | None
+) -> FileToScore:
+    """Read and check a file by a version's own key and rule for blanks."""
+    form, (plan, key) = version.form, _as_published(state, version)
+    if not np.array_equal(version.conversion.columns["raw"], plan.forms[form].scale.points):
+        raise PlanError(f"forms.{form}: its scores are not those of version {version.number}. Restore its min and max.")
+    return read_examinees(plan, form, str(file), content, state.project.folder, administration, key)
 
 
-def _edition(plan: Plan, form: str, administration: str | None, date: datetime.date | None) -> str:
+def sitting(
+    state: ProgramState,
+    file: Path,
+    digest: str,
+    form: str | None,
+    administration: str | None,
+    date: datetime.date | None,
+) -> tuple[str, str | None, datetime.date | None]:
+    """The form or edition that a file's examinees took, and their administration and date where those are known."""
+    plan = state.project.plan
+    if form is not None:
+        plan.require_form(form)
+    administration = administration_of(state.project, state.history, form, file, digest, administration)
+    if administration:
+        given = plan.administrations[administration]
+        form, date = form or given.form, date or given.date
+    if form is None:
+        raise PlanError(f"{file}: is no administration's file, so its form is not known. Add --form.")
+    return _edition(plan, form, date), administration, date
+
+
+def as_applied(
+    state: ProgramState, version: Version, digest: str, date: datetime.date | None
+) -> tuple[Version, dict[str, float]]:
+    """A version and its cuts. One that is superseded has the state and cuts with which it last scored this file."""
+    for entry in scorings_of(state.history, digest) if version.state == "superseded" else ():
+        said = entry.details
+        if (said["form"], said["version"], said.get("date")) == (version.form, version.number, date and str(date)):
+            return replace(version, state=said.get("state", "published")), said["cuts"]
+    if version.state == "published" and state.status.scale_unread:
+        raise HeldError(
+            "The scale's file has not been read since it, another table or the software changed, so the plan's cuts "
+            f"may not fit form {version.form}'s published table. Use `equichain run` first."
+        )
+    return version, cuts_of(version, date, state)
+
+
+def cuts_of(version: Version, date: datetime.date | None, state: ProgramState | None = None) -> dict[str, float]:
+    """The cuts on a version's reported scale at a date, by its stored plan.
+
+    With a `state` they are to decide who passes. They are then checked, and a version in force meets today's plan.
+    """
+    in_force = state and version.state == "published"
+    scale = state.status.published_scale(version.form) if state and in_force else version.inputs.plan.scale
+    if not scale or "reported" not in version.conversion.columns:
+        return {}
+    dated = any(each.since for cut in scale.cuts.values() if isinstance(cut, tuple) for each in cut)
+    if dated and not date:
+        raise PlanError(
+            "The plan's cuts depend on the date. Say when these examinees sat, with --administration or --date."
+        )
+    date, reported = date or datetime.date.max, version.conversion.columns["reported"]
+    return deciding_cuts(scale, date, version.form, reported) if state else scale.cuts_on(date)
+
+
+def _edition(plan: Plan, form: str, date: datetime.date | None) -> str:
     """The form as it was scored when these examinees sat it."""
     if plan.edition(form, datetime.date.max) == form and not plan.forms[form].edition_of:
         return form
-    if not (date := date or (plan.administrations[administration].date if administration else None)):
+    if not date:
         raise PlanError(
             f"The scoring of form {form} depends on the date. Say when these examinees sat, with --administration "
             "or --date."
@@ -193,7 +197,7 @@ def _as_published(state: ProgramState, version: Version) -> tuple[Plan, dict[str
     on_disk = state.key_on_disk(form)
     if on_disk and on_disk.digest == frozen.digest:
         return plan, {}
-    name = f"the key of form {form}, version {version.number}"
+    name = f"the key of form {form}, version {version.number or 'in draft'}"
     signed = version.inputs.plan_with_keys.forms[form].model_copy(update={"items": name})
     return plan.model_copy(update={"forms": plan.forms | {form: signed}}), {
         name: version.store.read(frozen.record.outputs["key"])
@@ -215,33 +219,3 @@ def _with_signed_corrections(state: ProgramState, version: Version) -> Plan:
             + ("Use `equichain run` to see whether that matters." if unread else "Put the list back, or supersede it.")
         )
     return plan.model_copy(update={"forms": plan.forms | {form: signed.model_copy(update={"items": items})}})
-
-
-def _cuts(scale: ReportedScale | None, version: Version, date: datetime.date | None) -> dict[str, float]:
-    if not scale or "reported" not in version.conversion.columns:
-        return {}
-    dated = any(each.since for cut in scale.cuts.values() if isinstance(cut, tuple) for each in cut)
-    if dated and not date:
-        raise PlanError(
-            "The plan's cuts depend on the date. Say when these examinees sat, with --administration or --date."
-        )
-    return deciding_cuts(scale, date or datetime.date.max, version.form, version.conversion.columns["reported"])
-
-
-def _distinct_rows(examinees: FileToScore, version: Version, cuts: dict[str, float]) -> tuple[dict[str, Array], Array]:
-    """The output's columns for each pair of raw score and reason that occurs, and each examinee's pair."""
-    table = version.conversion.columns
-    no_score = len(table["raw"])  # NaN sorts after every score
-    pairs = np.searchsorted(table["raw"], examinees.totals - 1e-7) * len(examinees.reasons) + examinees.reason
-    occurs = np.bincount(pairs) > 0
-    rows, reasons = np.divmod(np.flatnonzero(occurs), len(examinees.reasons))
-    known, rows = rows < no_score, np.minimum(rows, no_score - 1)
-    names = [name for name in ("raw", "equated", "scaled", "reported") if name in table]
-    columns = {name: np.where(known, table[name][rows], np.nan) for name in names}
-    for cut, needed in cuts.items():
-        columns[f"cut {cut}"] = np.where(known, np.where(table["reported"][rows] >= needed, "pass", "fail"), "")
-    columns["flag"] = np.where(known, table["flag"][rows], "")
-    columns["excluded"] = np.array(examinees.reasons, dtype=object)[reasons]
-    labels = {"form": version.form, "state": version.state, "version": version.number}
-    columns |= {name: np.full(len(rows), label, dtype=object) for name, label in labels.items()}
-    return columns, (occurs.cumsum() - 1)[pairs]

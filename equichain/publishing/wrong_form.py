@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 def administration_of(
-    project: Project, history: History, form: str, file: Path, digest: str, named: str | None
+    project: Project, history: History, form: str | None, file: Path, digest: str, named: str | None
 ) -> str | None:
     """The administration whose reading keys and date apply: the one `named`, or the one whose file this is.
 
@@ -41,7 +41,8 @@ def administration_of(
     same = same or [name for name, path in files.items() if stored.get(name, {}).get(path) == digest]
     if named and named not in plan.administrations:
         raise PlanError(f"The plan has no administration '{named}'. {suggest(named, plan.administrations)}")
-    own = [name for name in same if plan.printed(plan.administrations[name].form) == plan.printed(form)]
+    form = form or (plan.administrations[named].form if named else None)
+    own = [name for name in same if not form or plan.printed(plan.administrations[name].form) == plan.printed(form)]
     if same and not own:
         took = plan.administrations[same[0]].form
         raise PlanError(f"{file}: is the file of {same[0]}, or a copy of it, which took form {took}, not {form}.")

@@ -18,7 +18,7 @@ from equichain.readers.examinee_records import Records, score_column
 from equichain.readers.exclusions import first_reason, reason_if_known, rules_on
 from equichain.readers.form_columns import reading_of_new_file
 from equichain.readers.identity import first_rows, naming
-from equichain.readers.item_lists import FileContents
+from equichain.readers.item_lists import FileContents, ItemSet
 from equichain.readers.item_scores import ItemScores
 from equichain.readers.layouts import ScoredRecords, score_records
 from equichain.readers.source_files import form_items, merged_reading, other_form_rules, source_files, unknown_names
@@ -32,7 +32,7 @@ _OF_SINGLE_ROWS = ("expect_column_values_", "expect_column_value_lengths_", "exp
 
 
 @dataclass(frozen=True, eq=False)
-class FileToScore:
+class RawScores:
     """Every examinee in the file, in its order."""
 
     ids: Any
@@ -45,6 +45,16 @@ class FileToScore:
     """The plan's reasons for leaving someone out of equating, after an empty string for those who are left in."""
     reason: Array
     """Each examinee's place in `reasons`."""
+
+
+@dataclass(frozen=True, eq=False)
+class FileToScore(RawScores):
+    """A file that has been read and checked."""
+
+    spec: SourceSpec
+    """How its ids and totals were read. `read_totals` reads them again by this."""
+    key: ItemSet
+    """The form's items as they were scored. It is empty for a file of totals."""
     ingested: Ingested
     """The score distribution and item statistics of those who get a score."""
     equated: Ingested
@@ -73,7 +83,8 @@ def read_examinees(
     sharing = {each: found for each in own if (found := other_form_rules(plan, each))}
     # Exclusions that are given as a link's have their columns read, but leave nobody out.
     rules, unexcluded = spec.reading.exclude, spec.reading.model_copy(update={"exclude": ()})
-    read = score_records(spec.model_copy(update={"reading": unexcluded, "kept": {"": rules, **sharing}}), sources, None)
+    as_read = spec.model_copy(update={"reading": unexcluded, "kept": {"": rules, **sharing}})
+    read = score_records(as_read, sources, None)
     records = read.records
     if records.counted:
         raise DataError(f"{name}: is a frequency table. Give a file with a row for each examinee.")
@@ -93,16 +104,28 @@ def read_examinees(
     )
     equated = _check_expectations(spec, replace(read, reasons=reasons, reason=reason), sources) or ingested
     return FileToScore(
-        ids=id_texts(records.sheet.cells["id"]) if "id" in records.sheet.cells else None,
+        ids=_ids(records),
         rows=records.sheet.rows,
         totals=np.where(unscored, np.nan, records.scores["total"]),
         reasons=["", *reasons],
         reason=reason,
+        spec=as_read,
+        key=read.item_scores.scoring.form if read.item_scores else {},
         ingested=ingested,
         equated=equated,
         item_scores=read.item_scores,
         anchors=tuple(anchors),
     )
+
+
+def read_totals(spec: SourceSpec, sources: FileContents) -> tuple[Any, Array, Array]:
+    """The ids, rows and totals of a file that was checked when it was first scored."""
+    records = score_records(spec, sources, None).records
+    return _ids(records), records.sheet.rows, records.scores["total"]
+
+
+def _ids(records: Records) -> Any:
+    return id_texts(records.sheet.cells["id"]) if "id" in records.sheet.cells else None
 
 
 def _spec(plan: Plan, form: str, name: str, content: bytes, administration: str | None) -> SourceSpec:

@@ -12,6 +12,8 @@ class Operations(Model):
 
     publish: Literal["never", "clean"] = "never"
     """With "clean", a form's first draft is published when no check has anything to say about it or its chain."""
+    scores: str | None = Field(default=None, pattern=r"^[^\x00-\x1f\x7f]+$")
+    """A folder, relative to the plan, that gets each clean administration's scores once its form is published."""
     settle_seconds: Number = Field(default=30, ge=0, le=86_400)
     """How long a file must have been left alone before it is taken as whole."""
     ready_suffix: Name | None = Field(default=None, pattern=r"^[\w.-]+$")

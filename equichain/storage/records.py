@@ -125,6 +125,18 @@ class Register(Record):
     kept: dict[str, Basis] = field(default_factory=dict)
     accepted: dict[str, str] = field(default_factory=dict)
     """For each administration whose hold was overridden, a digest of its totals then."""
+    releases: Ref | None = None
+    """The latest record of scores that were released on schedule."""
+
+
+@dataclass(frozen=True)
+class Releases(Record):
+    """What became of a few administrations' scores. It overrides what the `earlier` records say of them."""
+
+    kind = "releases"
+    administrations: dict[str, dict[str, Any]]
+    """Whether each was ever `released`, and a digest of what was last `considered`."""
+    earlier: Ref | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a run does once its drafts are in the store: automatic publishing, the report and lineage."""
+"""What a run does once its drafts are in the store: automatic publishing, scores, the report and lineage."""
 
 import sys
 from contextlib import suppress
@@ -10,6 +10,7 @@ from equichain.errors import EquichainError
 from equichain.pipeline.project import Project
 from equichain.publishing import signing
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.releasing import Released, release_scores
 from equichain.report.report_file import refresh
 from equichain.tasks.private import call, private_task
 
@@ -25,6 +26,12 @@ class _NotWritten(EquichainError):
 def publish(state: ProgramState, form: str) -> list[str]:
     """Publish a clean draft and the drafts that it rests on, and return those forms."""
     return [each.form for each in signing.publish(state, form, SIGNER, REASON)]
+
+
+@private_task
+def release(state: ProgramState) -> Released:
+    """Write the scores that are due to the plan's folder for them."""
+    return release_scores(state)
 
 
 @private_task

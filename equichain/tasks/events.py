@@ -9,6 +9,7 @@ from prefect.events import emit_event
 from prefect.runtime import flow_run
 
 from equichain.publishing.attention import Attention
+from equichain.publishing.releasing import Released
 
 ALERTS = ("equichain.held", "equichain.failed", "equichain.overdue")
 LONGEST_TEXT = 2_000
@@ -23,6 +24,18 @@ def announce(program: str, attention: Attention, drafted: Sequence[str], publish
         emit("held", program, " ".join(attention.held), subjects=[*attention.holds, *attention.held_administrations])
     if attention.overdue:
         emit("overdue", program, " ".join(attention.overdue.values()), subjects=list(attention.overdue))
+
+
+def announce_release(program: str, released: Released) -> list[str]:
+    """Returns the texts that were sent."""
+    scored = ", ".join(f"{name} ({count:,})" for name, count in released.scored.items())
+    withheld = " ".join(f"The scores of {name} were not written. {why}" for name, why in released.withheld.items())
+    news = [("released", f"Released the scores of {scored}.", list(released.scored))]
+    news += [("held", withheld, list(released.withheld))]
+    for kind, text, names in news:
+        if names:
+            emit(kind, program, text, subjects=names)
+    return [text[:LONGEST_TEXT] for _, text, names in news if names]
 
 
 def emit(kind: str, program: str, text: str, *, subjects: Sequence[str] = (), run: UUID | None = None) -> None:

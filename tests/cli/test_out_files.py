@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from equichain.cli import score_output
 from equichain.cli.output import table_bytes
-from equichain.publishing.scoring import Scores
+from equichain.publishing import score_lines
+from equichain.publishing.scores import Scores
 from equichain.storage.backend import LocalFiles, StorageFault
 from tests.support.projects import drafted
 
@@ -106,6 +107,6 @@ def test_batches_give_the_bytes_that_formatting_each_row_gives(ids, output_forma
     rows, own = 998 + np.arange(len(ids)), pa.chunked_array([ids]) if with_ids else None
     scores = Scores("B", 1, own, rows, outcomes, np.arange(len(ids)) % 2, len(ids), {}, "", [])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(score_output, "BATCH_ROWS", 3)
+        patch.setattr(score_lines, "BATCH_ROWS", 3)
         written = b"".join(score_output.score_chunks(scores, output_format))
     assert written == table_bytes(scores.columns(), output_format)

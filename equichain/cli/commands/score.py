@@ -10,7 +10,7 @@ from equichain.cli.options import ProgramPaths, program_options, table_options
 
 @click.command("score")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--form", required=True, help="The form that these examinees took.")
+@click.option("--form", help="The form that these examinees took.  [default: that of the file's administration]")
 @click.option("--version", "number", type=int, metavar="N", help="This publication, even if it is held or superseded.")
 @click.option("--administration", metavar="NAME", help="Read the file as this one's, and use the cuts of its date.")
 @click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="Use the cuts in force on this date.")
@@ -20,7 +20,7 @@ from equichain.cli.options import ProgramPaths, program_options, table_options
 @table_options
 def command(
     file: Path,
-    form: str,
+    form: str | None,
     number: int | None,
     administration: str | None,
     date: datetime.datetime | None,
@@ -37,8 +37,9 @@ def command(
     """
     from equichain.cli.out_files import protect_inputs, table_format
     from equichain.cli.output import note, write_result
-    from equichain.cli.score_output import score_chunks
-    from equichain.publishing.scoring import record_scoring, score
+    from equichain.cli.score_output import logged_output, score_chunks
+    from equichain.publishing.score_log import record_scoring
+    from equichain.publishing.scoring import score
     from equichain.publishing.signing import signature
     from equichain.report.words import counted
 
@@ -48,7 +49,11 @@ def command(
     protect_inputs(out, *paths, file)
     output_format, state = table_format(output_format, out), paths.current_state()
     scores = score(state, file, form, number, administration, date.date() if date else None, override=override)
-    write_result(score_chunks(scores, output_format), out, lambda: record_scoring(state.store, scores, reason))
+    output = logged_output(scores, output_format)
+    chunks = output if output.format == output_format else score_chunks(scores, output_format)
+    write_result(chunks, out, lambda: record_scoring(state.store, scores, output, reason))
     unscored = len(scores.rows) - scores.scored
     others = f" No score was given in {counted(unscored, 'row')}: the column `excluded` says why." * bool(unscored)
-    note(f"Scored {counted(scores.scored, 'examinee')} with version {scores.version} of form {form}.{others}")
+    superseded = ", which has been superseded" * (scores.version != state.history.publications[scores.form].version)
+    used = f"version {scores.version} of form {scores.form}{superseded}"
+    note(f"Scored {counted(scores.scored, 'examinee')} with {used}.{others}")
