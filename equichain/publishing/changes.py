@@ -187,16 +187,19 @@ def _cut_changes(
     cuts, same_scale = cuts_of(after, date), before.record.basis["scale"] == after.record.basis["scale"]
     earlier_cuts = cuts if same_scale else cuts_of(before, date)
     was, now = _looked_up(before, "reported", totals.before), _looked_up(after, "reported", totals.after)
+    later = after.inputs.data[name]
+    if earlier and "scored_frequencies" not in earlier.summary and _scored(later).sum() != later.summary["examinees"]:
+        earlier = None  # Store format 1 counted only the equating sample, which is not comparable with everyone.
     for cut, score in cuts.items():
         needed = earlier_cuts.get(cut, score)
         raw_cut_before, passed_before = _at_cut(before, earlier, needed)
-        raw_cut_after, pass_after = _at_cut(after, after.inputs.data[name], score)
+        raw_cut_after, pass_after = _at_cut(after, later, score)
         yield CutChange(
             administration=name,
             cut=cut,
             raw_cut_before=raw_cut_before,
             raw_cut_after=raw_cut_after,
-            examinees=int(_scored(after.inputs.data[name]).sum()),
+            examinees=int(_scored(later).sum()),
             now_pass=int(totals.counts @ ((now >= score) & ~(was >= needed))),
             now_fail=int(totals.counts @ ((was >= needed) & ~(now >= score))),
             passed_before=passed_before,
