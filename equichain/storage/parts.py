@@ -14,8 +14,10 @@ from equichain.storage.references import Ref, dumps, loads
 
 KIND, MARK = "part", "$parts"
 PER_PART = 8
-LONG_ENTRIES, LONG_BYTES = 64, 2048
-"""A list or mapping is long if it is past both. Shorter ones stay in their records, which are then quicker to read."""
+LONG_ENTRIES, LONG_BYTES = 16, 2048
+"""A list or mapping is long if it is past both."""
+LONG_IN_A_STEP = 64
+"""Every run reads every step's record, so a step's inputs, which are seldom more than this, stay in one file."""
 MAX_REPEATED = 64 * 2**20
 """In records that may be forged, the most bytes that may come of naming a part more than once in a record."""
 
@@ -23,6 +25,7 @@ MAX_REPEATED = 64 * 2**20
 def split(record: dict[str, Any]) -> dict[Ref, bytes]:
     """The objects that store a record, each after those that it names. The record's own is the last."""
     objects: dict[Ref, bytes] = {}
+    most = LONG_IN_A_STEP if record["kind"] == "step" else LONG_ENTRIES
 
     def add(members: dict[str, Any]) -> Ref:
         content = dumps(members)
@@ -36,7 +39,7 @@ def split(record: dict[str, Any]) -> dict[Ref, bytes]:
         if not isinstance(value, dict | list | tuple):
             return value
         value = _each(value, shortened)
-        if len(value) <= LONG_ENTRIES or len(dumps(value)) <= LONG_BYTES:
+        if len(value) <= most or len(dumps(value)) <= LONG_BYTES:
             return {MARK: [], "entries": value} if isinstance(value, dict) and MARK in value else value
         kind = type(value)
         groups, entries = _grouped(list(value.items()) if kind is dict else value)

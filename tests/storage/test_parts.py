@@ -34,7 +34,7 @@ def named(number):
 
 
 KEYS = st.sampled_from(["$parts", "entries", "kind"]) | st.text(max_size=3)
-SIZES = st.sampled_from([0, 62, 63, 70, 126, 135])
+SIZES = st.sampled_from([0, 14, 15, 22, 61, 62, 80])
 FILLER = "x" * 150
 VALUES = st.recursive(
     st.none() | st.integers() | KEYS | st.builds(named, st.integers()),
