@@ -10,6 +10,7 @@ from equichain.arrivals.file_patterns import FilePattern, NotPlaced
 from equichain.arrivals.forms import Forms
 from equichain.arrivals.links import NewLinks
 from equichain.arrivals.remembered import Remembered
+from equichain.arrivals.restarts import restarted
 from equichain.errors import PlanError
 from equichain.schemas.forms import Administration
 from equichain.schemas.plan import Arrived, PlanSettings
@@ -24,14 +25,19 @@ def completed(written: WrittenPlan, folder: Path, remembered: Remembered) -> dic
     files = ArrivedFiles(FilePattern(arrivals.files), forms) if arrivals else None
     arrived = files.administrations if files else {}
     administrations |= dict(sorted(arrived.items(), key=lambda each: (each[1].date, each[0])))
+    administrations, restarts = restarted(forms, administrations)
     given = {each.form for each in administrations.values()} | {written.base, *written.forms}
+    given |= {each.form for each in restarts} | {
+        form for each in forms.entries.values() if (form := each.get("continues"))
+    }
     given |= {forms.printed(form) for form in given & forms.entries.keys()}
     forms.entries = {name: entry for name, entry in forms.entries.items() if name in given}
-    new = NewLinks(forms, administrations)
+    new = NewLinks(forms, administrations, [each.form for each in restarts])
     _check_scale_ends(written, forms)
     used = {link.anchor for link in (*written.links, *new.links)}
     whole = (name for name, anchor in written.anchors.items() if anchor.max is not None or name in used)
     settings = {key: getattr(written, key) for key in written.model_fields_set if key in PlanSettings.model_fields}
+    settings |= {"restarts": restarts} if restarts else {}
     return settings | {
         "forms": {name: entry | _waits(name, new.waits) for name, entry in forms.entries.items()},
         "anchors": {name: listed_anchor(name, forms, administrations) for name in whole} | new.anchors,

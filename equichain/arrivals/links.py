@@ -32,37 +32,54 @@ class NewLinks:
     `examinees` says how many each link's new group needs.
     """
 
-    def __init__(self, forms: Forms, administrations: Mapping[str, Administration]) -> None:
+    def __init__(self, forms: Forms, administrations: Mapping[str, Administration], new_bases: list[str]) -> None:
+        """`new_bases` are the forms on which the scale restarts."""
         self._forms, self._written, self._administrations = forms, forms.written, administrations
         self.links: list[Link] = []
         self.anchors: dict[str, Entry] = {}
         self.examinees: dict[str, int] = {}
         self.waits: dict[str, str] = {}
         self._given: dict[str, list[str]] = defaultdict(list)
+        """Each form's administrations, by date. A restart's base also has those of the same form before it."""
         for name in sorted(administrations, key=lambda name: (administrations[name].date, name)):
             self._given[administrations[name].form].append(name)
-        base, new = self._written.base, (link.new[0] for link in self._written.links)
-        linked = {base, *(administrations[name].form for name in new if name in administrations)}
-        order = sorted(forms.entries, key=lambda form: (self._first_date(form), form != base, form))
+        for base in new_bases:
+            self._given[base][:0] = self._given[forms.entries[base].get("continues", "")]
+        bases, new = {self._written.base, *new_bases}, (link.new[0] for link in self._written.links)
+        linked = bases | {administrations[name].form for name in new if name in administrations}
+        order = sorted(forms.entries, key=lambda form: (self._first_date(form), form not in bases, form))
         for place, form in enumerate(order):
-            arrivals = EDITIONS if "edition_of" in forms.entries[form] else self._written.arrivals
-            if arrivals and form not in linked and not forms.entries[form].get("conversion"):
+            if form not in linked and not forms.entries[form].get("conversion"):
                 try:
-                    if not self._add_signed(form):
-                        self._add(form, order[:place], arrivals)
+                    self._link(form, [other for other in order[:place] if self._same_scale(form, other)])
                 except NoLink as reason:
                     self.waits[form] = str(reason)
 
+    def _link(self, form: str, earlier: list[str]) -> None:
+        editions = [other for other in earlier if self._forms.printed(other) == self._forms.printed(form)]
+        entry, arrivals = self._forms.entries[form], self._written.arrivals
+        if not (arrivals or "edition_of" in entry) or self._add_signed(form):
+            return
+        if editions or (entry.get("since") and entry["since"] != entry.get("scale_from")):
+            self._add(form, editions, EDITIONS)
+        elif arrivals:
+            self._add(form, earlier, arrivals)
+        else:
+            raise NoLink(f"a link on the scale that starts on {entry['scale_from']}. Add one under [[links]]")
+
+    def _same_scale(self, form: str, other: str) -> bool:
+        return bool(self._forms.entries[form].get("scale_from") == self._forms.entries[other].get("scale_from"))
+
     def _add_signed(self, form: str) -> bool:
         """A published form keeps its reference form and its options, if it still has the administrations."""
-        links, known = self._forms.remembered.signed_links.get(form, ()), self._administrations
-        if not links or not all(name in known for link in links for name in link.administrations):
-            return False
-        sides = [{known[name].form for name in link.reference_administrations} for link in links]
-        if any(known[name].form != form for link in links for name in link.new) or max(map(len, sides)) > 1:
-            return False
+        links, references = self._forms.remembered.signed_links.get(form, ()), []
+        candidates = [other for other in self._forms.entries if self._same_scale(form, other)]
         for link in links:
-            reference = link.reference[0] if link.single_group else known[link.reference[0]].form
+            having = (other for other in candidates if {*link.reference} <= {*self._given[other]})
+            references.append(link.reference[0] if link.single_group else next(having, ""))
+        if not (links and all(references) and all({*link.new} <= {*self._given[form]} for link in links)):
+            return False
+        for link, reference in zip(links, references, strict=True):
             made_here = link.anchor == _anchor_name(reference, form)
             if link.anchor and made_here and {form, reference} <= self._forms.items.keys():
                 self._add_anchor(form, reference)
@@ -79,8 +96,6 @@ class NewLinks:
     def _add(self, form: str, earlier: list[str], arrivals: Arrivals) -> None:
         if not self._given[form]:
             raise NoLink("its first administration")
-        if arrivals is EDITIONS:
-            earlier = [other for other in earlier if self._forms.printed(other) == self._forms.printed(form)]
         # A form whose scoring has since changed, as after a leak, gives way to its latest edition.
         earlier = list({self._forms.printed(other): other for other in earlier if self._given[other]}.values())
         if not earlier:

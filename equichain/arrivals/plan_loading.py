@@ -18,7 +18,7 @@ def whole_plan(
     given: Mapping[str, Any], folder: Path, source: str = "plan", remember: Callable[[], Remembered] = Remembered
 ) -> Plan:
     """Check and complete a plan that is given as nested dictionaries, with paths relative to `folder`."""
-    if "arrivals" in given or _leaves_forms_open(given.get("forms")):
+    if "arrivals" in given or "restarts" in given or _leaves_forms_open(given.get("forms")):
         from equichain.arrivals.completion import completed
         from equichain.schemas.written_plan import WrittenPlan
 

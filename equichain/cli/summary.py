@@ -46,6 +46,7 @@ def print_conversions(versions: list[Version], state: ProgramState | None = None
         for row in (list(_at_cuts(version)) if with_cuts else _at_mean(version)) or [{}]
     ]
     names = ["cut", "raw cut", "se", "pass rate"] if with_cuts else ["mean raw", "equated", "se"]
+    names += ["in sample"] * any(row.get("in sample") for row in rows)
     click.echo(text_table(as_columns(rows, ["form", "state", "administration", "n", *names])))
     click.echo("\n" + paragraph(f"se is in the base form's raw points. {CAVEAT}"))
 
@@ -132,7 +133,13 @@ def _by_date(state: ProgramState, forms: list[str]) -> list[str]:
 def _at_cuts(version: Version) -> Iterator[dict[str, Any]]:
     for decision in version.decisions[-4:]:
         row = {"administration": decision.administration, "n": decision.n, "cut": f"{decision.cut} {decision.score:g}"}
-        yield row | {"raw cut": decision.raw_cut, "se": decision.se, "pass rate": f"{decision.pass_rate:.1%}"}
+        sample = f"{decision.sample_pass_rate:.1%} of {decision.sample_n:,}" if decision.has_exclusions else None
+        yield row | {
+            "raw cut": decision.raw_cut,
+            "se": decision.se,
+            "pass rate": f"{decision.pass_rate:.1%}",
+            "in sample": sample,
+        }
 
 
 def _at_mean(version: Version) -> list[dict[str, Any]]:

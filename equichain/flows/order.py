@@ -88,8 +88,9 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
         conversions.add_draft(form, checks, errors)
 
     # A published table gets new pass rates when it is given again, or when a cut changes.
-    for form, errors in conversions.errors.items():
-        if any((step := CutsStep(store, form, resolved, errors, status.scale_for_cuts(form))).cuts.values()):
+    for form in conversions.errors:
+        step = CutsStep(store, form, resolved, conversions.errors, status.scale_for_cuts(form))
+        if any(step.cuts.values()):
             steps.reuse_or(tasks.cuts, step)
     return ProgramState(project, steps, status, conversions, files_missing, held)
 

@@ -72,7 +72,7 @@ class ChainStep(_RouteStep[StoredChain]):
 
     def ingredients(self) -> dict[str, Any]:
         plan, form = self.resolved.plan, self.resolved.plan.forms[self.subject]
-        options = [self.subject == plan.base, form.min, form.max, form.step, form.average]
+        options = [self.subject == plan.base_of(self.subject), form.min, form.max, form.step, form.average]
         return self._ingredients(plan.links_of[self.subject], self.resolved.given(self.subject), options)
 
     def inputs(self) -> dict[str, StoredStep]:

@@ -90,10 +90,12 @@ class ResolvedInputs:
             return None
         return PENDING if self.tables.pending else self.tables.given[form]
 
-    def scale(self) -> dict[str, Any] | None:
-        """The reported scale without its cuts, the same whether its points are in the plan or in a file."""
-        if not (scale := self.plan.scale):
+    def scale(self, form: str) -> dict[str, Any] | None:
+        """A form's reported scale without its cuts, the same whether its points are in the plan or in a file."""
+        if not (scale := self.plan.scale_of(form)):
             return None
         points = [list(point) for point in scale.points] if scale.points else self.tables and self.tables.scale
-        others = scale.model_dump(mode="json", exclude_defaults=True, exclude={"points", "file", "cuts"})
+        others = scale.model_dump(
+            mode="json", exclude_defaults=True, exclude={"points", "file", "cuts", "form", "since"}
+        )
         return {"points": points} | others

@@ -8,11 +8,11 @@ from typing import Any
 from equichain.pipeline.resolved_inputs import ResolvedInputs, written
 from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
 from equichain.pipeline.stored_program import StoredProgram
-from equichain.pipeline.views import view
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.scope import checked_administrations, checked_settings, held_pool_findings
 from equichain.program.form_results import FormResults
-from equichain.schemas.reported_scale import ReportedScale
+from equichain.schemas.cuts import cut_scores
+from equichain.schemas.reported_scale import Cut, ReportedScale
 from equichain.storage.codec import value_digest
 from equichain.storage.parquet import put_table
 from equichain.storage.stored_steps import S, StoredAdministration, StoredChecks, StoredCuts, StoredErrors, StoredStep
@@ -61,7 +61,7 @@ class ChecksStep(_FormStep[StoredChecks]):
         occasions = [
             [name, plan.administrations[name].form, str(plan.administrations[name].date)] for name in self.data
         ]
-        settings = [plan.checks.model_dump(mode="json"), self.resolved.scale(), checked_settings(plan, form)]
+        settings = [plan.checks.model_dump(mode="json"), self.resolved.scale(form), checked_settings(plan, form)]
         held = [finding.subject for finding in self.held_findings]
         learning = any(link.shrink for link in plan.links_of[form]) and any(each.plan for each in plan.collateral)
         absent = self.resolved.tables.absent if learning and self.resolved.tables else {}
@@ -96,7 +96,7 @@ class ErrorsStep(_FormStep[StoredErrors]):
     stored_as = StoredErrors
 
     def ingredients(self) -> dict[str, Any]:
-        return {OPTION: self.resolved.scale(), UPSTREAM: self.stored.chains[self.subject].trace}
+        return {OPTION: self.resolved.scale(self.subject), UPSTREAM: self.stored.chains[self.subject].trace}
 
     def run(self) -> StoredErrors:
         form = self.computed()
@@ -114,30 +114,45 @@ class CutsStep(Step[StoredCuts]):
 
     stored_as = StoredCuts
     resolved: ResolvedInputs
-    errors: StoredErrors
+    tables: Mapping[str, StoredErrors]
+    """Each form's table in use: this form's own, and any on which a raw cut is stated."""
     scale: ReportedScale | None
 
     @cached_property
-    def cuts(self) -> Mapping[str, Mapping[str, float]]:
+    def cuts(self) -> Mapping[str, Mapping[str, Cut]]:
         """The cuts in force at each of the form's administrations that has arrived."""
         plan = self.resolved.plan
         arrived = (name for name in plan.administrations_of[self.subject] if name in self.resolved.data)
-        return {name: self.scale.cuts_on(plan.administrations[name].date) for name in arrived if self.scale}
+        return {name: self.scale.in_force(plan.administrations[name].date) for name in arrived if self.scale}
+
+    @cached_property
+    def tables_read(self) -> dict[str, StoredErrors]:
+        raw_cuts = {cut for cuts in self.cuts.values() for cut in cuts.values() if cut.form}
+        stating = sorted(self.resolved.plan.form_of_cut(cut, self.scale) for cut in raw_cuts if self.scale)
+        return {form: self.tables[form] for form in (self.subject, *stating) if form in self.tables}
 
     def ingredients(self) -> dict[str, Any]:
-        totals = {name: view(self.resolved.data[name], ["total"]) for name in self.cuts}
-        in_order = [[name, *cuts.items()] for name, cuts in self.cuts.items()]
-        return {DATA: totals, OPTION: in_order, UPSTREAM: self.errors.digest}
+        stated = [[name, [[cut, c.score, c.raw] for cut, c in cuts.items()]] for name, cuts in self.cuts.items()]
+        forms = [[str(cut.form), str(cut.since)] for cuts in self.cuts.values() for cut in cuts.values() if cut.form]
+        return {
+            DATA: {name: self.resolved.data[name].digest for name in self.cuts},
+            OPTION: [stated, forms],
+            UPSTREAM: {form: table.digest for form, table in self.tables_read.items()},
+        }
 
     def inputs(self) -> dict[str, StoredStep]:
         data = {f"administration {name}": self.resolved.data[name] for name in self.cuts}
-        return {f"form {self.subject}": self.errors, **data}
+        return {**{f"form {form}": table for form, table in self.tables_read.items()}, **data}
 
     def run(self) -> StoredCuts:
         from equichain.program.computed_results import decisions
 
-        totals = {name: self.resolved.data[name].sample.frequencies() for name in self.cuts}
+        plan, own, scale = self.resolved.plan, self.tables[self.subject], self.scale
+        if not (scale and own.reporting):
+            return self.save(self.results(decisions=()))
+        columns = {form: table.conversion.columns for form, table in self.tables_read.items()}
+        cuts = {name: cut_scores(plan, scale, plan.administrations[name].date, columns.get) for name in self.cuts}
+        summaries = {name: self.resolved.data[name].summary for name in self.cuts}
         # A kept table goes by the cuts of its stored plan, which nobody can correct, so those are not refused.
-        reporting, in_plan = self.errors.reporting, self.scale == self.resolved.plan.scale
-        found = decisions(self.errors.conversion, reporting, self.cuts, totals, in_plan) if reporting else ()
-        return self.save(self.results(decisions=found))
+        in_plan = scale == plan.scale_of(self.subject)
+        return self.save(self.results(decisions=decisions(own.conversion, own.reporting, cuts, summaries, in_plan)))

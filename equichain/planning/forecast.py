@@ -12,7 +12,9 @@ from equichain.equating.chain.conversions import Conversion
 from equichain.equating.uncertainty.resampling import generator
 from equichain.errors import EquatingError, PlanError
 from equichain.planning.rehearsal import rehearse
+from equichain.program.needs import waiting
 from equichain.program.program import Program
+from equichain.schemas.cuts import Table, cut_scores
 
 SIZES = (25, 50, 100, 200, 500, 2_000)
 FEWEST, MOST = 10, 100_000
@@ -121,7 +123,15 @@ class _Expected:
         if raw is not None:
             return {"chosen score": int(scale.index(np.array(raw)))}
         link = plan.links_of[self.form][0]
-        cuts = plan.scale.cuts_on(plan.date(link)) if plan.scale else {}
+        waits = waiting(plan, lambda name, _: name in self.program.samples)
+
+        def table_of(form: str) -> Table | None:
+            if form == self.form:
+                return conversion.columns
+            return None if form in waits else self.program.conversion(form).columns
+
+        reported = plan.scale_of(self.form)
+        cuts = cut_scores(plan, reported, plan.date(link), table_of) if reported else {}
         rows = {name: int(np.searchsorted(conversion.columns["reported"], cut)) for name, cut in cuts.items()}
         frequencies = self.program.samples[link.administrations[-1]].frequencies()
         mean = np.average(np.linspace(0, scale.size - 1, len(frequencies)), weights=frequencies)

@@ -1,7 +1,10 @@
 """A form's results, computed from a `Program`. `evaluate` returns these, a run stores them, `reproduce` checks them."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
+
+import numpy as np
 
 from equichain.equating.chain.conversions import Conversion, decide
 from equichain.equating.chain.reporting import Decision, Reporting
@@ -10,8 +13,10 @@ from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.form_checks import form_checks
 from equichain.program.comparison import compare
 from equichain.program.form_results import FormResults
+from equichain.program.needs import waiting
 from equichain.program.program import Program
-from equichain.schemas.cuts import check_cuts
+from equichain.schemas.cuts import check_cuts, cut_scores
+from equichain.schemas.examinee_data import scored_frequencies
 
 
 class ComputedResults(FormResults):
@@ -29,7 +34,7 @@ class ComputedResults(FormResults):
             "fits": lambda: {link.label: program.fit(link.label) for link in links},
             "estimate": lambda: program.estimate(form),
             "conversion": lambda: program.conversion(form),
-            "reporting": lambda: program.reporting,
+            "reporting": lambda: program.reporting(form),
             "drift": lambda: program.drift(form),
             "comparison": lambda: compare(program, form) if links else None,
             "checks": lambda: form_checks(program, form, self.details),
@@ -37,19 +42,25 @@ class ComputedResults(FormResults):
         }
 
     def _decisions(self) -> tuple[Decision, ...]:
-        plan, samples = self.program.plan, self.program.samples
-        if not (plan.scale and self.reporting):
+        plan = self.program.plan
+        if not ((scale := plan.scale_of(self.form)) and self.reporting):
             return ()
-        arrived = [name for name in plan.administrations_of[self.form] if name in samples]
-        cuts = {name: plan.scale.cuts_on(plan.administrations[name].date) for name in arrived}
-        return decisions(self.conversion, self.reporting, cuts, {name: samples[name].frequencies() for name in arrived})
+        summaries = {n: self.details[n].summary for n in plan.administrations_of[self.form] if n in self.details}
+        table_of = cache(self._table_if_any)
+        cuts = {name: cut_scores(plan, scale, plan.administrations[name].date, table_of) for name in summaries}
+        return decisions(self.conversion, self.reporting, cuts, summaries)
+
+    def _table_if_any(self, form: str) -> Mapping[str, Array] | None:
+        if form in waiting(self.program.plan, lambda name, _: name in self.program.samples):
+            return None
+        return (self.conversion if form == self.form else self.program.conversion(form)).columns
 
 
 def decisions(
     conversion: Conversion,
     reporting: Reporting,
     cuts: Mapping[str, Mapping[str, float]],
-    frequencies: Mapping[str, Array],
+    summaries: Mapping[str, Mapping[str, Any]],
     check: bool = True,
 ) -> tuple[Decision, ...]:
     """What the cuts in force at each administration decide for its totals, both by the administration's name.
@@ -58,6 +69,7 @@ def decisions(
     """
     for in_force in cuts.values() if check else ():
         check_cuts(in_force, conversion.form, conversion.columns["reported"])
+    totals = {name: (scored_frequencies(each), np.array(each["frequencies"])) for name, each in summaries.items()}
     return tuple(
-        decide(conversion, reporting, name, frequencies[name], *cut) for name in cuts for cut in cuts[name].items()
+        decide(conversion, reporting, name, *totals[name], *cut) for name in cuts for cut in cuts[name].items()
     )

@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -54,9 +53,9 @@ class Program:
                 self._unconverted[reference].add(form)
         self.errors = ChainErrors(samples, self.fit, self.estimate)
 
-    @cached_property
-    def reporting(self) -> Reporting | None:
-        return base_reporting(self.plan, self.tables.scale_points)
+    def reporting(self, form: str) -> Reporting | None:
+        """The scale on which a form is reported."""
+        return base_reporting(self.plan, form, self.tables.scale_points)
 
     def fit(self, label: str) -> LinkFit:
         """A link, unshrunk."""
@@ -79,9 +78,9 @@ class Program:
 
     def conversion(self, form: str) -> Conversion:
         """A form's table. It does not depend on the cuts."""
-        scale = self.plan.scale
+        scale = self.plan.scale_of(form)
         ends = (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)
-        conversion = convert(self.estimate(form), self.errors, self.frequencies(form), self.reporting, ends)
+        conversion = convert(self.estimate(form), self.errors, self.frequencies(form), self.reporting(form), ends)
         for reference in self.plan.references[form]:
             self._unconverted[reference].discard(form)
             if not self._unconverted[reference] and not self.estimate(reference).curve.straight:
@@ -105,7 +104,7 @@ class Program:
 
     def _assemble(self, form: str) -> Estimate:
         plan, scale = self.plan, self.plan.forms[form].scale
-        if form == plan.base:
+        if form == plan.base_of(form):
             return Estimate(form, Curve.identity(scale), no_flags(scale))
         if plan.forms[form].conversion:
             return Estimate(form, Curve(scale, self.tables.conversions[form]), no_flags(scale) | Flag.GIVEN)

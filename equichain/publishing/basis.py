@@ -21,7 +21,7 @@ _FROZEN_IF_SET = ("scoring", "blanks")
 def basis_of(resolved: ResolvedInputs, form: str, frozen_priors: Mapping[str, Collection[str]]) -> Basis:
     """The basis of a form's own links. `frozen_priors` has, by link, the priors that a publication was signed with."""
     plan, given, links = resolved.plan, resolved.plan.forms[form], resolved.plan.links_of[form]
-    layout = {"base": plan.base, "scores": [given.min, given.max, given.step], "given": bool(given.conversion)}
+    layout = {"base": plan.base_of(form), "scores": [given.min, given.max, given.step], "given": bool(given.conversion)}
     basis: Basis = {LAYOUT: layout | {"links": {link.label: link_layout(plan, link) for link in links}}}
     for link in links:
         basis[f"link:{link.label}"] = link_settings(plan, link)
@@ -33,7 +33,7 @@ def basis_of(resolved: ResolvedInputs, form: str, frozen_priors: Mapping[str, Co
     others = {
         "average": given.average if len(links) > 1 else None,
         "given": resolved.given(form),
-        "scale": resolved.scale(),
+        "scale": resolved.scale(form),
         "scoring": scoring and scoring.digest,
         "blanks": plan.data.blank if scoring and plan.data.blank != "refuse" else None,
     }

@@ -40,7 +40,7 @@ class Conversions:
         self.errors[form] = errors
         steps: dict[str, StoredStep] = {"chain": chain, "errors": errors, "checks": checks}
         steps |= {"scoring": used.scoring[form]} if form in used.scoring else {}
-        in_a_file = (used.plan.scale and used.plan.scale.file) or used.plan.forms[form].conversion
+        in_a_file = ((scale := used.plan.scale_of(form)) and scale.file) or used.plan.forms[form].conversion
         steps |= {"tables": used.tables} if used.tables and (in_a_file or any(map(used.collateral, links))) else {}
         if any(step.pending for step in steps.values()) or not self.refs.keys() >= set(references):
             return

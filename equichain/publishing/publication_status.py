@@ -65,7 +65,7 @@ class PublicationStatus:
     @property
     def scale_unread(self) -> bool:
         """Whether the reported scale is in a file that a run has yet to read."""
-        return digest_of(self.now.scale()) is PENDING
+        return digest_of(self.now.scale(self.now.plan.base)) is PENDING
 
     def planned_basis(self, form: str) -> Basis:
         """The settings and data that the plan and files now give a form, with the priors that publishing fixed."""
@@ -73,15 +73,15 @@ class PublicationStatus:
 
     def scale_for_cuts(self, form: str) -> ReportedScale | None:
         """The scale whose cuts fit the table in use for a form: a valid publication's, or else a draft's."""
-        return self.published_scale(form) if form in self.still_valid else self.now.plan.scale
+        return self.published_scale(form) if form in self.still_valid else self.now.plan.scale_of(form)
 
     def published_scale(self, form: str) -> ReportedScale | None:
         """The scale whose cuts fit a form's published table: the plan's, unless that has moved to another scale."""
         publications, change = self.publications, self.changed.get(form)
         moved = "scale" in publications.kept.get(form, {}) | (change.entries if change else {})
-        if moved and publications.records[form].basis.get("scale") != self.now.scale():
-            return publications.history.published(form).inputs.plan.scale
-        return self.now.plan.scale
+        if moved and publications.records[form].basis.get("scale") != self.now.scale(form):
+            return publications.history.published(form).inputs.plan.scale_of(form)
+        return self.now.plan.scale_of(form)
 
     def _compare_with_signed(self, record: FormRecord) -> None:
         """Put a published form in `still_valid`, or in `changed` with the reasons that `status` prints for its hold."""

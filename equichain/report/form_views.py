@@ -10,6 +10,7 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.program.form_results import FormResults
+from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
 from equichain.storage.form_states import form_state
 from equichain.storage.history import History
@@ -95,7 +96,7 @@ class ProgramView:
     @property
     def newest(self) -> FormView:
         """The latest form that has a conversion to the base form, or the base form until one has."""
-        return next((view for view in reversed(self.in_order) if view.name != self.plan.base), self.in_order[0])
+        return next((view for view in reversed(self.in_order) if view.name != view.base), self.in_order[0])
 
 
 def latest_decisions(decisions: "Sequence[Decision]") -> "list[Decision]":
@@ -111,9 +112,9 @@ def stored_program(history: History) -> ProgramView:
 
 
 def stored_form(version: Version, data: Mapping[str, StoredAdministration]) -> FormView:
-    frequencies = {name: np.array(each.summary["frequencies"]) for name, each in data.items()}
+    frequencies = {name: scored_frequencies(each.summary) for name, each in data.items()}
     plan = version.inputs.plan
-    return FormView(version, plan.base, plan.forms[plan.base].step / 2, frequencies)
+    return FormView(version, base := plan.base_of(version.form), plan.forms[base].step / 2, frequencies)
 
 
 def evaluated_program(results: "Results") -> ProgramView:
@@ -123,9 +124,13 @@ def evaluated_program(results: "Results") -> ProgramView:
 
 
 def evaluated_form(results: "Results", form: str) -> FormView:
-    own, plan, samples = results.of(form), results.plan, results.program.samples
-    frequencies = {name: samples[name].frequencies() for name in plan.administrations_of[own.form] if name in samples}
-    return FormView(own, plan.base, plan.forms[plan.base].step / 2, frequencies)
+    own, plan = results.of(form), results.plan
+    frequencies = {
+        name: scored_frequencies(results.details[name].summary)
+        for name in plan.administrations_of[own.form]
+        if name in results.details
+    }
+    return FormView(own, base := plan.base_of(own.form), plan.forms[base].step / 2, frequencies)
 
 
 def own_data(history: History, version: Version) -> dict[str, StoredAdministration]:

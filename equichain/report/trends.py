@@ -21,14 +21,15 @@ class Trend:
 
 
 def trends(program: ProgramView) -> list[Trend]:
-    """The mean score, and then each cut's pass rate."""
+    """The mean score, and then each cut's pass rate, since the scale last started afresh."""
     plan = program.plan
     taken = {name: view for view in program.in_order for name in view.frequencies}
     names = [name for name in plan.timeline if name in taken]
     if not names:
         return []
+    names = [name for name in names if taken[name].base == taken[names[-1]].base]
     dates = {name: plan.administrations[name].date for name in names}
-    column = "reported" if all("reported" in view.columns for view in taken.values()) else "equated"
+    column = "reported" if all("reported" in view.columns for view in map(taken.__getitem__, names)) else "equated"
     moments = []
     for name in names:
         scores, counts = taken[name].columns[column], taken[name].frequencies[name]

@@ -100,3 +100,8 @@ class AdministrationSummary(TypedDict):
     """The items that count toward some score, in the order of the item statistics."""
     parts: NotRequired[dict[str, list[str]]]
     """The items that add up to each score."""
+
+
+def scored_frequencies(summary: Mapping[str, Any]) -> Array:
+    """How many got each total, excluded from equating or not. Store format 1 knows only of those included."""
+    return np.array(summary.get("scored_frequencies", summary["frequencies"]))

@@ -76,6 +76,10 @@ class Form(FormSettings, RawScale):
     edition_of: Name | None = None
     """The printed form, if this is that form as scored `since` a date."""
     since: datetime.date | None = None
+    scale_from: datetime.date | None = None
+    """The date of the restart whose scale the form is on, if it is not on the first."""
+    continues: Name | None = None
+    """For a restart's base: the same form on the scale before, whose administrations later links may use."""
     waits_for: str | None = None
     """Why a form that arrived by itself has no link yet."""
 

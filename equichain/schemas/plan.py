@@ -17,7 +17,7 @@ from equichain.schemas.links import Collateral, Link
 from equichain.schemas.model import Model, Name
 from equichain.schemas.operations import Operations
 from equichain.schemas.reading import Reading
-from equichain.schemas.reported_scale import ReportedScale
+from equichain.schemas.reported_scale import Cut, ReportedScale, Restart
 
 MAX_FORMS = 2_000
 RESERVED_COLUMNS = ("total", "id", "count")
@@ -46,6 +46,7 @@ class PlanSettings(Model):
     links: tuple[Link, ...] = Field(default=(), max_length=5 * MAX_FORMS)
     collateral: tuple[Collateral, ...] = ()
     scale: ReportedScale | None = None
+    restarts: tuple[Restart, ...] = ()
     data: Reading = Field(default_factory=Reading)
     checks: Limits = Field(default_factory=Limits)
     operations: Operations = Field(default_factory=Operations)
@@ -71,7 +72,25 @@ class Plan(PlanSettings):
         return self.administrations[link.new[0]].form
 
     def reference_form(self, link: Link) -> str:
-        return link.reference[0] if link.single_group else self.administrations[link.reference[0]].form
+        first = link.reference[0] if link.single_group else self.administrations[link.reference[0]].form
+        return self._as_reference(first, self.new_form(link))
+
+    def _as_reference(self, form: str, new_form: str) -> str:
+        """After a restart, a link to the restart's form goes to the new base, whenever its examinees sat."""
+        return base if self.restarts and self.forms[base := self.base_of(new_form)].continues == form else form
+
+    def base_of(self, form: str) -> str:
+        """The form on whose raw scale a form is put: the plan's base, or that of a restart."""
+        return scale.form if isinstance(scale := self.scale_of(form), Restart) else self.base
+
+    def scale_of(self, form: str) -> ReportedScale | None:
+        """The scale on which a form is reported."""
+        return next((each for each in self.restarts if each.since == self.forms[form].scale_from), self.scale)
+
+    def form_of_cut(self, cut: Cut, scale: ReportedScale) -> str:
+        """The form, or its edition, on which a raw cut is stated: that of the day when the cut takes effect."""
+        start = scale.since if isinstance(scale, Restart) else datetime.date.min
+        return self.edition(str(cut.form), max(start, cut.since or start))
 
     def date(self, link: Link) -> datetime.date:
         """The date of the last administration in the link's new group."""
@@ -179,6 +198,7 @@ class Plan(PlanSettings):
         for name, administration in self.administrations.items():
             _known(f"administrations.{name}.form", administration.form, "form", self.forms)
         self._check_anchor_names()
+        self._check_scales()
         labels: set[str] = set()
         for number, link in enumerate(self.links, 1):
             self._check_link(f"links[{number}]", link)
@@ -190,6 +210,19 @@ class Plan(PlanSettings):
             labels.add(link.label)
         self._check_routes()
         return self
+
+    def _check_scales(self) -> None:
+        if len({each.since for each in self.restarts}) < len(self.restarts):
+            raise ValueError("restarts: two have the same from. Give each its own date.")
+        for restart in self.restarts:
+            _known("restarts.form", restart.form, "form", self.forms)
+        for scale in filter(None, (self.scale, *self.restarts)):
+            for name, cut in ((each, cut) for each in scale.cuts for cut in scale.history(each) if cut.form):
+                _known(key := f"cuts.{name}.form", form := self.form_of_cut(cut, scale), "form", self.forms)
+                if self.scale_of(form) != scale:
+                    raise ValueError(f"{key}: form {form} is not on this cut's scale. Name a form that is.")
+                if abs(self.forms[form].scale.points - cut.raw).min() > 1e-9:
+                    raise ValueError(f"cuts.{name}.raw: {cut.raw:g} is not a possible score on form {form}.")
 
     def _check_anchor_names(self) -> None:
         first = {name: name for name in RESERVED_COLUMNS}
@@ -204,7 +237,8 @@ class Plan(PlanSettings):
         for side, names in (("new", link.new), ("reference", link.reference_administrations)):
             for name in names:
                 self._check_administration(f"{key}.{side}", name)
-                if self.administrations[name].form != self.administrations[names[0]].form:
+                forms = {self.administrations[each].form for each in (name, names[0])}
+                if len({self._as_reference(form, self.new_form(link)) for form in forms}) > 1:
                     raise ValueError(
                         f"{key}.{side}: pooled administrations must be of one form, but {names[0]} "
                         f"and {name} are not. Give each form its own link."
@@ -213,6 +247,11 @@ class Plan(PlanSettings):
             raise ValueError(
                 f"{key}: both sides are form {self.new_form(link)}, which needs no equating to itself. "
                 "Remove the link, or correct an administration's form."
+            )
+        if (base := self.base_of(self.new_form(link))) != self.base_of(self.reference_form(link)):
+            raise ValueError(
+                f"{key}: form {self.new_form(link)} is on the scale of form {base}, and form "
+                f"{self.reference_form(link)} is not. Link it to a form on its own scale, or correct a date."
             )
         if link.anchor:
             _known(f"{key}.anchor", link.anchor, "anchor", self.anchors)
@@ -232,7 +271,7 @@ class Plan(PlanSettings):
     def _check_routes(self) -> None:
         for form, links in self.links_of.items():
             given = self.forms[form].conversion
-            if form == self.base and (links or given):
+            if form == (base := self.base_of(form)) and (links or given):
                 raise ValueError(
                     f"base: form {form} is the base, so it takes no link or conversion of its own. "
                     "Swap that link's new and reference, or choose another base."
@@ -245,9 +284,9 @@ class Plan(PlanSettings):
                     f"forms.{form}.average: an identity link has no variance, so it would take all the weight. "
                     'Use "equal", or shrink = "synthetic" on the other link.'
                 )
-            if form != self.base and not (given or links or self.forms[form].waits_for):
+            if form != base and not (given or links or self.forms[form].waits_for):
                 raise ValueError(
-                    f"forms.{form}: has no route to the base form {self.base}. "
+                    f"forms.{form}: has no route to the base form {base}. "
                     "Add a link whose new administration is of this form, or give its conversion."
                 )
         try:

@@ -10,11 +10,19 @@ from equichain.schemas.model import Model, Name, Number
 
 
 class Cut(Model):
-    """A cut on the reported scale, in force from a date."""
+    """A cut, in force from a date: a reported `score`, or what a `raw` score reports on some `form`."""
 
-    score: Number
+    score: Number | None = None
+    raw: Number | None = None
+    form: Name | None = None
     since: datetime.date | None = Field(default=None, alias="from")
     """The first date on which this score applies. Left out, it applies from the start."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.raw is None) != (self.form is None) or (self.score is None) == (self.raw is None):
+            raise ValueError('give a reported score, as in score = 600, or a raw one, as in raw = 42, form = "B".')
+        return self
 
 
 CutScores = Annotated[
@@ -45,7 +53,7 @@ class ReportedScale(Model):
     max: Number | None = None
     overrides: Overrides = Overrides()
     cuts: dict[Name, CutScores] = Field(default_factory=dict)
-    """Each cut's reported score, or a list of `{ score, from }` where it has changed."""
+    """Each cut's reported score, or a list of `{ score, from }` or `{ raw, form, from }` where it has changed."""
 
     @field_validator("cuts", mode="before")
     @classmethod
@@ -74,14 +82,24 @@ class ReportedScale(Model):
         cuts = given if isinstance(given, tuple) else (Cut(score=given),)
         return sorted(cuts, key=lambda cut: cut.since or datetime.date.min)
 
-    def cuts_on(self, date: datetime.date) -> dict[str, float]:
-        """The cuts in force on a date."""
-        return {
-            name: cut.score
-            for name in self.cuts
-            for cut in self.history(name)
-            if cut.since is None or cut.since <= date
-        }
+    def in_force(self, date: datetime.date) -> dict[str, Cut]:
+        """The cuts in force on a date, as they are written."""
+        return {name: cut for name in self.cuts for cut in self.history(name) if not cut.since or cut.since <= date}
+
+
+class Restart(ReportedScale):
+    """A reported scale that starts afresh on a date. Its `points` are on the raw scores of its own `form`."""
+
+    since: datetime.date = Field(alias="from")
+    """Administrations from this date on are reported on this scale, and judged by its cuts."""
+    form: Name
+    """The new base form. The errors of later forms run from it."""
+
+    @model_validator(mode="after")
+    def _has_points(self) -> Self:
+        if self.file:
+            raise ValueError("give a restart's points in the plan, as in points = [[0, 200], [125, 800]].")
+        return self
 
 
 def check_points(points: tuple[tuple[float, float], ...]) -> None:

@@ -89,9 +89,9 @@ def test_a_date_before_every_cut():
     results = shifted(1, cuts=cuts)
     assert ["no cut" in set(results.findings(form).check) for form in "AB"] == [True, False]
     reported = np.array([200.0, 800.0])
-    assert deciding_cuts(results.plan.scale, LATER, "A", reported) == {"pass": 560}
+    assert deciding_cuts(results.plan, results.plan.scale, LATER, "A", {}.get, reported) == {"pass": 560}
     with pytest.raises(PlanError, match="no cut is in force on 2020-01-01"):
-        deciding_cuts(results.plan.scale, datetime.date(2020, 1, 1), "A", reported)
+        deciding_cuts(results.plan, results.plan.scale, datetime.date(2020, 1, 1), "A", {}.get, reported)
 
 
 @pytest.mark.parametrize("in_a_file", [False, True])

@@ -75,10 +75,11 @@ def decide(
     reporting: Reporting,
     administration: str,
     frequencies: Array,
+    sample: Array,
     cut: str,
     score: float,
 ) -> Decision:
-    """What a cut decides for the examinees at each raw score."""
+    """What a cut decides for all who have each raw score, and for those of them in the equating `sample`."""
     columns, n = conversion.columns, int(frequencies.sum())
     row = int(np.searchsorted(columns["reported"], score))
     low, high = (reporting.report(reporting.scale(columns[end])[0]) for end in ("lower", "upper"))
@@ -95,6 +96,7 @@ def decide(
         at_cut("raw"), at_cut("equated"), at_cut("se"), at_cut("scaled_se"),
         n, rate(row), rate(row - 1), rate(row + 1),
         int(frequencies[(low < score) & (high >= score) & ~fixed].sum()),
+        int(sample.sum()), float(sample[row:].sum() / sample.sum()),
     )  # fmt: skip
 
 

@@ -66,7 +66,9 @@ class Decision:
 
     `raw_cut` is the lowest raw score whose reported score reaches the cut, or None if none does.
     `pass_rate_below` and `pass_rate_above` move it by one raw step. `uncertain` counts the examinees whose
-    95% interval holds both a passing and a failing score.
+    95% interval holds both a passing and a failing score. All these are of everyone who gets a score, and the last
+    two of those left after the administration's exclusions. A decision in store format 1 lacks those two, and its
+    others are of that sample.
     """
 
     administration: str
@@ -82,3 +84,10 @@ class Decision:
     pass_rate_below: float
     pass_rate_above: float
     uncertain: int
+    sample_n: int | None = None
+    sample_pass_rate: float | None = None
+
+    @property
+    def has_exclusions(self) -> bool:
+        """Whether some who get a score are not in the equating sample."""
+        return self.sample_n not in (None, self.n)

@@ -10,7 +10,7 @@ from equichain.program.program import Program
 
 
 def scale_findings(program: Program, form: str) -> Iterator[Finding]:
-    if not (scale := program.plan.scale) or not (reporting := program.reporting):
+    if not (scale := program.plan.scale_of(form)) or not (reporting := program.reporting(form)):
         return
     reported = reporting.report(reporting.scale(np.maximum.accumulate(program.estimate(form).curve.table))[0])
     reported = reported[scale.overrides.bottom is not None : -1 if scale.overrides.top is not None else None]

@@ -55,11 +55,9 @@ def checked_settings(plan: Plan, form: str) -> list[object]:
 
 def without_cuts(plan: Plan, form: str) -> list[str]:
     """The form's first administration, if the plan has cuts and none is in force by its date."""
-    if not (plan.scale and plan.scale.cuts):
+    if not ((scale := plan.scale_of(form)) and scale.cuts):
         return []
-    return [
-        name for name in plan.administrations_of[form][:1] if not plan.scale.cuts_on(plan.administrations[name].date)
-    ]
+    return [name for name in plan.administrations_of[form][:1] if not scale.in_force(plan.administrations[name].date)]
 
 
 def held_pool_findings(plan: Plan, form: str, held: Sequence[str]) -> Iterator[Finding]:
