@@ -60,12 +60,12 @@ class NewLinks:
         entry, arrivals = self._forms.entries[form], self._written.arrivals
         if not (arrivals or "edition_of" in entry) or self._add_signed(form):
             return
-        if editions or (entry.get("since") and entry["since"] != entry.get("scale_from")):
+        if any(self._given[edition] for edition in editions):
             self._add(form, editions, EDITIONS)
         elif arrivals:
             self._add(form, earlier, arrivals)
         else:
-            raise NoLink(f"a link on the scale that starts on {entry['scale_from']}. Add one under [[links]]")
+            raise NoLink("a link, since it has no earlier edition on its scale to link to. Add one under [[links]]")
 
     def _same_scale(self, form: str, other: str) -> bool:
         return bool(self._forms.entries[form].get("scale_from") == self._forms.entries[other].get("scale_from"))
