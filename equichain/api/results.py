@@ -40,7 +40,9 @@ class Results:
         self.forms = [form for form in self.plan.order if form not in self.waiting]
         self._results = {form: ComputedResults(program, form, self.details) for form in self.forms}
         # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
-        for form in [form for form in self.forms if not program.estimate(form).curve.straight or self.plan.scale]:
+        for form in [
+            form for form in self.forms if not program.estimate(form).curve.straight or program.reporting(form)
+        ]:
             self.conversion(form)
 
     @property
@@ -165,12 +167,12 @@ class Results:
                 middle = round((new.mean - new.scale.min) / new.scale.step)
                 row |= {"n": new.n} | {name: columns[name][middle] for name in ("raw", "equated", "se")}
             else:
-                row["links"] = "base" if form == self.plan.base else "given table"
+                row["links"] = "base" if form == self.plan.base_of(form) else "given table"
             rows.append(row)
         return pd.DataFrame(rows, columns=["form", "links", "n", "raw", "equated", "se"], dtype=object)
 
     def __repr__(self) -> str:
-        return shown_as_text(f"{self.plan.name}, on the scale of form {self.plan.base}", self.summary())
+        return shown_as_text(self.plan.title, self.summary())
 
     def _repr_html_(self) -> str:
-        return shown_as_html(f"{self.plan.name}, on the scale of form {self.plan.base}", self.summary())
+        return shown_as_html(self.plan.title, self.summary())

@@ -18,7 +18,7 @@ def restarted(
 
     A form that is given both before and after a restart gets an edition from that date, with a table of its own.
     """
-    given, restarts = dict(administrations), []
+    given, restarts = dict(administrations), list[Restart]()
     for restart in sorted(forms.written.restarts, key=lambda each: each.since):
         since = restart.since
         try:

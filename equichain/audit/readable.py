@@ -137,7 +137,8 @@ class Readable:
         names = ("administration", "cut", "score", "raw_cut", "n", "pass_rate")
         for when, step in cut_steps(self.history, version).items():
             for decision in StoredCuts(version.store, step).decisions:
-                yield {"as_of": when} | {name: getattr(decision, name) for name in names}
+                sample = () if decision.sample_n is None else ("sample_n", "sample_pass_rate")
+                yield {"as_of": when} | {name: getattr(decision, name) for name in names + sample}
 
     def _lineage_rows(self, version: Version) -> Iterator[Row]:
         record = version.record

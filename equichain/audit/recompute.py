@@ -84,7 +84,8 @@ class Recomputer:
             owner, label = self._owners.get(step.ref, self._current[0]), step.record.subject
             plan, data = owner.inputs.plan, owner.data if label in owner.record.links else owner.inputs.data
             samples = {name: data[name].sample for name in plan.link[label].administrations}
-            self._fits[step.ref] = fitting.fit(plan, plan.link[label], samples)
+            stratified = step.store.json(step.ref)["format"] > 1
+            self._fits[step.ref] = fitting.fit(plan, plan.link[label], samples, stratified=stratified)
         return self._fits[step.ref]
 
     def _estimate(self, step: StoredChain) -> Estimate:

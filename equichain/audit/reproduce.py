@@ -11,9 +11,9 @@ from equichain.equating.chain.conversions import Conversion, decide
 from equichain.equating.chain.reporting import Decision, Reporting
 from equichain.equating.samples.groups import GroupColumns
 from equichain.equating.samples.moments import sample_moments
-from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError
+from equichain.schemas.examinee_data import scored_frequencies
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.storage.stored_steps import StoredAdministration, StoredCuts, StoredMoments
@@ -68,7 +68,7 @@ def _compared(recomputer: Recomputer, history: History, version: Version) -> tup
     for step in (StoredCuts(version.store, ref) for ref in cut_steps(history, version).values()):
         data = step.inputs(StoredAdministration)
         for was in step.decisions:
-            differences += _decision(was, conversion, program.reporting, data[was.administration].sample)
+            differences += _decision(was, conversion, program.reporting(version.form), data[was.administration])
     differences += [text for step in _moments_behind(version) for text in _moments(step)]
     return max(float(np.nanmax(np.abs(stored[name] - again[name]), initial=0)) for name in stored), differences
 
@@ -110,7 +110,14 @@ def _moments(step: StoredMoments) -> Iterator[str]:
             yield f"The stored {what} of {name} are not those of its score patterns."
 
 
-def _decision(was: Decision, conversion: Conversion, reporting: Reporting | None, sample: Sample) -> Iterator[str]:
-    now = reporting and decide(conversion, reporting, sample.name, sample.frequencies(), was.cut, was.score)
-    if not now or (now.raw_cut, now.n) != (was.raw_cut, was.n) or abs(now.pass_rate - was.pass_rate) > 1e-12:
+def _decision(
+    was: Decision, table: Conversion, reporting: Reporting | None, data: StoredAdministration
+) -> Iterator[str]:
+    """A decision in store format 1 counts only the equating sample."""
+    sample = data.sample.frequencies()
+    everyone = sample if was.sample_n is None else scored_frequencies(data.summary)
+    now = reporting and decide(table, reporting, data.name, everyone, sample, was.cut, was.score)
+    names = ("raw_cut", "n", "pass_rate", *(() if was.sample_n is None else ("sample_n", "sample_pass_rate")))
+    stored, again = (np.array([getattr(each, name, None) for name in names], float) for each in (was, now))
+    if not np.allclose(stored, again, rtol=0, atol=1e-12, equal_nan=True):
         yield f"Cut {was.cut} in {was.administration} comes out with another raw cut or pass rate."

@@ -11,7 +11,7 @@ from equichain.cli.output import as_columns, paragraph, print_json, print_table,
 from equichain.cli.summary import print_attention, print_warnings
 from equichain.pipeline.steps import UPSTREAM
 from equichain.publishing.program_state import ProgramState
-from equichain.report.words import counted, listed, methods, on_scale, without_link
+from equichain.report.words import counted, listed, methods, without_link
 from equichain.storage.stored_steps import STAGES
 
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
@@ -40,7 +40,7 @@ def print_status(state: ProgramState, output_format: str) -> None:
         ]
         print_table(as_columns(joined, list(rows[0])), "csv")
     else:
-        click.echo(on_scale(plan) + "\n")
+        click.echo(plan.title + "\n")
         columns = as_columns(rows, _COLUMNS)
         click.echo(text_table({name.replace("_", " "): cells for name, cells in columns.items() if any(cells)}))
         print_warnings(state, list(plan.forms))

@@ -90,7 +90,7 @@ class TechnicalReport:
 
     def _decisions(self) -> Sequence[Decision]:
         """The form's decisions, by its published table if it has one."""
-        if not self.project.plan.scale:
+        if not self.project.plan.scale_of(self.form):
             return ()
         try:
             return self._published_decisions() if self.form in self.history.publications else self._draft_decisions()

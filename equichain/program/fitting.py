@@ -17,12 +17,17 @@ GivenMoments = Mapping[str, SampleMoments] | None
 
 
 def fit(
-    plan: Plan, link: Link, samples: Mapping[str, Sample], name: str | None = None, moments: GivenMoments = None
+    plan: Plan,
+    link: Link,
+    samples: Mapping[str, Sample],
+    name: str | None = None,
+    moments: GivenMoments = None,
+    stratified: bool = True,
 ) -> LinkFit:
     """The unshrunk link. It depends on the link's own keys and on `link.columns()` of its samples alone."""
     check_design(link, samples)
     try:
-        return fit_link(name or link.label, legs(plan, link, samples, moments))
+        return fit_link(name or link.label, legs(plan, link, samples, moments), stratified)
     except EquatingError as error:
         raise EquatingError(f"Link {link.label} ({link.method}): {error}") from None
 

@@ -43,12 +43,13 @@ def still_arriving(state: ProgramState, plan_path: Path) -> Arriving | None:
     names.update(name for form in clean_drafts(state) for name in own_administrations(plan, form))
     data = {folder / file for name in names if (file := plan.administrations[name].file)}
     others = {plan_path, *input_files(state.project, names)}
-    doubts = [doubt for path in sorted(data | others) if (doubt := _doubt(path, path in data, plan.operations))]
+    doubts = [doubt for path in sorted(data | others) if (doubt := doubt_about(path, path in data, plan.operations))]
     reason = " ".join(doubt.reason for doubt in doubts[:3]) + " Other files wait too." * (len(doubts) > 3)
     return Arriving(reason, max(doubt.seconds for doubt in doubts)) if doubts else None
 
 
-def _doubt(path: Path, is_data: bool, operations: Operations) -> Arriving | None:
+def doubt_about(path: Path, is_data: bool, operations: Operations) -> Arriving | None:
+    """Why one file may not be whole yet."""
     if (changed := _last_change(path)) is None:
         return None
     if operations.ready_suffix and is_data:

@@ -13,7 +13,7 @@ from pathlib import Path
 from equichain.errors import DataError, EquatingError, HeldError, PlanError
 from equichain.pipeline.digests import digest_of
 from equichain.pipeline.views import view
-from equichain.publishing.file_settling import Arriving, _doubt
+from equichain.publishing.file_settling import Arriving, doubt_about
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.release_record import Release, record_release, releases
 from equichain.storage.backend import StorageFault
@@ -108,8 +108,9 @@ class DueScores:
         if released:
             totals = [view(data, ["total"]), data.summary.get("scored_frequencies")]
             return digest_of([version, data.sources.get(given.file or ""), totals])
-        settings = self._plan.model_dump(mode="json", include={"scale", "checks"})
-        return digest_of([version, data.ref.name, str(given.date), settings, self._target(name).exists()])
+        settings = self._plan.model_dump(mode="json", include={"scale", "restarts", "checks"})
+        published = len(self._state.history.publications)  # A raw cut may wait for its form.
+        return digest_of([version, published, data.ref.name, str(given.date), settings, self._target(name).exists()])
 
     def _release(self, name: str, done: Released) -> None:
         from equichain.publishing.score_lines import delimited
@@ -159,7 +160,7 @@ class DueScores:
             )
 
     def _unsettled(self, name: str) -> Arriving | None:
-        return _doubt(self._source(name), True, self._plan.operations)
+        return doubt_about(self._source(name), True, self._plan.operations)
 
     def _source(self, name: str) -> Path:
         return self._state.project.folder / (self._plan.administrations[name].file or "")

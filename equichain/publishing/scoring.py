@@ -3,6 +3,7 @@
 import datetime
 import shlex
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +20,10 @@ from equichain.publishing.unfrozen_keys import item_list_changed, signed_data
 from equichain.publishing.wrong_form import administration_of, signs_of_another_form
 from equichain.readers.examinees import FileToScore, read_examinees
 from equichain.readers.source_files import file_bytes, source_spec
-from equichain.schemas.cuts import deciding_cuts
+from equichain.schemas.cuts import Table, cut_scores, deciding_cuts
 from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import item_file
+from equichain.storage.history import History
 from equichain.storage.references import sha256
 from equichain.storage.versions import Version
 
@@ -48,16 +50,19 @@ def score(
     version, cuts = as_applied(state, version, digest, date)
     examinees = read_by(state, version, file, content, administration)
     signs = signs_of_another_form(state.project, state.history, version, examinees, digest)
-    if (data := state.status.now.data.get(administration or "")) and state.held_administrations.is_accepted(data):
-        signs = [] if digest in data.sources.values() else signs
+    data = state.status.now.data.get(administration or "")
+    if data and not data.pending and digest in data.sources.values():
+        # Screening has judged this file's keys, against the form's history.
+        accepted = state.held_administrations.is_accepted(data)
+        signs = [sign for sign in signs if sign.check != "wrong key" and not accepted]
     if signs and not override:
         advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
         raise DataError("\n  ".join([f"{file}: was not scored as form {form}.", *(s.message for s in signs), advice]))
     if holds := _administration_holds(state, administration, examinees, digest):
         raise HeldError(
             f"{administration} is held, so it gets no scores. {' '.join(holds)} Correct its file or the key, and "
-            "use `equichain run`. If its "
-            f"data are sound all the same, use `equichain override {shlex.quote(str(administration))}`."
+            "use `equichain run`. If its data are sound all the same, use "
+            f"`equichain override {shlex.quote(str(administration))}`."
         )
     scores, overridden = converted(examinees, version, cuts, digest), sorted({sign.check for sign in signs})
     return replace(scores, overridden=overridden, administration=administration, date=date, examinees=examinees)
@@ -115,8 +120,9 @@ def cuts_of(version: Version, date: datetime.date | None, state: ProgramState | 
 
     With a `state` they are to decide who passes. They are then checked, and a version in force meets today's plan.
     """
-    in_force = state and version.state == "published"
-    scale = state.status.published_scale(version.form) if state and in_force else version.inputs.plan.scale
+    plan, scale = version.inputs.plan, version.inputs.plan.scale_of(version.form)
+    if state and version.state == "published":
+        plan, scale = state.plan, state.status.published_scale(version.form)
     if not scale or "reported" not in version.conversion.columns:
         return {}
     dated = any(each.since for cut in scale.cuts.values() if isinstance(cut, tuple) for each in cut)
@@ -124,8 +130,24 @@ def cuts_of(version: Version, date: datetime.date | None, state: ProgramState | 
         raise PlanError(
             "The plan's cuts depend on the date. Say when these examinees sat, with --administration or --date."
         )
+    history = cache(lambda: state.history if state else History(version.store))
+
+    def table_of(form: str) -> Table:
+        """That of the form on which a raw cut is stated."""
+        if form == version.form:
+            return version.conversion.columns
+        if form not in history().publications:
+            raise HeldError(f"A cut is stated as a raw score on form {form}, but form {form} is not published.")
+        return history().published(form).conversion.columns
+
+    def table_if_any(form: str) -> Table | None:
+        other = version if form == version.form else history().draft(form) or history().current(form)
+        return other.conversion.columns if other else None
+
     date, reported = date or datetime.date.max, version.conversion.columns["reported"]
-    return deciding_cuts(scale, date, version.form, reported) if state else scale.cuts_on(date)
+    if state:
+        return deciding_cuts(plan, scale, date, version.form, table_of, reported)
+    return cut_scores(plan, scale, date, table_if_any)
 
 
 def _edition(plan: Plan, form: str, date: datetime.date | None) -> str:

@@ -48,12 +48,6 @@ def methods(links: "Sequence[Link]", between: str) -> str:
     return between.join(link.method + f" ({link.shrink})" * bool(link.shrink) for link in links)
 
 
-def on_scale(plan: "Plan") -> str:
-    """A program's title."""
-    later = "".join(f", and from {each.since} on that of form {plan.printed(each.form)}" for each in plan.restarts)
-    return f"{plan.name}, on the scale of form {plan.base}{later}"
-
-
 def without_link(plan: "Plan", form: str) -> str:
     """What stands in place of the methods of a form that has no link."""
     return "no link yet" if plan.forms[form].waits_for else "given table" if plan.forms[form].conversion else "base"

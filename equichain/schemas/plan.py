@@ -59,6 +59,11 @@ class Plan(PlanSettings):
     anchors: dict[Name, Anchor] = Field(default_factory=dict)
     arrived: SkipJsonSchema[InstanceOf[Arrived]] = Field(default=Arrived(), exclude=True)
 
+    @property
+    def title(self) -> str:
+        later = (f", and from {each.since} on that of form {self.printed(each.form)}" for each in self.restarts)
+        return f"{self.name}, on the scale of form {self.base}{''.join(later)}"
+
     def printed(self, form: str) -> str:
         """The name on a form's booklet: its own, or that of the form of which it is an edition."""
         return self.forms[form].edition_of or form

@@ -20,6 +20,9 @@ class Ref:
     def of(cls, content: bytes, suffix: str) -> Self:
         return cls(f"{sha256(content)}.{suffix}")
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def digest(self) -> str:
         return self.name[:64]

@@ -54,7 +54,7 @@ def test_a_listed_link_through_a_held_administration_holds_its_form(desk):
     desk.give("B", "2025-04-10")
     desk.plan["anchors"] = {"V": {"max": 16, "internal": True}}
     desk.plan["links"] = [{"new": "B_2025-04-10", "reference": BAD, "anchor": "V", "method": "tucker"}]
-    assert f"uses {BAD}, which is held" in desk.run().holds["B"][0]
+    assert f"uses {BAD}, which is held" in " ".join(desk.run().holds["B"])
 
 
 @pytest.mark.parametrize("listed", [False, True])

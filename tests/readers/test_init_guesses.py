@@ -225,7 +225,7 @@ def test_windows_are_pooled_on_both_sides(tmp_path, name, held):
     )
     assert pooled.equated.to_numpy() == pytest.approx(expected.equated.to_numpy())
     # Each window is a sample of its own, so the errors agree only roughly. One window a side would give ten times this.
-    assert pooled.se.to_numpy() == pytest.approx(expected.se.to_numpy(), rel=0.1)
+    assert pooled.se.to_numpy() == pytest.approx(expected.se.to_numpy(), rel=0.03)
 
 
 def test_random_groups_are_pooled_only_over_the_dates_that_both_forms_have(tmp_path):

@@ -119,22 +119,26 @@ class LinkFit:
         return Function(self.curve, Jacobians(links={self.name: np.eye(self.curve.size)}))
 
 
-def fit_link(name: str, legs: Sequence[Estimator]) -> LinkFit:
-    """Fit a link that is one estimator, or several applied in turn."""
-    fit = _fit(name, legs[0])
+def fit_link(name: str, legs: Sequence[Estimator], stratified: bool = True) -> LinkFit:
+    """Fit a link that is one estimator, or several applied in turn.
+
+    Without `stratified`, `se` does not allow for the degree of freedom that each pooled sample spends on its own
+    mean. That is too small for small samples, and serves only to reproduce publications of store format 1.
+    """
+    fit = _fit(name, legs[0], stratified)
     for leg in legs[1:]:
-        fit = _then(fit, _fit(name, leg))
+        fit = _then(fit, _fit(name, leg, stratified))
     return fit
 
 
-def _fit(name: str, estimator: Estimator) -> LinkFit:
+def _fit(name: str, estimator: Estimator, stratified: bool) -> LinkFit:
     curve, sides = estimator.curve, (estimator.new, estimator.reference)
-    influences = [influence for side in sides for influence in _influences(estimator, side)]
+    influences = [influence for side in sides for influence in _influences(estimator, side, stratified)]
     new, reference = (_side(summary) for summary in sides)
     return LinkFit(name, curve, _flags(estimator), tuple(influences), new, reference, _settings(estimator))
 
 
-def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
+def _influences(estimator: Estimator, summary: Summary[Any], stratified: bool) -> list[Influence]:
     """ψ(k) = J (F_k − T) / N, times the examinee's weight and summed within each unit, for each sample in the group.
 
     F is centred on that sample's own mean.
@@ -149,9 +153,8 @@ def _influences(estimator: Estimator, summary: Summary[Any]) -> list[Influence]:
         if n := int(group.counts[part.rows].sum()):
             loadings = _centred(summary.features_times(part.rows, left), group.weights[part.rows]) / group.n
             delta = Effects(part.units.weights @ loadings if part.units else loadings, right)
-            influence = Influence(
-                part.sample.name, n, part.columns, part.cells, delta, _corrected(estimator, summary, part, delta)
-            )
+            reported = _corrected(estimator, summary, part, delta, n if stratified else group.n)
+            influence = Influence(part.sample.name, n, part.columns, part.cells, delta, reported)
             if units := part.units:
                 influence = replace(influence, cells=units.keys, units=int(units.counts.sum()), kept=group.columns.kept)
             influences.append(influence)
@@ -172,22 +175,31 @@ def _factored(derivatives: Array) -> tuple[Array, Array]:
     return derivatives / lengths, np.diag(lengths)
 
 
-def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects | None:
-    """The effects that `se` takes, where they are not the delta method's."""
-    units = summary.group.unit_counts(part).sum()
+def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects, n: int) -> Effects | None:
+    """The effects that `se` takes, where they are not the delta method's. `n` of the group are in this sample."""
+    units, whole = summary.group.unit_counts(part).sum(), summary.group.n
     if secants := estimator.secants:
-        unbiased = 1 if part.sample.clusters is None else np.sqrt(units / (units - 1))  # clusters can be very few
+        pooled = np.sqrt(n / (n - 1) * (whole - 1) / whole) if 1 < n < whole else 1
+        unbiased = pooled if part.sample.clusters is None else np.sqrt(units / (units - 1))  # clusters can be very few
         return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new] * unbiased)
-    return _jackknife(estimator, summary, part, delta) if units < SMALL_SAMPLE else None
+    return _jackknife(estimator, summary, part, delta, n) if units < SMALL_SAMPLE else None
 
 
-def _jackknife(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects) -> Effects:
-    """Leave out one sampling unit of each kind. Where the link is then undefined, the delta method stands in."""
-    counts, (means, n) = summary.group.unit_counts(part), _without_each_unit(summary, part)
+def _jackknife(estimator: Estimator, summary: Summary[Any], part: GroupPart, delta: Effects, own: int) -> Effects:
+    """Leave out one sampling unit of each kind. Where the link is then undefined, the delta method stands in.
+
+    In a pooled group, the rest of the unit's `own` sample makes up its weight, as in a stratified jackknife. To first
+    order that multiplies the move by (own / (own − size)) / (whole / (whole − size)).
+    """
+    counts, (means, n), whole = summary.group.unit_counts(part), _without_each_unit(summary, part), summary.group.n
     batches = np.array_split(np.arange(len(means)), -(-len(means) // estimator.batch))
     moves = estimator.curve.values - np.concatenate([estimator.varying(summary, means[k], n[k]) for k in batches])
     failed = ~np.isfinite(moves).all(axis=1, keepdims=True)
-    moves = np.where(failed, delta.loadings @ delta.jacobian * (summary.group.n / n), moves)
+    moves = np.where(failed, delta.loadings @ delta.jacobian * (whole / n), moves)
+    if own < whole:
+        if counts.sum() == 1:  # It has no spread of its own, so it is measured from the whole group's mean.
+            return Effects(moves, np.eye(moves.shape[1]))
+        moves = moves * own / (own - (whole - n)) * n / whole
     return Effects(_centred(moves, counts) * np.sqrt(1 - 1 / counts.sum()), np.eye(moves.shape[1]))
 
 
