@@ -76,7 +76,8 @@ class Readable:
         }
         for name, rows in tables.items():
             if listed := list(rows):
-                yield name, _csv({column: [row[column] for row in listed] for column in listed[0]})
+                columns = dict.fromkeys(column for row in listed for column in row)
+                yield name, _csv({column: [row.get(column) for row in listed] for column in columns})
 
     def _plan_files(self) -> Iterator[tuple[str, bytes]]:
         latest = self.history.inputs
