@@ -19,6 +19,8 @@ class Release:
     released: bool
     considered: str
     """A digest of all that bore on the last attempt. There is no other attempt until that changes."""
+    why: str = ""
+    """What needs a person, if the last attempt wrote nothing."""
 
 
 def releases(history: History) -> dict[str, Release]:

@@ -43,6 +43,16 @@ def release_scores(state: ProgramState) -> Released:
     return DueScores(state).release()
 
 
+def withheld_lines(state: ProgramState) -> list[str]:
+    """A line for each administration whose scores the last attempt did not release, or found outdated."""
+    found = releases(state.history) if state.plan.operations.scores else {}
+    return [
+        f"{'Outdated' if found[name].released else 'Withheld'}: the scores of {name}. {found[name].why}"
+        for name in state.plan.timeline
+        if name in found and found[name].why
+    ]
+
+
 class DueScores:
     """The administrations whose scores are still to be released, or whose release has become outdated."""
 
@@ -136,8 +146,8 @@ class DueScores:
         return None
 
     def _withhold(self, name: str, why: str, done: Released, released: bool = False) -> None:
-        outcome, details = Release(released, self._considered(name, released)), {"administration": name, "why": why}
-        if record_release(self._state.history, name, outcome, "withhold", details):
+        outcome = Release(released, self._considered(name, released), why)
+        if record_release(self._state.history, name, outcome, "withhold", {"administration": name, "why": why}):
             done.withheld[name] = why
 
     def _give_name(self, name: str) -> None:

@@ -6,7 +6,7 @@ from equichain.errors import DataError, PlanError
 from equichain.flows.pending_work import pending_work
 from equichain.pipeline.program_folders import require_programs
 from equichain.publishing import release_record, scoring
-from equichain.publishing.releasing import DueScores, Released, release_scores
+from equichain.publishing.releasing import DueScores, Released, release_scores, withheld_lines
 from tests.arrivals.test_holds_and_changes import BAD, give_misprinted_booklets
 from tests.support.arrivals import Desk
 
@@ -73,8 +73,9 @@ def test_a_refused_file_stops_no_other_and_is_tried_again_when_it_changes(desk):
         scoring.score(desk.state(), desk.file(JANUARY))
     done = release(desk)
     assert (list(done.scored), list(done.withheld), needs_run(desk)) == ([FEBRUARY], [JANUARY], False)
+    assert withheld_lines(desk.state()) == [f"Withheld: the scores of {JANUARY}. {done.withheld[JANUARY]}"]
     desk.write(JANUARY, sound)
-    assert release(desk) == Released({JANUARY: 300})
+    assert (release(desk), withheld_lines(desk.state())) == (Released({JANUARY: 300}), [])
 
 
 def test_a_run_that_stops_after_logging_is_finished_by_the_next(desk, monkeypatch):
