@@ -180,12 +180,15 @@ def _cut_changes(
     pairs: Pairs | None,
     unpaired: Pairs,
 ) -> Iterator[CutChange]:
-    """Both tables meet the later version's cuts, unless the scale itself has changed: then each meets its own."""
+    """Both tables meet the later version's cuts, unless the scale itself has changed: then each meets its own.
+
+    A raw cut is what it reported under each version.
+    """
     if not (before.reporting and after.reporting):
         return
     date, totals = after.inputs.plan.administrations[name].date, pairs or unpaired
     cuts, same_scale = cuts_of(after, date), before.record.basis["scale"] == after.record.basis["scale"]
-    earlier_cuts = cuts if same_scale else cuts_of(before, date)
+    earlier_cuts = cuts_of(after, date, tables=before) if same_scale else cuts_of(before, date)
     was, now = _looked_up(before, "reported", totals.before), _looked_up(after, "reported", totals.after)
     later = after.inputs.data[name]
     if earlier and "scored_frequencies" not in earlier.summary and _scored(later).sum() != later.summary["examinees"]:

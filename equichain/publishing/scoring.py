@@ -3,7 +3,6 @@
 import datetime
 import shlex
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.checks.administration_checks import administration_findings
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.raw_cut_tables import table_beside
 from equichain.publishing.score_log import scorings_of
 from equichain.publishing.scores import Scores, converted
 from equichain.publishing.unfrozen_keys import item_list_changed, signed_data
@@ -115,10 +115,13 @@ def as_applied(
     return version, cuts_of(version, date, state)
 
 
-def cuts_of(version: Version, date: datetime.date | None, state: ProgramState | None = None) -> dict[str, float]:
+def cuts_of(
+    version: Version, date: datetime.date | None, state: ProgramState | None = None, tables: Version | None = None
+) -> dict[str, float]:
     """The cuts on a version's reported scale at a date, by its stored plan.
 
     With a `state` they are to decide who passes. They are then checked, and a version in force meets today's plan.
+    Without one, `tables` may name another version, by whose tables the raw cuts are then read.
     """
     plan, scale = version.inputs.plan, version.inputs.plan.scale_of(version.form)
     if state and version.state == "published":
@@ -130,24 +133,21 @@ def cuts_of(version: Version, date: datetime.date | None, state: ProgramState | 
         raise PlanError(
             "The plan's cuts depend on the date. Say when these examinees sat, with --administration or --date."
         )
-    history = cache(lambda: state.history if state else History(version.store))
+    date = date or datetime.date.max
+    if not state:
+        return cut_scores(plan, scale, date, lambda form: table_beside(History(version.store), tables or version, form))
+    history = state.history
 
     def table_of(form: str) -> Table:
         """That of the form on which a raw cut is stated."""
-        if form == version.form:
-            return version.conversion.columns
-        if form not in history().publications:
+        if form in history.publications and version.state == "published" and version.form not in state.holds:
+            return history.published(form).conversion.columns
+        table = table_beside(history, version, form)
+        if table is None or (version.number and form not in history.publications):
             raise HeldError(f"A cut is stated as a raw score on form {form}, but form {form} is not published.")
-        return history().published(form).conversion.columns
+        return table
 
-    def table_if_any(form: str) -> Table | None:
-        other = version if form == version.form else history().draft(form) or history().current(form)
-        return other.conversion.columns if other else None
-
-    date, reported = date or datetime.date.max, version.conversion.columns["reported"]
-    if state:
-        return deciding_cuts(plan, scale, date, version.form, table_of, reported)
-    return cut_scores(plan, scale, date, table_if_any)
+    return deciding_cuts(plan, scale, date, version.form, table_of, version.conversion.columns["reported"])
 
 
 def _edition(plan: Plan, form: str, date: datetime.date | None) -> str:
