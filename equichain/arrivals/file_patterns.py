@@ -47,6 +47,11 @@ class FilePattern:
     def fits(self, file: str) -> bool:
         return bool(self._match(file, "[^/]+"))
 
+    def form_in(self, file: str) -> str | None:
+        """The form's name, for a pattern that has no date."""
+        match = self._match(file, "[^/]+")
+        return match["form"] if match else None
+
     def read(self, file: str, is_form: Callable[[str], bool]) -> tuple[str, datetime.date]:
         """The form and the date. Where a name can be split in several ways, one whose form `is_form` is taken."""
         splits = {match.group("form", "date") for size in range(1, len(file)) if (match := self._sized(file, size))}

@@ -1,12 +1,13 @@
 """Forms, from what the plan writes and from their item lists."""
 
 import datetime
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from equichain.arrivals.file_patterns import NotPlaced
+from equichain.arrivals.file_patterns import FilePattern, NotPlaced
 from equichain.arrivals.remembered import Remembered
 from equichain.errors import DataError, PlanError
 from equichain.readers.item_lists import ItemSet, corrected, listed, said_unscored
@@ -34,7 +35,7 @@ class Forms:
         self._lists: dict[str, ItemSet] = {}
 
     def spelled(self, name: str) -> str:
-        """A form's name as the plan has it, for a name in another case."""
+        """A form's name as the plan, the last run or its item list has it, for a name in another case."""
         return name if name in self.written.forms else self._spellings.get(fold(name), name)
 
     def is_known(self, name: str) -> bool:
@@ -119,15 +120,32 @@ class Forms:
         if not (pattern := self.written.arrivals and self.written.arrivals.items):
             return None
         totals_only = name in self.written.forms and self.written.forms[name].max and not self._has_key(name)
-        return None if totals_only else pattern.replace("{form}", name)
+        return None if totals_only else self._key_file(pattern, name)
 
     def _has_key(self, name: str) -> bool:
         pattern = self.written.arrivals and self.written.arrivals.items
-        return bool(pattern and (self.folder / pattern.replace("{form}", name)).is_file())
+        return bool(pattern and (self.folder / self._key_file(pattern, name)).is_file())
+
+    def _key_file(self, pattern: str, name: str) -> str:
+        """The pattern with the form's name or, failing that, the one file that differs from it only in case."""
+        if (self.folder / (expected := pattern.replace("{form}", name))).is_file():
+            return expected
+        alike = [file for file in self._key_files if file.casefold() == expected.casefold()]
+        return alike[0] if len(alike) == 1 else expected
+
+    @cached_property
+    def _key_files(self) -> Mapping[str, str]:
+        """Each file that fits `arrivals.items`, and its form."""
+        if not (text := self.written.arrivals and self.written.arrivals.items):
+            return {}
+        pattern = FilePattern(text)
+        return {file: form for file in pattern.candidates(self.folder) if (form := pattern.form_in(file))}
 
     @cached_property
     def _spellings(self) -> Mapping[str, str]:
-        return {fold(name): name for name in (*self.remembered.forms, *self.written.forms, self.written.base)}
+        keyed = Counter(map(fold, self._key_files.values()))
+        of_keys = (name for name in self._key_files.values() if keyed[fold(name)] == 1)
+        return {fold(name): name for name in (*of_keys, *self.remembered.forms, *self.written.forms, self.written.base)}
 
 
 def _files(items: Items) -> Iterator[str]:

@@ -15,6 +15,7 @@ from equichain.readers.item_lists import Item
 from equichain.schemas.forms import Administration
 from equichain.schemas.links import Link
 from equichain.schemas.reading import fold
+from equichain.schemas.source_spec import item_file
 from equichain.schemas.written_plan import Arrivals
 
 EDITIONS = Arrivals.model_construct(files="", method="chained-linear")
@@ -82,7 +83,7 @@ class NewLinks:
         for link, reference in zip(links, references, strict=True):
             made_here = link.anchor == _anchor_name(reference, form)
             if link.anchor and made_here and {form, reference} <= self._forms.items.keys():
-                self._add_anchor(form, reference)
+                self._add_anchor(form, reference, self._left_out_as_signed(form, reference))
             elif link.anchor and (before := self._forms.remembered.anchors.get(link.anchor)):
                 own = self._written.anchors.get(link.anchor)
                 self.anchors |= {} if own and own.max else {link.anchor: before.model_dump(exclude_unset=True)}
@@ -106,7 +107,7 @@ class NewLinks:
             reference = self._sharing_most(form, earlier)
             if arrivals is not EDITIONS:
                 self._doubt_names(form, reference)
-            anchor = self._add_anchor(form, reference)
+            anchor = self._add_anchor(form, reference, self._withdrawn(form, reference))
         references = self._references(form, reference, arrivals)
         self.links.append(arrivals.link(_link_name(reference, form), (*self._given[form],), references, anchor))
         self.examinees[self.links[-1].label] = arrivals.examinees
@@ -117,6 +118,9 @@ class NewLinks:
             raise NoLink(f"its item list, by which to find its common items. Add that, or {_BY_HAND}")
         shared = {other: len(self._shared(form, other)) for other in earlier if other in self._forms.items}
         if not any(shared.values()):
+            lost = [other for other in earlier if other not in shared and self._forms.entries[other].get("items")]
+            if lost:
+                raise NoLink(f"the item list of form {lost[-1]}, which has gone. Put it back, or {_BY_HAND}")
             raise NoLink(
                 f"a link: it has no common items, since it shares no scored item with an earlier form. "
                 f"Give a common item the same name in both item lists, or {_BY_HAND}"
@@ -141,15 +145,34 @@ class NewLinks:
                 f"share, such as {differing[0]}, {advice}. If a key is wrong, correct it"
             )
 
-    def _add_anchor(self, form: str, reference: str) -> str:
-        """The items that both forms score, and score alike, less any that the plan takes out."""
+    def _withdrawn(self, form: str, reference: str) -> set[str]:
+        """The items that any form had dropped from a date, as after a leak, by the time that this one was first given.
+
+        They cannot anchor it, even if the form that dropped them was never given again, or is not its reference.
+        """
+        if self._forms.printed(form) == self._forms.printed(reference):
+            return set()
+        changes = (change for each in self._written.forms.values() for change in each.changes)
+        return {fold(item) for each in changes if each.since <= self._first_date(form) for item in each.dropped}
+
+    def _left_out_as_signed(self, form: str, reference: str) -> set[str]:
+        """A published anchor keeps an item that was withdrawn only afterwards."""
+        withdrawn, before = self._withdrawn(form, reference), self._forms.remembered.anchors
+        if not (withdrawn and (anchor := before.get(_anchor_name(reference, form)))):
+            return withdrawn
+        if anchor.items is None or item_file(anchor.items):
+            return set()
+        return withdrawn - self._forms.listed(anchor.items).keys()
+
+    def _add_anchor(self, form: str, reference: str, left_out: set[str]) -> str:
+        """The items that both forms score, and score alike, less those `left_out` and any that the plan takes out."""
         name, new, old = _anchor_name(reference, form), self._forms.items[form], self._forms.items[reference]
         if (own := self._written.anchors.get(name)) and own.max is not None:
             return name
         for item in (item for item in (own.without if own else ()) if fold(item) not in new):
             known = [each.name for each in new.values()]
             raise PlanError(f"anchors.{name}.without: there is no item '{item}'. {suggest(item, known)}")
-        without = set(map(fold, own.without if own else ()))
+        without = left_out | set(map(fold, own.without if own else ()))
         common = [
             new[key] for key in self._shared(form, reference) if key not in without and _alike(new[key], old[key])
         ]

@@ -68,6 +68,8 @@ def print_attention(state: ProgramState) -> None:
         waiting[tuple(names)].append(form)
     for missing, forms in waiting.items():
         lines.append(f"Waiting: {listed(forms)}, for {listed([awaited(state, name) for name in missing])}.")
+    if state.plan.arrived.patterns and not state.plan.administrations:
+        lines.append(f"Waiting: for a first file that fits {state.plan.arrived.patterns[0]}.")
     if state.files_missing:
         files = list(
             dict.fromkeys(file for name in state.files_missing for file in missing_files(state.project, name) or [name])

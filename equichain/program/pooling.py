@@ -41,10 +41,12 @@ def pooled_plan(
 
 
 def _awaited(plan: Plan, link: Link, reference: Sequence[str], sizes: Sequence[float], needed: int) -> str | None:
+    """It names the form, since the forms that rest on that one wait for the same."""
+    form = plan.new_form(link)
     if not sizes:
-        return "an administration that is not held"
+        return f"an administration of form {form} that is not held"
     if not reference:
         return f"an earlier administration of form {plan.reference_form(link)} that has its file and is not held"
     if sizes[-1] < needed:
-        return f"more examinees: it has {sizes[-1]:,} of the {needed:,} that arrivals.examinees asks for"
+        return f"more examinees: form {form} has {sizes[-1]:,} of the {needed:,} that arrivals.examinees asks for"
     return None

@@ -13,6 +13,7 @@ from equichain import report
 from equichain.publishing.attention import Attention
 from equichain.publishing.program_state import ProgramState
 from equichain.report.form_views import latest_decisions
+from equichain.report.words import without_link
 from equichain.storage.versions import Version
 from equichain.tasks.markdown import escaped, mermaid_label, table
 
@@ -43,7 +44,7 @@ def summary(state: ProgramState, attention: Attention, forms: Sequence[str]) -> 
         version = state.history.current(form) if form in state.records else None
         latest = latest_decisions(version.decisions if version else ())
         cuts = [f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}" for each in latest]
-        methods = " + ".join(link.method for link in plan.links_of[form]) or ("base" if form == plan.base else "given")
+        methods = " + ".join(link.method for link in plan.links_of[form]) or without_link(plan, form)
         rows.append([form, attention.states[form], methods, "; ".join(cuts), ", ".join(state.waiting.get(form, ()))])
     forms_table = table(["Form", "State", "Method", "Cuts", "Waiting for"], rows)
     return f"**{attention.name}.** {escaped(attention.message)}\n\n{forms_table}"
@@ -52,6 +53,11 @@ def summary(state: ProgramState, attention: Attention, forms: Sequence[str]) -> 
 def findings(state: ProgramState, attention: Attention, forms: Sequence[str]) -> str:
     """Every hold and overdue file, and the drafts' warnings. Those of a published form were seen when it was signed."""
     rows = [[form, "hold", reason] for form, reasons in attention.holds.items() for reason in reasons]
+    rows += [
+        [state.plan.administrations[name].form, "hold", f"Administration {name} is held. {reason}"]
+        for name, reasons in attention.held_administrations.items()
+        for reason in reasons
+    ]
     rows += [[state.plan.administrations[name].form, "overdue", text] for name, text in attention.overdue.items()]
     rows += [[form, "warning", each.message] for form in reversed(forms) for each in state.warnings(form)]
     return table(["Form", "Level", "Finding"], rows) if rows else "No hold, warning or overdue file."

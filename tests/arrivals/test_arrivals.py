@@ -36,7 +36,7 @@ def scored(desk, names):
 def test_a_new_form_is_linked_through_its_common_items_with_both_sides_pooled(tmp_path):
     desk = Desk(tmp_path, method="chained-linear", examinees=100)
     desk.give("B", "2025-03-10", 60)
-    assert desk.run().waiting == {"B": ["more examinees: it has 60 of the 100 that arrivals.examinees asks for"]}
+    assert desk.run().waiting == {"B": ["more examinees: form B has 60 of the 100 that arrivals.examinees asks for"]}
     for month in (4, 5):
         desk.give("B", f"2025-0{month}-10", 60)
     desk.give("A", "2025-04-10")
@@ -222,3 +222,26 @@ def test_a_name_gives_its_own_date_or_is_refused(date, spelling, form):
 
 def test_a_month_stands_for_its_first_day():
     assert [dates_in(text) for text in ("2025-04", "Apr2025", "04.2025")] == [[datetime.date(2025, 4, 1)]] * 3
+
+
+@pytest.mark.parametrize(("file", "key"), [("b_2025-03-10.CSV", "B.csv"), ("b_2025-03-10.csv", "B.CSV")])
+def test_a_new_form_finds_its_key_in_any_case(desk, file, key):
+    desk.give("B", "2025-03-10").rename(desk.folder / "exports" / file)
+    desk.key("B").rename(desk.folder / "keys" / key)
+    plan = desk.project().plan
+    assert (plan.arrived.unplaced, plan.references["B"]) == ({}, ["A"])
+
+
+def test_a_new_form_names_the_deleted_key_that_it_needs(desk):
+    desk.give("B", "2025-03-10")
+    desk.sign("A")
+    desk.sign("B")
+    desk.key("B").unlink()
+    desk.windows.add_form("C", "B")
+    desk.give("C", "2025-04-10")
+    assert "the item list of form B, which has gone" in desk.project().plan.forms["C"].waits_for
+
+
+def test_status_shows_a_pattern_that_finds_nothing(desk):
+    desk.plan["arrivals"]["files"] = "export/{form}_{date}.csv"
+    assert "for a first file that fits export/{form}_{date}.csv" in desk.command("status").output

@@ -119,3 +119,32 @@ def test_a_key_corrected_from_a_date_scores_only_later_examinees(desk):
     assert desk.score("A_2025-02-10").stdout == before
     desk.read(BAD).head(3).to_csv(desk.file("A_late"), index=False)
     assert "depends on the date" in desk.score("A_late").output
+
+
+def test_leaked_items_anchor_no_later_form_though_their_own_form_is_never_given_again(desk):
+    leaked = desk.items("B")[:4]
+    desk.give("B", "2025-03-10")
+    desk.plan["anchors"] = {"A-B": {"without": leaked}}
+    expected = desk.evaluated("B")
+    desk.plan |= {"anchors": {}, "forms": {"A": {"changes": [{"from": "2025-03-01", "dropped": leaked}]}}}
+    desk.sign("A")
+    desk.sign("B")
+    assert_same_table(desk.table("B"), expected)
+    # What is dropped after publishing leaves the signed anchor alone.
+    desk.plan["forms"]["A"]["changes"][0]["dropped"] = desk.items("B")[:5]
+    state = desk.run()
+    assert (state.of("B"), state.plan.anchors["A-B"].max) == ("published", 12)
+
+
+def test_the_artifacts_show_a_held_administration_and_a_form_that_waits(desk):
+    from equichain.publishing.attention import Attention
+    from equichain.tasks import artifacts
+
+    give_misprinted_booklets(desk)
+    desk.windows.add_form("X")
+    desk.give("X", "2025-04-10")
+    desk.run()
+    state = desk.state()
+    shown = [show(state, Attention.of(state), ["A", "X"]) for show in (artifacts.findings, artifacts.summary)]
+    assert f"| A | hold | Administration {BAD} is held" in shown[0].replace("\\", "")
+    assert "| X | waiting | no link yet |" in shown[1]
