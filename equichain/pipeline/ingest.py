@@ -10,6 +10,7 @@ from equichain.pipeline.project import Project
 from equichain.pipeline.steps import DATA, OPTION, Step
 from equichain.pipeline.views import columns_key, link_reading, pattern_digest
 from equichain.readers.source_files import source_files, source_spec
+from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import SourceSpec
 from equichain.storage.codec import value_digest
@@ -82,6 +83,7 @@ class IngestStep(Step[StoredAdministration]):
             columns=list(sample.scales),
             anchors=list(sample.anchors),
             views=views,
+            totals=value_digest([ingested.summary["frequencies"], scored_frequencies(ingested.summary).tolist()]),
             digest=value_digest([views[columns_key(sample.scales)], ingested.summary, statistics]),
         )
 

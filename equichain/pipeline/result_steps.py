@@ -135,7 +135,7 @@ class CutsStep(Step[StoredCuts]):
         stated = [[name, [[cut, c.score, c.raw] for cut, c in cuts.items()]] for name, cuts in self.cuts.items()]
         forms = [[str(cut.form), str(cut.since)] for cuts in self.cuts.values() for cut in cuts.values() if cut.form]
         return {
-            DATA: {name: self.resolved.data[name].digest for name in self.cuts},
+            DATA: {name: self.resolved.data[name].totals for name in self.cuts},
             OPTION: [stated, forms],
             UPSTREAM: {form: table.digest for form, table in self.tables_read.items()},
         }

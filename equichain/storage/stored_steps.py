@@ -128,6 +128,11 @@ class StoredAdministration(StoredStep):
     """A digest of all that the checks read."""
 
     @property
+    def totals(self) -> str:
+        """A digest of how many have each total, in the sample and among all who get a score."""
+        return self.digest if self.pending else str(self.record.facts.get("totals", self.digest))
+
+    @property
     def name(self) -> str:
         return self.record.subject
 

@@ -117,7 +117,12 @@ def test_a_pooled_link_takes_the_jackknife_and_degrees_of_freedom_of_its_cluster
     variances = []
     for name, one in data.items():
         without = [data | {name: rows(one, one[2] != code)} for code in np.unique(one[2])]
-        variances.append(np.var([chained_linear(*map(each.get, "cab")) for each in without], 0) * (len(without) - 1))
+        moves = np.array([chained_linear(*map(each.get, "cab")) for each in without])
+        moves -= chained_linear(*map(data.get, "cab"))
+        # In a stratified jackknife, the rest of a cluster's own sample makes up its weight in the pool.
+        own, pool = len(one[2]), sum(len(data[each][2]) for each in ("c" if name == "c" else "ab"))
+        sizes = np.unique(one[2], return_counts=True)[1][:, None]
+        variances.append(np.var(moves * own / (own - sizes) * (pool - sizes) / pool, 0) * (len(without) - 1))
     variance, program = np.sum(variances, 0), Program(plan, samples)
     freedom = variance**2 / np.sum(np.square(variances) / (9 if excluding else 11), 0)
     found = program.conversion("C")

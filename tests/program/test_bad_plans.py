@@ -42,7 +42,7 @@ POINTS = [[0, 0], [40, 100]]
         ({"scale": {"points": [[0, 0], [30, 100]]}}, "Add the missing end"),
         ({"scale": {"points": [[0, 100], [40, 0]]}}, "scaled scores must not fall"),
         ({"scale": {"points": POINTS, "cuts": {"pass": "60"}}}, "scale.cuts.pass: it should be a valid number"),
-        ({"scale": {"points": POINTS, "cuts": {"p": [{"score": 1, "form": datetime.date.max}]}}}, "mean 'from'?"),
+        ({"scale": {"points": POINTS, "cuts": {"p": [{"score": 1, "fromm": datetime.date.max}]}}}, "mean 'from'?"),
     ],
 )
 def test_refusal(change, message):

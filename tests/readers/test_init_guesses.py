@@ -129,8 +129,8 @@ def test_ten_common_items_are_an_anchor(tmp_path):
     ],
 )
 def test_files_whose_items_have_the_same_names(tmp_path, files, first, forms, held):
-    names = numbered(first, first + 29)
-    plan, results = draft(tmp_path, **{name: items(names, seed=seed) for seed, name in enumerate(files)})
+    scores = items(numbered(first, first + 29), 400)
+    plan, results = draft(tmp_path, **{name: scores[half::2] for half, name in enumerate(files)})
     assert (list(plan["forms"]), guesses(plan), len(holds(results))) == (forms, held, len(held))
 
 
