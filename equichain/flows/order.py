@@ -89,7 +89,7 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
 
     # A published table gets new pass rates when it is given again, or when a cut changes.
     for form in conversions.errors:
-        step = CutsStep(store, form, resolved, conversions.errors, status.scale_for_cuts(form))
+        step = CutsStep(store, form, resolved, conversions.tables_for_cuts(form), status.scale_for_cuts(form))
         if any(step.cuts.values()):
             steps.reuse_or(tasks.cuts, step)
     return ProgramState(project, steps, status, conversions, files_missing, held)

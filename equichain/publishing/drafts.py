@@ -1,6 +1,7 @@
 """Each form's conversion during a run: its publication if that is still valid, or else a draft made of its steps."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from equichain.pipeline.digests import digest_of
 from equichain.pipeline.resolved_inputs import link_settings, written
@@ -32,6 +33,16 @@ class Conversions:
         )
         for form, record in valid.items():
             self.stored.chains[form] = StoredChain(store, None if form in status.unchecked else record.steps["chain"])
+
+    def tables_for_cuts(self, form: str) -> Mapping[str, StoredErrors]:
+        """A valid publication's raw cuts are read from published tables, as in scoring, and not from held drafts."""
+        return self._in_force if form in self._status.still_valid else self.errors
+
+    @cached_property
+    def _in_force(self) -> dict[str, StoredErrors]:
+        publications = self._status.publications
+        signed = {form: publications.records[form].steps["errors"] for form in self._status.changed}
+        return self.errors | {form: StoredErrors(publications.store, ref) for form, ref in signed.items()}
 
     def add_draft(self, form: str, checks: StoredChecks, errors: StoredErrors) -> None:
         """Put a form's steps together as the record that publishing would freeze."""

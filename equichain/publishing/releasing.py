@@ -23,8 +23,8 @@ from equichain.storage.user_files import write_whole
 _REFUSED = "`equichain score` refuses its file, and says why. It is tried again once the file or the plan changes."
 _IN_THE_WAY = "A file of its name is in the folder already. Move that away."
 _OUTDATED = (
-    "They were released, and its form's version or its data have changed since. The released file stays as it is. "
-    "`equichain rescore` lists who differs, and `equichain score` gives the new scores."
+    "They were released, and its form's version, its cuts or its data have changed since. The released file stays as "
+    "it is. `equichain rescore` lists who differs, and `equichain score` gives the new scores."
 )
 
 
@@ -112,12 +112,18 @@ class DueScores:
         return [name for name in logged if self._hidden(name) in hidden and not self._target(name).exists()]
 
     def _considered(self, name: str, released: bool) -> str:
-        """Released scores are outdated by another version or other data. A refusal is, by whatever might end it."""
+        """Released scores are outdated by another version, cut or file. A refusal is, by whatever might end it."""
         given, data = self._plan.administrations[name], self._state.status.now.data[name]
         version = [given.form, self._state.history.publications[given.form].version]
         if released:
             totals = [view(data, ["total"]), data.summary.get("scored_frequencies")]
-            return digest_of([version, data.sources.get(given.file or ""), totals])
+            scale = self._state.status.published_scale(given.form)
+            cuts = (
+                {name: [cut.score, cut.raw, cut.form] for name, cut in scale.in_force(given.date).items()}
+                if scale
+                else {}
+            )
+            return digest_of([version, data.sources.get(given.file or ""), totals, cuts])
         settings = self._plan.model_dump(mode="json", include={"scale", "restarts", "checks"})
         published = len(self._state.history.publications)  # A raw cut may wait for its form.
         return digest_of([version, published, data.ref.name, str(given.date), settings, self._target(name).exists()])

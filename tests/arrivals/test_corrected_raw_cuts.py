@@ -61,3 +61,12 @@ def test_a_superseded_version_keeps_the_cut_of_a_later_form(desk):
     desk.plan["scale"]["round"] = 2
     desk.sign("C", supersede=True)
     assert (passes(desk, ON_A, "--version", 1) == (100 + 10 * desk.right(ON_A).sum(axis=1) >= desk.first_cut)).all()
+
+
+def test_a_published_forms_pass_rate_does_not_follow_a_held_draft(desk):
+    decision = desk.history().current("A").decisions[0]
+    assert (decision.score, decision.pass_rate) == (desk.first_cut, pytest.approx(passes(desk, ON_A).mean()))
+    assert desk.command("reproduce").exit_code == 0
+    desk.sign("C", supersede=True)
+    desk.run()
+    assert desk.history().current("A").decisions[0].score == desk.table("B").reported[26] != desk.first_cut
