@@ -55,7 +55,9 @@ def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | Non
                 refused[name] = [Finding("refused", "hold", name, str(error), None, "a file that can be read")]
     screenings = Screenings(plan, details, refused)
     pooled = pooled_plan(
-        plan, lambda name, _: name in samples and name not in screenings.held, lambda name: samples[name].n
+        plan,
+        lambda name, _: name in samples and name not in screenings.held,
+        lambda name, link: int(samples[name].left_in(link.kept).sum()),
     )
     return LoadedProgram(pooled, samples, screenings)
 

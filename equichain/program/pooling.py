@@ -10,13 +10,13 @@ from equichain.schemas.plan import Plan
 def pooled_plan(
     plan: Plan,
     usable: Callable[[str, Link], bool],
-    size: Callable[[str], float],
+    size: Callable[[str, Link], float],
     signed: Mapping[str, Link] | None = None,
 ) -> Plan:
     """The plan with each such link narrowed to what it pools. A form that has too little to pool waits, unlinked.
 
     `usable` says whether an administration has arrived with what a link needs, and is not held. `size` gives its
-    number of examinees. A link that is `signed` keeps the administrations that it was published with.
+    examinees whom a link leaves in. A link that is `signed` keeps the administrations that it was published with.
     """
     if not plan.arrived.examinees:
         return plan
@@ -30,7 +30,7 @@ def pooled_plan(
             links.append(published)
             continue
         new, reference = ([name for name in side if usable(name, link)] for side in (link.new, link.reference))
-        sizes = list(accumulate(map(size, new)))
+        sizes = list(accumulate(size(name, link) for name in new))
         if awaited := _awaited(plan, link, reference, sizes, needed):
             form = plan.new_form(link)
             forms[form] = forms[form].model_copy(update={"waits_for": awaited})

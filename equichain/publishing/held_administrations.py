@@ -47,7 +47,7 @@ class HeldAdministrations:
         return pooled_plan(
             plan,
             lambda name, link: name in data and name not in self.reasons and was_read_for(data[name], plan, link),
-            lambda name: math.inf if data[name].pending else data[name].summary["examinees"],
+            lambda name, link: math.inf if data[name].pending else _left_in(data[name], link),
             {label: Link.model_validate(link) for record in records for label, link in record.links.items()},
         )
 
@@ -58,3 +58,7 @@ class HeldAdministrations:
         signed = self._publications.forms_using[name := data.name]
         overridden = self._publications.history.register.accepted.get(name) == view(data, ["total"])
         return overridden or (bool(signed) and agrees(data, signed))
+
+
+def _left_in(data: StoredAdministration, link: Link) -> int:
+    return int(data.sample.left_in(link.kept).sum() if link.kept else data.summary["examinees"])

@@ -245,3 +245,13 @@ def test_a_new_form_names_the_deleted_key_that_it_needs(desk):
 def test_status_shows_a_pattern_that_finds_nothing(desk):
     desk.plan["arrivals"]["files"] = "export/{form}_{date}.csv"
     assert "for a first file that fits export/{form}_{date}.csv" in desk.command("status").output
+
+
+def test_examinees_are_counted_after_the_exclusions_of_arrivals(tmp_path):
+    desk = Desk(tmp_path, examinees=280, exclude=[{"reason": "repeaters", "column": "attempt", "above": 1}])
+    desk.give("B", "2025-03-10")
+    first_timers = (desk.read("B_2025-03-10").attempt == 1).sum()
+    assert f"form B has {first_timers} of the 280" in desk.run().waiting["B"][0]
+    desk.give("B", "2025-04-10")
+    assert pools(desk.run(), "B")[0] == ["B_2025-03-10", "B_2025-04-10"]
+    assert_same_table(desk.table("B"), desk.evaluated("B"))
