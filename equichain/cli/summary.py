@@ -14,6 +14,7 @@ from equichain.cli.output import as_columns, paragraph, text_table
 from equichain.pipeline.project import Project
 from equichain.publishing.deleted_files import missing_files
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.releasing import withheld_lines
 from equichain.report.words import counted, listed
 from equichain.storage.history import History
 from equichain.storage.versions import Version
@@ -91,6 +92,7 @@ def print_attention(state: ProgramState) -> None:
             "A held administration gets no scores and is not pooled, and published tables stay in force. Correct its "
             "file or the key, or use `equichain override ADMINISTRATION` with --by and --reason."
         )
+    lines += withheld_lines(state)[-FORMS_SHOWN:]
     if state.changed:
         lines.append(
             "Published tables stay in force. `equichain diff` shows what would move. Then use `equichain publish FORM "

@@ -51,7 +51,9 @@ def forecast(
     `form` is the first that is waiting for data, or else the latest. `se` is a wanted standard error.
     """
     plan = results.plan
-    form = form or next(iter(results.waiting), None) or plan.administrations[plan.timeline[-1]].form
+    form = form or next(filter(plan.links_of.get, results.waiting), None)
+    given = [plan.administrations[name].form for name in reversed(plan.timeline)]
+    form = form or next((each for each in given if not plan.forms[each].waits_for), plan.base)
     plan.require_form(form)
     sizes = sorted(set(np.atleast_1d(n).tolist()))
     _check(results, form, sizes, se, raw, seed)

@@ -54,6 +54,8 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
 
 def _check(program: Program, form: str, ready: Sequence[str]) -> None:
     plan = program.plan
+    if awaited := plan.forms[form].waits_for:
+        raise PlanError(f"Form {form} has no link to forecast yet. It is waiting for {awaited}.")
     if not plan.links_of[form]:
         raise PlanError(f"Form {form} has no link of its own, so it has no equating error to forecast.")
     for link in plan.links_of[form]:

@@ -6,6 +6,9 @@ from itertools import accumulate
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
+FEWEST_IN_A_GROUP = 5
+"""No link with an anchor can be computed from fewer."""
+
 
 def pooled_plan(
     plan: Plan,
@@ -29,6 +32,7 @@ def pooled_plan(
         if published and {*published.new} <= {*link.new} and {*published.reference} <= {*link.reference}:
             links.append(published)
             continue
+        needed = max(needed, FEWEST_IN_A_GROUP)
         new, reference = ([name for name in side if usable(name, link)] for side in (link.new, link.reference))
         sizes = list(accumulate(size(name, link) for name in new))
         if awaited := _awaited(plan, link, reference, sizes, needed):
@@ -48,5 +52,5 @@ def _awaited(plan: Plan, link: Link, reference: Sequence[str], sizes: Sequence[f
     if not reference:
         return f"an earlier administration of form {plan.reference_form(link)} that has its file and is not held"
     if sizes[-1] < needed:
-        return f"more examinees: form {form} has {sizes[-1]:,} of the {needed:,} that arrivals.examinees asks for"
+        return f"more examinees: form {form} has {sizes[-1]:,} of the {needed:,} that its link needs"
     return None

@@ -58,6 +58,10 @@ def score(
     if signs and not override:
         advice = f"If it is a sound file of form {form} all the same, add --override and --reason."
         raise DataError("\n  ".join([f"{file}: was not scored as form {form}.", *(s.message for s in signs), advice]))
+    if administration in state.held_administrations.refused:
+        raise HeldError(
+            f"{administration} is held: a run refuses its file. `equichain run` gives the rows and the fix."
+        )
     if holds := _administration_holds(state, administration, examinees, digest):
         raise HeldError(
             f"{administration} is held, so it gets no scores. {' '.join(holds)} Correct its file or the key, and "
@@ -96,7 +100,10 @@ def sitting(
         form, date = form or given.form, date or given.date
     if form is None:
         raise PlanError(f"{file}: is no administration's file, so its form is not known. Add --form.")
-    return _edition(plan, form, date), administration, date
+    form = _edition(plan, form, date)
+    if administration and plan.printed(form) == plan.printed(given.form) and form != given.form:
+        raise PlanError(f"{administration} took form {given.form}, but on {date} that was {form}. Leave --date out.")
+    return form, administration, date
 
 
 def as_applied(

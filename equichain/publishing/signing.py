@@ -1,5 +1,6 @@
 """Signing a conversion off."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from equichain.errors import HeldError, PlanError
@@ -61,10 +62,29 @@ def _to_freeze(state: ProgramState, form: str, supersede: bool, override: bool) 
             f"Form {stale[0]} has no draft for the plan and files as they are now. "
             "Use `equichain run`, and review the result before you publish it."
         )
-    if not override and (holds := [f"  {name}: {hold}" for name in forms for hold in state.drafts[name].holds]):
+    if not override and (holds := [f"  {name}: {hold}" for name in forms for hold in _holds(state, name)]):
         advice = "Remove the cause, or publish with --override and --reason."
         raise HeldError("\n".join([f"Form {form} cannot be published while these findings hold:", *holds, advice]))
     return forms
+
+
+def _holds(state: ProgramState, form: str) -> list[str]:
+    return [*state.drafts[form].holds, *_moved_cuts(state, form)]
+
+
+def _moved_cuts(state: ProgramState, form: str) -> Iterator[str]:
+    """A cut that is stated as a raw score on this form moves on every other form too, when this table is superseded."""
+    if form not in state.history.publications or not (scale := state.plan.scale_of(form)):
+        return
+    tables = [each.conversion.columns for each in (state.history.published(form), state.draft(form)) if each]
+    for name, cut in [(each, one) for each in scale.cuts for one in scale.history(each) if one.raw is not None]:
+        if state.plan.form_of_cut(cut, scale) == form and all("reported" in table for table in tables):
+            was, now = (table["reported"][abs(table["raw"] - cut.raw).argmin()] for table in tables)
+            if was != now:
+                yield (
+                    f"Cut {name} is a raw {cut.raw:g} on this form, so it would move from {was:g} to {now:g} on every "
+                    f"form. To keep the standard, state it as score = {was:g}."
+                )
 
 
 def _freeze(state: ProgramState, forms: list[str], by: str, reason: str | None) -> list[Publication] | None:
@@ -81,7 +101,7 @@ def _freeze(state: ProgramState, forms: list[str], by: str, reason: str | None) 
             by=by,
             at=at,
             reason=reason,
-            overridden=state.drafts[form].holds,
+            overridden=_holds(state, form),
         )
         for form in forms
     ]

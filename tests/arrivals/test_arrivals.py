@@ -36,7 +36,7 @@ def scored(desk, names):
 def test_a_new_form_is_linked_through_its_common_items_with_both_sides_pooled(tmp_path):
     desk = Desk(tmp_path, method="chained-linear", examinees=100)
     desk.give("B", "2025-03-10", 60)
-    assert desk.run().waiting == {"B": ["more examinees: form B has 60 of the 100 that arrivals.examinees asks for"]}
+    assert desk.run().waiting == {"B": ["more examinees: form B has 60 of the 100 that its link needs"]}
     for month in (4, 5):
         desk.give("B", f"2025-0{month}-10", 60)
     desk.give("A", "2025-04-10")
@@ -255,3 +255,10 @@ def test_examinees_are_counted_after_the_exclusions_of_arrivals(tmp_path):
     desk.give("B", "2025-04-10")
     assert pools(desk.run(), "B")[0] == ["B_2025-03-10", "B_2025-04-10"]
     assert_same_table(desk.table("B"), desk.evaluated("B"))
+
+
+def test_a_first_window_of_three_waits_for_the_next(desk):
+    desk.give("B", "2025-03-10", 3)
+    assert desk.run().of("B") == "waiting"
+    desk.give("B", "2025-04-10")
+    assert pools(desk.run(), "B")[0] == ["B_2025-03-10", "B_2025-04-10"]

@@ -6,6 +6,7 @@ import json
 import pandas as pd
 import pytest
 
+from equichain.errors import HeldError
 from tests.support.arrivals import Desk
 
 ON_A, ON_B, ON_C = "A_2025-01-10", "B_2025-03-10", "C_2025-04-10"
@@ -45,9 +46,9 @@ def test_diff_rescore_and_the_first_version_show_whom_the_cut_moves(desk):
     on_b, on_c, drafted = outcome(desk, "B"), outcome(desk, "C"), rescored(desk)
     assert (on_b["raw_cut_before"], on_b["raw_cut_after"]) == (26, 26)
     assert on_b["passed_before"] == (desk.right(ON_B).sum(axis=1) >= 26).sum()
-    desk.sign("B", supersede=True)
+    desk.sign("B", supersede=True, override=True)
     pd.testing.assert_frame_equal(rescored(desk), drafted)
-    desk.sign("C", supersede=True)
+    desk.sign("C", supersede=True, override=True)
     after = desk.table("C").reported[totals].to_numpy() >= desk.table("B").reported[26]
     assert (on_c["passed_before"], on_c["now_fail"]) == (before.sum(), (before & ~after).sum())
     assert drafted.id.tolist() == desk.read(ON_C).id[before != after].tolist() != []
@@ -57,9 +58,9 @@ def test_diff_rescore_and_the_first_version_show_whom_the_cut_moves(desk):
 
 
 def test_a_superseded_version_keeps_the_cut_of_a_later_form(desk):
-    desk.sign("C", supersede=True)
+    desk.sign("C", supersede=True, override=True)
     desk.plan["scale"]["round"] = 2
-    desk.sign("C", supersede=True)
+    desk.sign("C", supersede=True, override=True)
     assert (passes(desk, ON_A, "--version", 1) == (100 + 10 * desk.right(ON_A).sum(axis=1) >= desk.first_cut)).all()
 
 
@@ -67,6 +68,13 @@ def test_a_published_forms_pass_rate_does_not_follow_a_held_draft(desk):
     decision = desk.history().current("A").decisions[0]
     assert (decision.score, decision.pass_rate) == (desk.first_cut, pytest.approx(passes(desk, ON_A).mean()))
     assert desk.command("reproduce").exit_code == 0
-    desk.sign("C", supersede=True)
+    desk.sign("C", supersede=True, override=True)
     desk.run()
     assert desk.history().current("A").decisions[0].score == desk.table("B").reported[26] != desk.first_cut
+
+
+def test_superseding_cannot_move_the_standard_unseen(desk):
+    with pytest.raises(HeldError, match=f"state it as score = {desk.first_cut:g}"):
+        desk.sign("B", supersede=True)
+    desk.plan["scale"]["cuts"] = {"pass": float(desk.first_cut)}
+    assert desk.sign("B", supersede=True)[0].overridden == []

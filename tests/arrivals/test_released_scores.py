@@ -97,3 +97,11 @@ def test_scores_wait_for_a_whole_file_and_stay_out_of_the_data(desk):
         desk.plan["operations"]["scores"] = folder
         with pytest.raises(PlanError, match="a folder of its own"):
             release(desk)
+
+
+def test_a_cut_that_changes_after_release_is_told(desk):
+    desk.sign("A")
+    release(desk)
+    desk.plan["scale"]["cuts"] = {"pass": [{"score": 340}, {"score": 360, "from": "2025-02-01"}]}
+    assert list(release(desk).withheld) == [FEBRUARY]
+    assert f"Outdated: the scores of {FEBRUARY}" in desk.command("status").output
