@@ -167,7 +167,7 @@ class Results:
                 middle = round((new.mean - new.scale.min) / new.scale.step)
                 row |= {"n": new.n} | {name: columns[name][middle] for name in ("raw", "equated", "se")}
             else:
-                row["links"] = "base" if form == self.plan.base_of(form) else "given table"
+                row["links"] = self.plan.without_link(form)
             rows.append(row)
         return pd.DataFrame(rows, columns=["form", "links", "n", "raw", "equated", "se"], dtype=object)
 

@@ -11,7 +11,7 @@ from equichain.cli.output import as_columns, paragraph, print_json, print_table,
 from equichain.cli.summary import print_attention, print_warnings
 from equichain.pipeline.steps import UPSTREAM
 from equichain.publishing.program_state import ProgramState
-from equichain.report.words import counted, listed, methods, without_link
+from equichain.report.words import counted, listed, methods
 from equichain.storage.stored_steps import STAGES
 
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
@@ -51,7 +51,7 @@ def print_status(state: ProgramState, output_format: str) -> None:
 def _row(state: ProgramState, form: str) -> dict[str, Any]:
     plan, signed = state.plan, state.history.publications.get(form)
     if form in plan.forms:
-        links = methods(state.plan_in_use.links_of[form], " + ") or without_link(plan, form)
+        links = methods(state.plan_in_use.links_of[form], " + ") or plan.without_link(form)
     else:
         links = "no longer in the plan"
     return {

@@ -1,8 +1,11 @@
 """What `items`, `dif`, `reliability` and `workbook` work on. They store nothing."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from equichain.cli.output import note
+from equichain.cli.options import ProgramPaths
+from equichain.cli.out_files import protect_inputs, table_format
+from equichain.cli.output import note, table_bytes, write_result
 from equichain.equating.chain.reporting import Decision
 from equichain.errors import DataError, EquichainError, PlanError, suggest
 from equichain.flows.order import current_state
@@ -13,6 +16,7 @@ from equichain.publishing.ownership import require_own_store
 from equichain.readers.administration import item_descriptions, read_sample
 from equichain.readers.source_files import source_files, source_spec
 from equichain.schemas.analysed_examinees import ItemDescription
+from equichain.storage.csv_text import Columns
 from equichain.storage.history import History
 from equichain.storage.stored_steps import StoredAdministration, StoredScoring
 
@@ -130,3 +134,18 @@ class TechnicalReport:
         decisions = Results(program, loaded.screenings).of(self.form).decisions
         self._note(f"Form {self.form} has no current draft. The raw cuts come from the plan and its files as they are.")
         return decisions
+
+
+def write_table(
+    title: str,
+    table_of: Callable[[TechnicalReport], Columns],
+    administration: str,
+    paths: ProgramPaths,
+    output_format: str | None,
+    out: Path | None,
+) -> None:
+    """Print one of an administration's tables, or write it to `out`. `title` names a workbook's sheet."""
+    protect_inputs(out, *paths)
+    output_format = table_format(output_format, out)
+    table = table_of(TechnicalReport(paths.open_project(), administration))
+    write_result(table_bytes(table, output_format, title), out)

@@ -108,7 +108,7 @@ def _ingest_and_validate(
         refusal = RefusalStep(project.store, name, step)
         dispensable = name in project.plan.arrived.administrations and not publications.forms_using[name]
         try:
-            if stored := stand_in(project, publications, name):
+            if stored := stand_in(project, publications, step.spec):
                 data[name] = stored
                 files_missing.append(name)
             elif dispensable and steps.find(refusal):

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
+from equichain.equating.samples.groups import FEWEST_WITH_AN_ANCHOR
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-
-FEWEST_IN_A_GROUP = 5
-"""No link with an anchor can be computed from fewer."""
 
 
 def pooled_plan(
@@ -32,7 +30,7 @@ def pooled_plan(
         if published and {*published.new} <= {*link.new} and {*published.reference} <= {*link.reference}:
             links.append(published)
             continue
-        needed = max(needed, FEWEST_IN_A_GROUP)
+        needed = max(needed, FEWEST_WITH_AN_ANCHOR)
         new, reference = ([name for name in side if usable(name, link)] for side in (link.new, link.reference))
         sizes = list(accumulate(size(name, link) for name in new))
         if awaited := _awaited(plan, link, reference, sizes, needed):

@@ -13,7 +13,7 @@ from equichain.publishing.publications import Publications
 from equichain.readers.source_files import merged_reading, source_spec
 from equichain.schemas.forms import ItemFile
 from equichain.schemas.plan import Plan
-from equichain.schemas.source_spec import item_file
+from equichain.schemas.source_spec import SourceSpec, item_file
 from equichain.storage.store import Damage
 from equichain.storage.stored_steps import StoredAdministration, StoredTables
 
@@ -23,12 +23,16 @@ _ITEM_KEYS = ("items", "blank")
 
 def missing_files(project: Project, name: str) -> list[str]:
     """Those of an administration's data file, item lists and lists of ids that are not there."""
-    return [file for file in source_spec(project.plan, name).files if not (project.folder / file).exists()]
+    return _missing(project, source_spec(project.plan, name))
 
 
-def stand_in(project: Project, publications: Publications, name: str) -> StoredAdministration | None:
+def _missing(project: Project, spec: SourceSpec) -> list[str]:
+    return [file for file in spec.files if not (project.folder / file).exists()]
+
+
+def stand_in(project: Project, publications: Publications, spec: SourceSpec) -> StoredAdministration | None:
     """The stored data that take the place of an administration's files, if any has gone since a publication."""
-    plan, missing = project.plan, missing_files(project, name)
+    plan, name, missing = project.plan, spec.administration, _missing(project, spec)
     file = plan.administrations[name].file
     if (file and not missing) or not (stored := _published_reading(publications, plan, name)):
         return None
@@ -115,12 +119,8 @@ def _edited_lists(project: Project, name: str, stored: StoredAdministration) -> 
     key = item_file(project.plan.forms[given.form].items) if _has_items(stored) else None
     lists = [key, *(rule.ids for rule in given.exclude if rule.ids in sources)]
     digests = file_digests(project.folder, filter(None, lists))
-    return [file for file, digest in digests.items() if digest and digest != sources.get(file, _among(digest, stored))]
-
-
-def _among(digest: str, stored: StoredAdministration) -> str | None:
-    """A list that has only moved is among those that were read."""
-    return digest if digest in stored.sources.values() else None
+    moved = {file for file, digest in digests.items() if file not in sources and digest in sources.values()}
+    return [file for file, digest in digests.items() if digest not in (None, sources.get(file)) and file not in moved]
 
 
 def _has_items(stored: StoredAdministration) -> bool:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from equichain.schemas.links import Link
-    from equichain.schemas.plan import Plan
 
 MISSING = "–"
 
@@ -46,11 +45,6 @@ def moment(at: str) -> str:
 def methods(links: "Sequence[Link]", between: str) -> str:
     """A form's methods in short, such as `tucker (hierarchical)`."""
     return between.join(link.method + f" ({link.shrink})" * bool(link.shrink) for link in links)
-
-
-def without_link(plan: "Plan", form: str) -> str:
-    """What stands in place of the methods of a form that has no link."""
-    return "no link yet" if plan.forms[form].waits_for else "given table" if plan.forms[form].conversion else "base"
 
 
 def method(link: "Link") -> str:

@@ -64,6 +64,11 @@ class Plan(PlanSettings):
         later = (f", and from {each.since} on that of form {self.printed(each.form)}" for each in self.restarts)
         return f"{self.name}, on the scale of form {self.base}{''.join(later)}"
 
+    def without_link(self, form: str) -> str:
+        """What stands in place of the methods of a form that has no link."""
+        given = self.forms[form]
+        return "no link yet" if given.waits_for else "given table" if given.conversion else "base"
+
     def printed(self, form: str) -> str:
         """The name on a form's booklet: its own, or that of the form of which it is an edition."""
         return self.forms[form].edition_of or form

@@ -13,7 +13,6 @@ from equichain import report
 from equichain.publishing.attention import Attention
 from equichain.publishing.program_state import ProgramState
 from equichain.report.form_views import latest_decisions
-from equichain.report.words import without_link
 from equichain.storage.versions import Version
 from equichain.tasks.markdown import escaped, mermaid_label, table
 
@@ -44,7 +43,7 @@ def summary(state: ProgramState, attention: Attention, forms: Sequence[str]) -> 
         version = state.history.current(form) if form in state.records else None
         latest = latest_decisions(version.decisions if version else ())
         cuts = [f"{each.cut}: raw {_number(each.raw_cut)}, se {_number(each.se)}" for each in latest]
-        methods = " + ".join(link.method for link in plan.links_of[form]) or without_link(plan, form)
+        methods = " + ".join(link.method for link in plan.links_of[form]) or plan.without_link(form)
         rows.append([form, attention.states[form], methods, "; ".join(cuts), ", ".join(state.waiting.get(form, ()))])
     forms_table = table(["Form", "State", "Method", "Cuts", "Waiting for"], rows)
     return f"**{attention.name}.** {escaped(attention.message)}\n\n{forms_table}"

@@ -13,11 +13,6 @@ from equichain.cli.options import ProgramPaths, program_options, table_options
 @table_options
 def command(administration: str, paths: ProgramPaths, output_format: str | None, out: Path | None) -> None:
     """Print an administration's item analysis. It shows the keys."""
-    from equichain.cli.out_files import protect_inputs, table_format
-    from equichain.cli.output import table_bytes, write_result
-    from equichain.cli.technical_report import TechnicalReport
+    from equichain.cli.technical_report import write_table
 
-    protect_inputs(out, *paths)
-    output_format = table_format(output_format, out)
-    table = TechnicalReport(paths.open_project(), administration).tables.items()
-    write_result(table_bytes(table, output_format, "Items"), out)
+    write_table("Items", lambda report: report.tables.items(), administration, paths, output_format, out)

@@ -11,7 +11,7 @@ from equichain.equating.curves import Curve, decreases, knots
 from equichain.equating.methods.definition import Method, Setting
 from equichain.equating.methods.secants import secant_factors
 from equichain.equating.samples.distributions import JointSummary, MarginSummary
-from equichain.equating.samples.groups import Group, GroupPart
+from equichain.equating.samples.groups import FEWEST_WITH_AN_ANCHOR, Group, GroupPart
 from equichain.equating.samples.loglinear import LoglinearSummary, choose_by_aic
 from equichain.equating.samples.moments import MomentSummary, SampleMoments
 from equichain.equating.samples.summaries import Summary
@@ -156,7 +156,7 @@ def _check_units(part: GroupPart) -> None:
 
 
 def _check(group: Group, method: Method) -> None:
-    fewest = 1 if method.reads == "nothing" else 5 if group.anchor_scale else 2
+    fewest = 1 if method.reads == "nothing" else FEWEST_WITH_AN_ANCHOR if group.anchor_scale else 2
     if group.n < fewest:
         raise EquatingError(
             f"{group.name} has {group.n} examinees, and the method needs at least {fewest}. Wait for more, "

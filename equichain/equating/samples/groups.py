@@ -12,6 +12,9 @@ from equichain.equating.samples.patterns import Sample, cell_positions, count_ce
 from equichain.equating.samples.units import Units
 from equichain.equating.scales import Array, ScoreScale
 
+FEWEST_WITH_AN_ANCHOR = 5
+"""No link with an anchor can be computed from a smaller group."""
+
 
 class GroupColumns(NamedTuple):
     """The columns of a sample that make a group: its total, any anchor, and any that is 1 for those who are left in."""
