@@ -18,13 +18,13 @@ class Notice:
     forms: Sequence[str] = ()
 
 
-def notices(history: History, sections: Sequence[Section], trends: Sequence[Trend]) -> list[Notice]:
+def notices(history: History, sections: Sequence[Section], trends: Sequence[Trend], checked: bool) -> list[Notice]:
     """The gravest first. Warnings about a published form were seen when it was signed."""
     found = [*_held(history)]
     unsigned = [section.version for section in sections if not section.version.publication]
     if outdated := [version.form for version in unsigned if version.state == "outdated"]:
         found.append(Notice("warning", f"{counted(len(outdated), 'draft')} must be redone by a new run:", outdated))
-    if drafts := [version.form for version in unsigned if version.state == "draft"]:
+    if checked and (drafts := [version.form for version in unsigned if version.state == "draft"]):
         found.append(Notice("draft", f"{counted(len(drafts), 'conversion')} to review and sign:", drafts))
     warned = {version.form: [each for each in version.findings if each.level == "warning"] for version in unsigned}
     if checks := [each.check for own in warned.values() for each in own]:

@@ -21,19 +21,21 @@ from equichain.report.form_charts import form_charts, headline_chart
 from equichain.report.form_views import stored_program
 from equichain.report.link_charts import link_charts
 from equichain.report.notices import notices
+from equichain.report.plan_check import UNCHECKED, PlanCheck
 from equichain.report.plan_graph import lane_count
 from equichain.report.program_charts import graph_rows, program_charts
 from equichain.report.sections import Section, sections
 from equichain.report.stamp import stamp
 from equichain.report.trends import trends
+from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.references import sha256
 from equichain.storage.store import Store
 
 
-def report_html(history: History, state: ProgramState | None = None, forms: Collection[str] = ()) -> str:
-    """`state` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
-    program, store = stored_program(history), history.store
+def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collection[str] = ()) -> str:
+    """`check` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
+    program, store, state = stored_program(history), history.store, check.state
     assert history.head
     outdated = [form for form in program.forms if state and _outdated(state, history, form)]
     every = sections(history, program, outdated, state.removed if state else ())
@@ -44,8 +46,9 @@ def report_html(history: History, state: ProgramState | None = None, forms: Coll
     rows, headline = graph_rows(program), headline_chart(newest.view)
     template = _templates().get_template("report.html")
     return template.render(
-        stamp=stamp(history, state) + " part" * bool(forms),
-        behind=bool(state and not state.recorded),
+        stamp=str(stamp(history, check, whole=not forms)),
+        check=check,
+        now=log.now(),
         entry=history.entry,
         head=history.head.digest,
         equichain=installed("equichain"),
@@ -53,7 +56,7 @@ def report_html(history: History, state: ProgramState | None = None, forms: Coll
         program=program,
         newest=newest,
         chosen=bool(forms),
-        notices=notices(history, every, trends(program)),
+        notices=notices(history, every, trends(program), checked=not check.failure),
         headline=headline and _program_figure(store, "headline", headline),
         figures=[_program_figure(store, name, chart) for name, chart in program_charts(program).items()],
         rows=rows,

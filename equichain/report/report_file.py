@@ -1,11 +1,13 @@
 """Writing reports, and keeping `report.html` beside the plan in step with the store. This loads nothing heavy."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from equichain.errors import EquichainError, PlanError
 from equichain.publishing.program_state import ProgramState
-from equichain.report.stamp import stamp
+from equichain.report.plan_check import DEFAULT_PLAN, check_plan, location_options
+from equichain.report.stamp import Stamp, location_digest, stamp
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.storage.user_files import write_whole
@@ -23,20 +25,36 @@ def write_report(path: Path, html: str) -> None:
         raise PlanError(f"{path}: {error.strerror}. Use `equichain report --out FILE` with another name.") from None
 
 
-def refresh(folder: Path, store: Store, state: ProgramState | None = None) -> str | None:
-    """Bring the folder's report up to the store's last entry, or say why that could not be done.
+def refresh(
+    folder: Path,
+    store: Store,
+    current_state: Callable[[], ProgramState] | None = None,
+    *,
+    failure: str | None = None,
+    plan_name: str = DEFAULT_PLAN,
+) -> str | None:
+    """Make the folder's report say what is true now, or return why it could not be written.
+
+    After a run or a decision, give `current_state`, such as `partial(flows.order.current_state, project)`. After a
+    failed run, give `failure` instead: a sentence such as `RUN_FAILED`, which must quote no data. With a `failure`, or
+    if `current_state` is missing or raises, the page says at the top that it was not checked, and offers no sign-off.
+    `plan_name` is the plan's file name, for the commands that the page offers.
 
     A report that cannot be renewed is removed, since it might show a signed table that has been superseded.
     """
-    path, stale = folder / NAME, False
+    path, stale, options = folder / NAME, False, location_options(folder / plan_name, store)
     try:
         # Another process may add an entry while this one writes, so look again afterwards.
-        while (history := History(store)).entry and _stamp_in(path) != stamp(history, state):
-            from equichain.report.page import report_html
+        shown = None
+        while (history := History(store)).entry and history.entry.snapshot and history.head != shown:
+            found, stale = _stamp_in(path), True
+            check = check_plan(current_state, options, failure)
+            history = check.state.history if check.state else history
+            if found != stamp(history, check):
+                from equichain.report.page import report_html
 
-            stale = True
-            write_report(path, report_html(history, state))
-            stale = False
+                write_report(path, report_html(history, check))
+            stale, shown = False, history.head
     except (EquichainError, OSError) as error:
         return f"The report was not written. {error}"
     finally:
@@ -46,7 +64,13 @@ def refresh(folder: Path, store: Store, state: ProgramState | None = None) -> st
     return None
 
 
-def _stamp_in(path: Path) -> str | None:
+def head_shown(plan_path: Path, store: Store) -> str | None:
+    """The log's head in the report beside a plan. None unless there is a report, and it is of this plan and store."""
+    found = _stamp_in(plan_path.with_name(NAME))
+    return found.head if found and found.location == location_digest(location_options(plan_path, store)) else None
+
+
+def _stamp_in(path: Path) -> Stamp | None:
     """None if there is no such file. One that holds anything but a report is refused."""
     if not path.exists():
         return None
@@ -54,5 +78,5 @@ def _stamp_in(path: Path) -> str | None:
         with path.open("rb") as file:
             start = file.read(1024)
         if MARK in start or not start:
-            return start.partition(MARK)[2].partition(b'"')[0].decode(errors="replace")
+            return Stamp(*start.partition(MARK)[2].partition(b'"')[0].decode(errors="replace").split(":")[:3])
     raise PlanError(f"{path} is not an Equichain report, so it was left as it is. Move it, or name another file.")

@@ -51,8 +51,11 @@ def method(link: "Link") -> str:
     return link.method + ", presmoothed" * bool(link.presmooth) + f", shrunk ({link.shrink})" * bool(link.shrink)
 
 
-def command(name: str, form: str, *options: str) -> str:
-    """A command about a form, quoted for a POSIX shell."""
+def command(name: str, subject: str | None, *options: str) -> str:
+    """A command about a form or an administration, quoted for a POSIX shell."""
+    if subject is None:
+        return shlex.join(["equichain", name, *options])
     if name == "reproduce":
-        return shlex.join(["equichain", name, f"--form={form}"])
-    return shlex.join(["equichain", name, *([*options, "--", form] if form.startswith("-") else [form, *options])])
+        return shlex.join(["equichain", name, f"--form={subject}", *options])
+    arguments = [*options, "--", subject] if subject.startswith("-") else [subject, *options]
+    return shlex.join(["equichain", name, *arguments])

@@ -5,13 +5,14 @@ import re
 import shlex
 
 import pytest
+import tomli_w
 from click.testing import CliRunner
 
 from equichain.cli.main import main
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.report import drawing, page, report_file
 from equichain.storage.backend import LocalFiles, StorageFault
-from tests.support.pages import download, part, text_of
+from tests.support.pages import download, part, text_of, undated
 from tests.support.prefect_server import wait_for
 from tests.support.projects import Office, drafted
 
@@ -125,7 +126,7 @@ def test_a_new_administration_redraws_no_other_form(office, drawn, monkeypatch):
     for number, path in enumerate(sorted((office.folder / "store/cache/report").iterdir())):
         entry = json.loads(path.read_text())
         path.write_text([json.dumps(entry | {"html": "wrong"}), "[1]", "{"][number % 3])
-    assert report(office) == with_cache
+    assert undated(report(office)) == undated(with_cache)
     assert office.command("verify").exit_code == 0
 
 
@@ -145,7 +146,10 @@ def test_the_store_alone_is_enough_even_if_it_cannot_be_written(office, tmp_path
     monkeypatch.setattr(LocalFiles, "replace", refuse)
     arguments = ["report", "--plan", tmp_path / "none.toml", "--store", store, "--out", tmp_path / "out.html"]
     assert CliRunner().invoke(main, list(map(str, arguments))).exit_code == 0
-    assert (tmp_path / "out.html").read_text(encoding="utf-8") == beside(office)
+    alone = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "This report could not be checked." in alone
+    assert download(part(alone, "form-3")) == download(part(beside(office), "form-3"))
+    assert alone.count("<figure>") == beside(office).count("<figure>")
 
 
 def test_one_form_can_be_reported_alone(office, tmp_path):
@@ -260,3 +264,31 @@ def test_a_single_group_link_on_a_short_scale_below_zero(tmp_path):
     whole = text_of(report(office))
     assert "0 of 1 It is worth 0.5 on form F1, and reports −15." in whole
     assert "by mean, in a single group" in whole
+
+
+def assert_unchecked(page):
+    assert "This report could not be checked." in text_of(page.partition("<main>")[0])
+    assert not re.search("No check blocks it|equichain publish|review and sign|Reviewed by", text_of(page))
+
+
+def test_after_a_failed_run_the_page_says_so_and_offers_no_signing(office):
+    assert "No check blocks it" in beside(office)
+    assert report_file.refresh(office.folder, office.history().store, failure="The last run failed.") is None
+    assert_unchecked(beside(office))
+    assert "The last run failed." in beside(office)
+    assert "No check blocks it" in report(office)
+
+
+@pytest.mark.parametrize("command", ["report", "diff", "publish F2 --by x", "keep --by x --reason y", "compare F2"])
+def test_a_command_that_meets_a_broken_plan_leaves_a_banner(office, command):
+    office.plan["links"][0]["method"] = "secret-typo"
+    office.path.write_text(tomli_w.dumps(office.plan))
+    CliRunner().invoke(main, [*command.split(), "--plan", str(office.path)])
+    assert_unchecked(beside(office))
+    assert "secret-typo" not in beside(office)
+
+
+def test_a_mistyped_plan_name_leaves_the_report_alone(office):
+    before = beside(office)
+    assert CliRunner().invoke(main, ["diff", "--plan", str(office.folder / "typo.toml")]).exit_code == 2
+    assert beside(office) == before

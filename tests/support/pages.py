@@ -17,3 +17,7 @@ def part(page, name):
 
 def download(section):
     return base64.b64decode(re.search(r'href="data:text/csv;base64,([^"]*)"', section)[1]).decode()
+
+
+def undated(page):
+    return re.sub(r"as of \d+ \w+ \d+, \d+:\d+ UTC", "", page)

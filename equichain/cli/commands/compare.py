@@ -3,6 +3,7 @@
 import click
 
 from equichain.cli.options import ProgramPaths, format_option, program_options
+from equichain.cli.report_refresh import keeps_report_true
 
 
 @click.command("compare")
@@ -10,6 +11,7 @@ from equichain.cli.options import ProgramPaths, format_option, program_options
 @click.option("--method", "methods", multiple=True, help="A method to compare. Repeat it for more.")
 @program_options
 @format_option
+@keeps_report_true
 def command(form: str, methods: tuple[str, ...], paths: ProgramPaths, output_format: str) -> None:
     """Set other methods beside a form's chosen one.
 

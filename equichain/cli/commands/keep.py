@@ -3,6 +3,7 @@
 import click
 
 from equichain.cli.options import ProgramPaths, program_options
+from equichain.cli.report_refresh import keeps_report_true, refresh_report
 
 
 @click.command("keep")
@@ -11,13 +12,13 @@ from equichain.cli.options import ProgramPaths, program_options
 @click.option("--reason", required=True, help="Why.")
 @click.option("--withdraw", "withdrawing", is_flag=True, help="Take an earlier decision to keep back.")
 @program_options
+@keeps_report_true
 def command(form: str | None, by: str, reason: str, withdrawing: bool, paths: ProgramPaths) -> None:
     """Keep published conversions and their stored data, though the past has changed.
 
     This sets aside the changes that hold FORM and the forms it rests on, or with no FORM all of them.
     """
     from equichain.cli.output import paragraph
-    from equichain.cli.report_refresh import refresh_report
     from equichain.flows.order import current_state
     from equichain.publishing.keeping import keep, withdraw
     from equichain.report.words import listed

@@ -3,6 +3,7 @@
 import click
 
 from equichain.cli.options import ProgramPaths, program_options
+from equichain.cli.report_refresh import keeps_report_true, refresh_report
 
 
 @click.command("publish")
@@ -12,6 +13,7 @@ from equichain.cli.options import ProgramPaths, program_options
 @click.option("--supersede", is_flag=True, help="Replace published versions whose past has changed.")
 @click.option("--override", is_flag=True, help="Publish in spite of findings that hold.")
 @program_options
+@keeps_report_true
 def command(form: str, by: str, reason: str | None, supersede: bool, override: bool, paths: ProgramPaths) -> None:
     """Sign a form's draft off, with the drafts that it rests on.
 
@@ -19,7 +21,6 @@ def command(form: str, by: str, reason: str | None, supersede: bool, override: b
     """
     from equichain.audit.feed import send_lineage
     from equichain.cli.output import note
-    from equichain.cli.report_refresh import refresh_report
     from equichain.cli.summary import print_conversions
     from equichain.publishing.signing import publish
     from equichain.storage.history import History

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from equichain.cli.options import ProgramPaths, program_options
+from equichain.cli.report_refresh import correct_report
 
 
 @click.command("report")
@@ -22,8 +23,8 @@ def command(out: Path | None, forms: tuple[str, ...], paths: ProgramPaths) -> No
     """
     from equichain.cli.out_files import protect_inputs, require_suffix
     from equichain.cli.output import note
-    from equichain.errors import DataError, PlanError
     from equichain.report.page import report_html
+    from equichain.report.plan_check import check_plan, location_options
     from equichain.report.report_file import NAME, write_report
     from equichain.storage.history import History
 
@@ -31,14 +32,16 @@ def command(out: Path | None, forms: tuple[str, ...], paths: ProgramPaths) -> No
         raise click.UsageError(f"{NAME} is kept for the whole program. With --form, give --out FILE.")
     require_suffix(out, ["html", "htm"])
     protect_inputs(out, *paths)
-    history, state = History(paths.open_store()), None
+    history = History(paths.open_store())
     _ = history.snapshot  # an empty store is refused before anything is said of the plan
-    try:
-        state = paths.current_state()
-    except (PlanError, DataError) as error:
-        note(f"The drafts are the last run's, unchecked against the plan and files. {error}")
-    if state and not state.recorded:
+    options = location_options(paths.plan, history.store)
+    check = check_plan(paths.current_state, options)
+    if check.failure:
+        note(f"The drafts are the last run's, unchecked, and the report says so. {check.failure}")
+    elif check.behind:
         note("Something has changed since the last run, and the report says so. `equichain status` says what.")
     path = out or paths.plan.with_name(NAME)
-    write_report(path, report_html(history, state, forms))
+    write_report(path, report_html(check.state.history if check.state else history, check, forms))
+    if out and (check.failure or check.behind):
+        correct_report(paths)
     click.echo(f"Wrote {path}.")
