@@ -63,6 +63,10 @@ def entry_summary(entry: Entry) -> str:
             parts = [f"{word} {listed(details[word], 6)}" for word in ("drafted", "held", "waiting") if details[word]]
             parts += [f"held {listed(names, 6)}"] if (names := details.get("held administrations")) else []
             return "; ".join(parts) or "no conversion changed"
+        case "fail":
+            return " ".join(details["message"].split())
+        case "recover":
+            return "a run ended well again, and no conversion changed"
         case "publish":
             versions = listed([f"{form} version {number}" for form, number in details["versions"].items()])
             return versions + (

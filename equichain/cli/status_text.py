@@ -10,22 +10,26 @@ import click
 from equichain.cli.output import as_columns, paragraph, print_json, print_table, text_table
 from equichain.cli.summary import print_attention, print_warnings
 from equichain.pipeline.steps import UPSTREAM
+from equichain.publishing.attention import not_published
 from equichain.publishing.program_state import ProgramState
 from equichain.report.words import counted, listed, methods
+from equichain.storage.outcomes import Outcome
 from equichain.storage.stored_steps import STAGES
 
 _COLUMNS = ("form", "state", "version", "links", "signed_by", "signed_at")
 
 
-def print_status(state: ProgramState, output_format: str) -> None:
-    plan = state.plan
+def print_status(state: ProgramState, output_format: str, failure: Outcome | None = None) -> None:
+    plan, unpublished = state.plan, not_published(state)
     rows = [_row(state, form) for form in dict.fromkeys([*plan.forms, *state.history.publications])]
     if output_format == "json":
         print_json(
             {
                 "program": plan.name,
                 "up_to_date": state.recorded,
+                "last_failure": failure and {"at": _when(failure), "state": failure.state, "message": failure.message},
                 "forms": rows,
+                "not_published": unpublished,
                 "steps": [asdict(step) for step in state.steps],
                 "days_overdue": {name: days for name, days in state.overdue(datetime.date.today()).items() if days > 0},
                 "held_administrations": state.held_administrations.reasons,
@@ -45,7 +49,15 @@ def print_status(state: ProgramState, output_format: str) -> None:
         click.echo(text_table({name.replace("_", " "): cells for name, cells in columns.items() if any(cells)}))
         print_warnings(state, list(plan.forms))
         print_attention(state)
+        for form, why in unpublished.items():
+            click.echo("\n" + paragraph(f"Publishing of {form} was withheld. {why}", "", "  "))
+        if failure:
+            click.echo("\n" + paragraph(f"The last run failed, at {_when(failure)}. {failure.message}", "", "  "))
         click.echo("\n" + "\n".join(_to_do(state)))
+
+
+def _when(outcome: Outcome) -> str:
+    return datetime.datetime.fromtimestamp(outcome.at, datetime.UTC).isoformat(timespec="seconds")
 
 
 def _row(state: ProgramState, form: str) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from prefect.states import Cancelled, Completed, Crashed, Failed
 from prefect.task_runners import TaskRunner
 
 from equichain.errors import EquichainError, HeldError
-from equichain.flows.equate import equate, flow_result
+from equichain.flows.equate import equate, flow_result, reading_states
+from equichain.flows.last_run import LastRun
 from equichain.flows.pending_work import ProgramOutcome, pending_work
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.tasks import events
@@ -30,7 +31,8 @@ def equate_one(program: ProgramFolder) -> ProgramOutcome:
     """The outcome holds an error's full text for the terminal. Prefect never records a task's result."""
     if arriving := pending_work(program).arriving:  # A copy may have begun while the program waited its turn.
         return ProgramOutcome(program.label, "AwaitingFile", arriving.reason)
-    final = equate(str(program.plan), program.store, publish=True, return_state=True)
+    with reading_states():
+        final = equate(str(program.plan), program.store, publish=True, return_state=True)
     if isinstance(error := flow_result(final), EquichainError):
         return ProgramOutcome(program.label, "Failed", str(error), error.exit_status, ran=True)
     status = {"Held": HeldError.exit_status, "Overdue": 0}.get(
@@ -66,7 +68,7 @@ def _outcome(program: ProgramFolder, future: Any) -> ProgramOutcome:
         outcome: ProgramOutcome = future.result()
     except Exception as error:  # noqa: BLE001 - Dask gives up on a program that has killed several workers
         message = f"Its run was lost ({type(error).__name__}). Try `equichain run` in its folder."
-        events.emit("failed", program.label, message)
+        events.emit("failed", LastRun(program.plan, program.store).name, message)
         return ProgramOutcome(program.label, "Crashed", message, CRASH_STATUS, ran=True)
     return outcome
 

@@ -27,7 +27,7 @@ def open_project(plan_path: Path | str, store_url: str | None = None) -> Project
 
 def remembered(history: History) -> Remembered:
     """What the last run had, and the links that are published."""
-    if not history.entry:
+    if not (history.entry and history.entry.snapshot):
         return Remembered()
     records = (history.store.get(each.record, FormRecord) for each in history.publications.values())
     signed = {record.form: list(map(Link.model_validate, record.links.values())) for record in records}

@@ -4,6 +4,7 @@ import datetime
 from dataclasses import dataclass
 
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.release_record import needing_a_person
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class Attention:
     held_administrations: dict[str, list[str]]
     unplaced: int
     """How many files `[arrivals]` could not place. Their names could be anyone's, so they stay off the server."""
+    not_released: dict[str, str]
+    """Each administration whose scores were due and not written, or are outdated, and why."""
+    not_published: dict[str, str]
+    """Each draft that `publish = "clean"` leaves to a person, and why."""
 
     @classmethod
     def of(cls, state: ProgramState) -> "Attention":
@@ -34,6 +39,8 @@ class Attention:
             overdue,
             state.held_administrations.reasons,
             unplaced,
+            {name: release.why for name, release in needing_a_person(state).items()},
+            not_published(state),
         )
 
     @property
@@ -42,10 +49,21 @@ class Attention:
         return not (self.held or self.overdue)
 
     @property
+    def held_forms(self) -> dict[str, str]:
+        return {form: f"Form {form} is held. {' '.join(reasons)}" for form, reasons in self.holds.items()}
+
+    @property
+    def held_files(self) -> dict[str, str]:
+        return {name: f"{name} is held. {' '.join(reasons)}" for name, reasons in self.held_administrations.items()}
+
+    @property
+    def held_scores(self) -> dict[str, str]:
+        return {name: f"The scores of {name} were not written. {why}" for name, why in self.not_released.items()}
+
+    @property
     def held(self) -> list[str]:
         """A sentence or more for each thing that waits for a person's decision."""
-        held = [f"Form {form} is held. {' '.join(reasons)}" for form, reasons in self.holds.items()]
-        held += [f"{name} is held. {' '.join(reasons)}" for name, reasons in self.held_administrations.items()]
+        held = [*self.held_forms.values(), *self.held_files.values(), *self.held_scores.values()]
         unplaced = f"{self.unplaced} of the files that arrived could not be placed. `equichain status` says why."
         return held + [unplaced] * bool(self.unplaced)
 
@@ -64,24 +82,41 @@ class Attention:
                 verb = "is" if len(forms) == 1 else "are"
                 parts.append(f"{', '.join(forms[-5:])}{earlier} {verb} {'in ' * (kind == 'draft')}{kind}.")
         parts += [f"{name} is held." for name in list(self.held_administrations)[-5:]]
+        parts += list(self.held_scores.values())[-3:]
         parts += self.held[-1:] if self.unplaced else []
+        parts += [f"Publishing of {form} was withheld. {why}" for form, why in list(self.not_published.items())[:3]]
         return " ".join([*parts, *list(self.overdue.values())[:3]])
 
 
 def clean_drafts(state: ProgramState) -> list[str]:
     """The drafts that the plan asks to have published: those with no warning or hold, and none in their chain."""
+    return [form for form, obstacle in _obstacles(state).items() if not obstacle]
+
+
+def not_published(state: ProgramState) -> dict[str, str]:
+    """Each draft that is not held, but that `publish = "clean"` leaves to a person, and why."""
+    return {form: obstacle for form, obstacle in _obstacles(state).items() if obstacle}
+
+
+def _obstacles(state: ProgramState) -> dict[str, str]:
+    """For each draft, what keeps it from being published automatically, if anything does."""
     if state.plan.operations.publish == "never":
-        return []
+        return {}
     sound = {form for form in state.history.publications if state.of(form) == "published"}
     # A published form that was renamed comes back as a draft, whose table only a person may put in its place.
     signed = {
         name for form in state.removed for name in state.history.published(form).inputs.plan.administrations_of[form]
     }
-    clean = []
-    for form, record in state.drafts.items():
-        renamed = not signed.isdisjoint(state.plan.administrations_of[form])
-        drafted = state.of(form) == "draft" and sound.issuperset(record.references)
-        if drafted and not renamed and not state.warnings(form):
+    obstacles = {}
+    for form in (form for form in state.drafts if state.of(form) == "draft"):
+        if warnings := state.warnings(form):
+            more = f" It has {len(warnings) - 1} more." * (len(warnings) > 1)
+            obstacles[form] = f"It has a warning: {warnings[0].message}{more}"
+        elif unsigned := [name for name in state.drafts[form].references if name not in sound]:
+            obstacles[form] = f"It rests on form {unsigned[0]}, which needs a person first."
+        elif not signed.isdisjoint(state.plan.administrations_of[form]):
+            obstacles[form] = "Its administrations were published under another form's name."
+        else:
+            obstacles[form] = ""
             sound.add(form)
-            clean.append(form)
-    return clean
+    return obstacles

@@ -172,6 +172,9 @@ class ProgramState:
             return True
         *_, snapshot = map(self.store.put, (*self.drafts.values(), *self.setup, self.snapshot))
         converted, history = {step.subject for step in self.steps if step.stage == "errors"}, self.history
+        before = self._last_run.steps.get("errors", {}) if self._last_run else {}
+        # A run that was killed may have left the step done, and the draft unrecorded.
+        converted |= {form for form, record in self.drafts.items() if record.steps["errors"] != before.get(form)}
         details = {
             "drafted": [form for form in self.drafts if form in converted],
             "held": list(self.holds),

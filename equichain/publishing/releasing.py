@@ -15,7 +15,7 @@ from equichain.pipeline.digests import digest_of
 from equichain.pipeline.views import view
 from equichain.publishing.file_settling import Arriving, doubt_about
 from equichain.publishing.program_state import ProgramState
-from equichain.publishing.release_record import Release, record_release, releases
+from equichain.publishing.release_record import Release, needing_a_person, record_release, releases
 from equichain.storage.backend import StorageFault
 from equichain.storage.permissions import NEW_FOLDER
 from equichain.storage.user_files import write_whole
@@ -45,11 +45,9 @@ def release_scores(state: ProgramState) -> Released:
 
 def withheld_lines(state: ProgramState) -> list[str]:
     """A line for each administration whose scores the last attempt did not release, or found outdated."""
-    found = releases(state.history) if state.plan.operations.scores else {}
     return [
-        f"{'Outdated' if found[name].released else 'Withheld'}: the scores of {name}. {found[name].why}"
-        for name in state.plan.timeline
-        if name in found and found[name].why
+        f"{'Outdated' if release.released else 'Withheld'}: the scores of {name}. {release.why}"
+        for name, release in needing_a_person(state).items()
     ]
 
 

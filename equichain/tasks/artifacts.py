@@ -27,7 +27,7 @@ def show_run(state: ProgramState, attention: Attention, changed: Sequence[str]) 
     plan = state.plan
     by_date = sorted(plan.order, key=lambda form: max(map(plan.date, plan.links_of[form]), default=datetime.date.min))
     recent = [form for form in by_date if form in attention.holds or form in by_date[-FORMS_SHOWN:]]
-    converted = [form for form in by_date if form in state.records and form != plan.base]
+    converted = [form for form in by_date if form in state.records and form != plan.base_of(form)]
     for form in [form for form in converted if form in changed][-TABLES_SHOWN:] or converted[-1:]:
         if version := state.history.current(form):
             _show(state, f"conversion {form}", f"form {form}", conversion(version, attention.states[form]))
@@ -58,6 +58,8 @@ def findings(state: ProgramState, attention: Attention, forms: Sequence[str]) ->
         for reason in reasons
     ]
     rows += [[state.plan.administrations[name].form, "overdue", text] for name, text in attention.overdue.items()]
+    rows += [[state.plan.administrations[name].form, "hold", text] for name, text in attention.held_scores.items()]
+    rows += [[form, "not published", why] for form, why in attention.not_published.items()]
     rows += [[form, "warning", each.message] for form in reversed(forms) for each in state.warnings(form)]
     return table(["Form", "Level", "Finding"], rows) if rows else "No hold, warning or overdue file."
 

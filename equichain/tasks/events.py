@@ -2,53 +2,58 @@
 
 import logging
 from collections.abc import Sequence
-from uuid import UUID
+from uuid import UUID, uuid4
 
-from prefect import get_run_logger
-from prefect.events import emit_event
+from prefect import get_client, get_run_logger
+from prefect.events import Event, RelatedResource
+from prefect.events.related import related_resources_from_run_context
 from prefect.runtime import flow_run
+from prefect.utilities.asyncutils import run_coro_as_sync
 
-from equichain.publishing.attention import Attention
-from equichain.publishing.releasing import Released
+from equichain.storage.outcomes import Notice
 
 ALERTS = ("equichain.held", "equichain.failed", "equichain.overdue")
 LONGEST_TEXT = 2_000
 
 
-def announce(program: str, attention: Attention, drafted: Sequence[str], published: Sequence[str]) -> None:
-    """At most one event of each kind for a run, however many forms it concerns."""
-    for kind, forms in (("drafted", drafted), ("published", published)):
-        if forms:
-            emit(kind, program, f"{kind.capitalize()} {', '.join(forms)}.", subjects=forms)
-    if attention.held:
-        emit("held", program, " ".join(attention.held), subjects=[*attention.holds, *attention.held_administrations])
-    if attention.overdue:
-        emit("overdue", program, " ".join(attention.overdue.values()), subjects=list(attention.overdue))
+def send(program: str, notices: Sequence[Notice], run: UUID | None = None) -> bool:
+    """Whether the server has taken the events. Prefect's `emit_event` only queues one, which a kill would lose.
+
+    In a run, their texts go to its log too.
+    """
+    for notice in notices if flow_run.id else ():
+        level = logging.WARNING if f"equichain.{notice.kind}" in ALERTS else logging.INFO
+        get_run_logger().log(level, "%s", notice.text[:LONGEST_TEXT])
+    try:
+        if notices:
+            run_coro_as_sync(_post(program, notices, str(run) if run else flow_run.id))
+    except Exception as error:  # noqa: BLE001 - the run's work is done, whatever became of the server
+        logger = get_run_logger() if flow_run.id else logging.getLogger(__name__)
+        logger.warning("Prefect did not take the events of %s (%s).", program, type(error).__name__)
+        return False
+    return True
 
 
-def announce_release(program: str, released: Released) -> list[str]:
-    """Returns the texts that were sent."""
-    scored = ", ".join(f"{name} ({count:,})" for name, count in released.scored.items())
-    withheld = " ".join(f"The scores of {name} were not written. {why}" for name, why in released.withheld.items())
-    news = [("released", f"Released the scores of {scored}.", list(released.scored))]
-    news += [("held", withheld, list(released.withheld))]
-    for kind, text, names in news:
-        if names:
-            emit(kind, program, text, subjects=names)
-    return [text[:LONGEST_TEXT] for _, text, names in news if names]
+def emit(kind: str, program: str, text: str, *, subjects: Sequence[str] = (), run: UUID | None = None) -> bool:
+    """Send one event that no outcome in a store keeps."""
+    return send(program, [Notice(str(uuid4()), kind, text, list(subjects))], run)
 
 
-def emit(kind: str, program: str, text: str, *, subjects: Sequence[str] = (), run: UUID | None = None) -> None:
-    """In a run, the text goes to its log too."""
-    if flow_run.id:
-        level = logging.WARNING if f"equichain.{kind}" in ALERTS else logging.INFO
-        get_run_logger().log(level, "%s", text[:LONGEST_TEXT])
-    emit_event(
-        f"equichain.{kind}",
-        resource={"prefect.resource.id": f"equichain.program.{program}", "prefect.resource.name": program},
-        payload={
-            "text": f"{program}: {text}"[:LONGEST_TEXT],
-            "subjects": list(subjects),
-            "flow_run": str(run) if run else flow_run.id,
-        },
+async def _post(program: str, notices: Sequence[Notice], run: str | None) -> None:
+    async with get_client() as client:
+        related = await related_resources_from_run_context(client)
+        events = [_event(program, notice, run, related).model_dump(mode="json") for notice in notices]
+        (await client.request("POST", "/events", json=events)).raise_for_status()
+
+
+def _event(program: str, notice: Notice, run: str | None, related: list[RelatedResource]) -> Event:
+    text = f"{program}: {notice.text}"[:LONGEST_TEXT]
+    return Event.model_validate(
+        {
+            "id": notice.id,
+            "event": f"equichain.{notice.kind}",
+            "resource": {"prefect.resource.id": f"equichain.program.{program}", "prefect.resource.name": program},
+            "related": related,
+            "payload": {"text": text, "subjects": notice.subjects, "flow_run": run},
+        }
     )

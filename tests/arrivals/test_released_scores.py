@@ -9,6 +9,7 @@ from equichain.publishing import release_record, scoring
 from equichain.publishing.releasing import DueScores, Released, release_scores, withheld_lines
 from tests.arrivals.test_holds_and_changes import BAD, give_misprinted_booklets
 from tests.support.arrivals import Desk
+from tests.support.outcomes import record_outcome
 
 JANUARY, FEBRUARY = "A_2025-01-10", "A_2025-02-10"
 
@@ -26,6 +27,8 @@ def release(desk):
 
 
 def needs_run(desk):
+    """Whether there is work to do, apart from telling of the program's state."""
+    record_outcome(desk.path)
     return pending_work(require_programs(desk.folder, None)[0]).needs_run
 
 

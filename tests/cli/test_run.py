@@ -87,10 +87,11 @@ def test_a_failed_validation_is_a_failed_task_that_tells_prefect_nothing_of_exam
     frame = office.read("A3").assign(id=lambda frame: [f"MARKER{row}" for row in frame.index])
     frame.loc[7, ["id", "total"]] = "MARKER1", 87654
     office.write("A3", frame)
-    before = office.stored_files()
+    before = office.history().snapshot
     result = office.command("run")
     assert (result.exit_code, "row 9" in result.stderr, "Traceback" in result.output) == (2, True, False)
-    assert office.stored_files() == before
+    assert (office.history().snapshot, office.history().entry.action) == (before, "fail")
+    assert b"MARKER" not in b"".join(office.stored_files().values())
 
     (flow_run,) = prefect_api.flow_runs(name)
     runs = prefect_api.task_runs(flow_run["id"], 2)

@@ -75,7 +75,9 @@ def test_a_clean_draft_is_published_only_when_the_plan_and_the_run_both_ask(pref
 def test_nothing_is_published_from_a_file_that_may_still_be_growing(prefect_api, tmp_path):
     write_program(tmp_path, "Growing", publish="clean", settle_seconds=600)
     run_steps(open_project(tmp_path / "equating.toml"))
-    assert run(tmp_path, publish=True).message == "F1, F2 are in draft."
+    state = run(tmp_path, publish=True)
+    assert (state.name, "changed in the last 600 seconds" in state.message) == ("AwaitingFile", True)
+    assert published(tmp_path) == {}
 
 
 def test_a_hold_and_an_overdue_file_each_call_the_webhook(prefect_api, alerts, tmp_path):
@@ -112,7 +114,7 @@ def test_a_passing_storage_fault_is_retried(prefect_api, tmp_path, monkeypatch):
     faults, sync = [OSError(errno.EIO, "Input/output error")], backend._sync
 
     def flaky(folder):
-        if faults:
+        if faults and "objects" in folder.parts:
             raise faults.pop()
         sync(folder)
 
