@@ -29,11 +29,12 @@ def refresh_report(project: "Project", just_run: bool = False) -> None:
     from equichain.cli.output import note
     from equichain.flows.order import current_state
     from equichain.report.plan_check import DEFAULT_PLAN
-    from equichain.report.report_file import NAME, refresh
+    from equichain.report.report_file import NAME, refresh, shows_last_run
 
     context = click.get_current_context(silent=True)
     name = given.name if context and (given := context.params.get("plan_path")) else DEFAULT_PLAN
-    if problem := refresh(project.folder, project.store, partial(current_state, project), plan_name=name):
+    true, check = just_run and shows_last_run(project.folder / name, project.store), partial(current_state, project)
+    if problem := None if true else refresh(project.folder, project.store, check, plan_name=name):
         note(problem)
     else:
         click.echo(f"\nReport: {project.folder / NAME}")

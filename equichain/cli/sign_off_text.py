@@ -6,8 +6,8 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from equichain.cli.output import as_columns, paragraph, text_table
-from equichain.publishing.changes import Changes, Move
-from equichain.report.words import counted, listed
+from equichain.publishing.changes import Changes, CutChange, Move
+from equichain.report.words import counted, listed, raw_cut_move
 from equichain.storage.records import Entry
 
 MOVES_SHOWN = 12
@@ -15,7 +15,7 @@ MOVES_SHOWN = 12
 
 def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
     yield f"Form {changes.form}: from {changes.before} to {changes.after}"
-    lines = list(changes.inputs) or ["Its inputs are the same."]
+    lines = [*map(_outcome, changes.outcomes), *(changes.inputs or ["Its inputs are the same."])]
     items = {"Rekeyed": changes.items.rekeyed, "Dropped": changes.items.dropped, "Now scored": changes.items.added}
     lines += [f"{change}: {', '.join(names)}." for change, names in items.items() if names]
     for file in changes.files:
@@ -36,16 +36,6 @@ def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
         for each in changes.rescored
         if each.raw_changed or each.score_changed
     ]
-    for each in changes.outcomes:
-        how = "Examinee by examinee" if each.paired else "By the table alone"
-        was, now = ("none" if cut is None else f"{cut:g}" for cut in (each.raw_cut_before, each.raw_cut_after))
-        cut = f"stays at {now}" if was == now else f"moves from {was} to {now}"
-        before = "" if each.passed_before is None else f", against {each.passed_before:,} before"
-        lines.append(
-            f"{each.administration}, cut '{each.cut}': the raw cut {cut}. {how}, {each.now_pass:,} who "
-            f"failed would pass and {each.now_fail:,} who passed would fail. In all {each.pass_after:,} of "
-            f"{each.examinees:,} pass{before}."
-        )
     yield from (paragraph(line, "  ", "    ") for line in lines)
     yield from _moves(changes, every_move)
 
@@ -86,6 +76,17 @@ def entry_summary(entry: Entry) -> str:
             used += f", released for {details['administration']}" if details.get("released") else ""
             return f"{counted(details['examinees'], 'examinee')} by {used}; file SHA-256 {details['sha256'][:12]}"
     return ""
+
+
+def _outcome(each: CutChange) -> str:
+    move = raw_cut_move(each.raw_cut_before, each.raw_cut_after)
+    how = "Examinee by examinee" if each.paired else "By the table alone"
+    before = "" if each.passed_before is None else f", against {each.passed_before:,} before"
+    return (
+        f"{each.administration}, cut '{each.cut}': the raw cut {move}. "
+        f"{how}, {each.now_pass:,} who failed would pass and {each.now_fail:,} who passed would fail. "
+        f"In all {each.pass_after:,} of {each.examinees:,} pass{before}."
+    )
 
 
 def _moves(changes: Changes, every_move: bool) -> Iterator[str]:

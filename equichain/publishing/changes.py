@@ -11,6 +11,7 @@ from equichain.publishing.basis import describe, differences
 from equichain.publishing.item_changes import ItemChanges, item_changes
 from equichain.publishing.pairing import Pairs, differ, paired
 from equichain.publishing.scoring import cuts_of
+from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.source_spec import item_file
 from equichain.storage.records import FormRecord
 from equichain.storage.stored_steps import StoredAdministration
@@ -116,8 +117,7 @@ def changes(before: Version, after: Version, earlier: Mapping[str, StoredAdminis
 
 
 def _scored(data: StoredAdministration) -> Array:
-    """How many get a score, at each raw score. Store format 1 knows only of the equating sample."""
-    return np.array(data.summary.get("scored_frequencies", data.summary["frequencies"]))
+    return scored_frequencies(data.summary)
 
 
 def _looked_up(version: Version, column: str, totals: Array) -> Array:
@@ -195,8 +195,8 @@ def _cut_changes(
         earlier = None  # Store format 1 counted only the equating sample, which is not comparable with everyone.
     for cut, score in cuts.items():
         needed = earlier_cuts.get(cut, score)
-        raw_cut_before, passed_before = _at_cut(before, earlier, needed)
-        raw_cut_after, pass_after = _at_cut(after, later, score)
+        raw_cut_before, passed_before = at_cut(before, earlier, needed)
+        raw_cut_after, pass_after = at_cut(after, later, score)
         yield CutChange(
             administration=name,
             cut=cut,
@@ -211,7 +211,7 @@ def _cut_changes(
         )
 
 
-def _at_cut(version: Version, data: StoredAdministration | None, score: float) -> tuple[float | None, int | None]:
+def at_cut(version: Version, data: StoredAdministration | None, score: float) -> tuple[float | None, int | None]:
     """A version's raw cut, and how many of an administration pass by it."""
     table = version.conversion.columns
     passing = table["reported"] >= score

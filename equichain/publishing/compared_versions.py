@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from equichain.errors import HeldError
 from equichain.publishing.changes import Changes, changes
+from equichain.publishing.moved_cuts import moved_cuts
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.unfrozen_keys import signed_data
 from equichain.storage import log
@@ -14,14 +15,39 @@ from equichain.storage.versions import Version
 
 
 def held_changes(state: ProgramState) -> list[Changes]:
-    """What would move in each published form whose data or settings changed, and in the drafts that rest on it."""
-    plan, affected = state.plan, set(state.changed)
+    """What would move in each published form whose past changed, in drafts that rest on it, and through its cuts."""
     if state.unchecked:
         raise _run_first(min(state.unchecked))
-    for form in plan.order:
-        if form not in state.waiting and not affected.isdisjoint(plan.references[form]):
+    affected = _affected(state)
+    own = [each for form in state.plan.order if form in affected for each in latest_change(state, form)]
+    return own + cut_moves(state)
+
+
+def cut_moves(state: ProgramState) -> list[Changes]:
+    """The other forms whose raw cuts would move, since a cut is stated as a raw score on a form whose past changed."""
+    plan = state.plan
+    stating = [
+        form
+        for form in state.changed
+        if (scale := plan.scale_of(form))
+        and any(
+            cut.raw is not None and plan.form_of_cut(cut, scale) == form
+            for name in scale.cuts
+            for cut in scale.history(name)
+        )
+    ]
+    if not (drafts := [newest(state, form) for form in stating if form not in state.waiting]):
+        return []
+    affected = _affected(state)
+    return moved_cuts(state, [form for form in plan.order if form not in affected], drafts)
+
+
+def _affected(state: ProgramState) -> set[str]:
+    affected = set(state.changed)
+    for form in state.plan.order:
+        if form not in state.waiting and not affected.isdisjoint(state.plan.references[form]):
             affected.add(form)
-    return [each for form in plan.order if form in affected for each in latest_change(state, form)]
+    return affected
 
 
 def latest_change(state: ProgramState, form: str, start: int | None = None, end: int | None = None) -> list[Changes]:

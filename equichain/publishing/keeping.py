@@ -1,19 +1,28 @@
 """Keeping what was published, and the stored data behind it, when the plan or files now say otherwise."""
 
 import shlex
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from equichain.errors import HeldError, PlanError
 from equichain.pipeline.project import Project
 from equichain.publishing.basis import LAYOUT, describe
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.publication_status import BasisChange
-from equichain.publishing.publications import Publications
 from equichain.publishing.signing import signature
 from equichain.schemas.plan import Plan
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Basis
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A person's decision to keep a form as it was signed, and the changes that it set aside, in words."""
+
+    by: str
+    at: str
+    reason: str
+    changes: list[str]
 
 
 def keep(state: ProgramState, form: str | None, by: str, reason: str) -> dict[str, list[str]]:
@@ -22,8 +31,8 @@ def keep(state: ProgramState, form: str | None, by: str, reason: str) -> dict[st
     Only these very changes are set aside: another edit holds the forms again.
     """
     by, reason = signature("--by", by), signature("--reason", reason)
-    publications = Publications(state.history)
-    entries = _set_aside(state.plan, state.changed, _forms_to_keep(state, publications, form))
+    publications = state.status.publications
+    entries = _set_aside(state.plan, state.changed, forms_to_keep(state, form))
     changes = {
         name: [describe(entry, publications.records[name].basis.get(entry), now) for entry, now in changed.items()]
         for name, changed in entries.items()
@@ -39,16 +48,38 @@ def withdraw(project: Project, form: str | None, by: str, reason: str) -> list[s
     kept = history.register.kept
     if form:
         project.plan.require_form(form)
-    shared = {entry for entry in kept.get(form or "", {}) if entry.startswith("data:")}
-    forms = [name for name, entries in kept.items() if form in (None, name) or shared & entries.keys()]
-    if not forms:
-        raise PlanError(f"No change{f' to form {form}' if form else ''} has been set aside, so none can be withdrawn.")
+    forms = forms_to_withdraw(kept, form)
     _record(history, "withdraw", {"forms": forms}, by, reason, {name: kept[name] for name in kept if name not in forms})
     return forms
 
 
-def _forms_to_keep(state: ProgramState, publications: Publications, form: str | None) -> list[str]:
-    plan = state.plan
+def decisions_to_keep(history: History) -> dict[str, list[Kept]]:
+    """For each form, the decisions to keep it that are in force, oldest first."""
+    found: dict[str, list[Kept]] = {form: [] for form in history.register.kept}
+    open_forms = set(found)
+    for _, entry in log.entries(history.store, history.entry) if found else ():
+        if entry.action == "keep":
+            for form in open_forms & entry.details["changes"].keys():
+                found[form].insert(0, Kept(str(entry.by), entry.at, str(entry.reason), entry.details["changes"][form]))
+        elif entry.action in ("withdraw", "publish"):
+            open_forms.difference_update(entry.details["forms" if entry.action == "withdraw" else "versions"])
+        if not open_forms:
+            break
+    return found
+
+
+def forms_to_withdraw(kept: dict[str, Basis], form: str | None) -> list[str]:
+    """The forms that withdrawing would hold again, or else the refusal."""
+    shared = {entry for entry in kept.get(form or "", {}) if entry.startswith("data:")}
+    forms = [name for name, entries in kept.items() if form in (None, name) or shared & entries.keys()]
+    if not forms:
+        raise PlanError(f"No change{f' to form {form}' if form else ''} has been set aside, so none can be withdrawn.")
+    return forms
+
+
+def forms_to_keep(state: ProgramState, form: str | None) -> list[str]:
+    """The forms that `keep` would keep. Every refusal that the state calls for is raised here."""
+    plan, publications = state.plan, state.status.publications
     if form:
         plan.require_form(form)
     chain = plan.chain(form) if form else list(plan.order)

@@ -24,7 +24,7 @@ def publish(
     if (supersede or override) and not reason:
         raise PlanError(f"--{'supersede' if supersede else 'override'} needs a --reason, which goes in the log.")
     state.plan.require_form(form)
-    forms = _to_freeze(state, form, supersede, override)
+    forms = forms_to_publish(state, form, supersede, override)
     if publications := _freeze(state, forms, by, reason):
         return publications
     history = History(state.store)
@@ -43,7 +43,8 @@ def signature(option: str, text: str) -> str:
     return text
 
 
-def _to_freeze(state: ProgramState, form: str, supersede: bool, override: bool) -> list[str]:
+def forms_to_publish(state: ProgramState, form: str, supersede: bool, override: bool) -> list[str]:
+    """The forms that publishing this one would freeze. Every refusal that the state calls for is raised here."""
     if missing := state.waiting.get(form):
         raise PlanError(f"Form {form} is waiting for {', '.join(missing)}, so it has no draft to publish.")
     chain = state.plan.chain(form)
@@ -57,18 +58,20 @@ def _to_freeze(state: ProgramState, form: str, supersede: bool, override: bool) 
             "--supersede and --reason, or use `equichain keep`."
         )
     undecided = {step.subject for step in state.steps if step.stage == "cuts"}
-    if stale := [name for name in forms or [form] if not state.has_current_draft(name) or name in undecided]:
+    doubtful = [] if state.recorded else forms or [form]
+    if stale := [name for name in doubtful if not state.has_current_draft(name) or name in undecided]:
         raise HeldError(
             f"Form {stale[0]} has no draft for the plan and files as they are now. "
             "Use `equichain run`, and review the result before you publish it."
         )
-    if not override and (holds := [f"  {name}: {hold}" for name in forms for hold in _holds(state, name)]):
+    if not override and (holds := [f"  {name}: {hold}" for name in forms for hold in holding_findings(state, name)]):
         advice = "Remove the cause, or publish with --override and --reason."
         raise HeldError("\n".join([f"Form {form} cannot be published while these findings hold:", *holds, advice]))
     return forms
 
 
-def _holds(state: ProgramState, form: str) -> list[str]:
+def holding_findings(state: ProgramState, form: str) -> list[str]:
+    """What only an override gets past, in publishing a form's draft."""
     return [*state.drafts[form].holds, *_moved_cuts(state, form)]
 
 
@@ -76,9 +79,11 @@ def _moved_cuts(state: ProgramState, form: str) -> Iterator[str]:
     """A cut that is stated as a raw score on this form moves on every other form too, when this table is superseded."""
     if form not in state.history.publications or not (scale := state.plan.scale_of(form)):
         return
-    tables = [each.conversion.columns for each in (state.history.published(form), state.draft(form)) if each]
     for name, cut in [(each, one) for each in scale.cuts for one in scale.history(each) if one.raw is not None]:
-        if state.plan.form_of_cut(cut, scale) == form and all("reported" in table for table in tables):
+        if state.plan.form_of_cut(cut, scale) != form:
+            continue
+        tables = [each.conversion.columns for each in (state.history.published(form), state.draft(form)) if each]
+        if all("reported" in table for table in tables):
             was, now = (table["reported"][abs(table["raw"] - cut.raw).argmin()] for table in tables)
             if was != now:
                 yield (
@@ -101,7 +106,7 @@ def _freeze(state: ProgramState, forms: list[str], by: str, reason: str | None) 
             by=by,
             at=at,
             reason=reason,
-            overridden=_holds(state, form),
+            overridden=holding_findings(state, form),
         )
         for form in forms
     ]

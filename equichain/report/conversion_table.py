@@ -37,10 +37,11 @@ def shown_table(view: FormView) -> Table:
     ends = zip(*(map(fixed, columns[end]) for end in ("lower", "upper")), strict=True)
     shown = {
         "Raw": list(map(score, columns["raw"])),
+        **({"Reported": list(map(score, columns["reported"]))} if "reported" in columns else {}),
         "Equated": list(map(fixed, columns["equated"])),
         "SE": list(map(fixed, columns["se"])),
         "95% interval": [low if low == MISSING else f"{low} to {high}" for low, high in ends],
-    } | ({"Reported": list(map(score, columns["reported"]))} if "reported" in columns else {})
+    }
     flags: list[list[str]] = [flag.split("; ") if flag else [] for flag in columns["flag"]]
     letters = dict(zip(dict.fromkeys(flag for own in flags for flag in own), ascii_lowercase, strict=False))
     cuts = {focal.row for focal in view.focal_scores if focal.cut}

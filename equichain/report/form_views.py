@@ -1,7 +1,7 @@
 """A program and its forms as the figures need them, whether from a store or from `equichain.evaluate`."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.program.form_results import FormResults
+from equichain.program.method_cuts import latest_decisions as latest_decisions
 from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
 from equichain.storage.form_states import form_state
@@ -97,11 +98,6 @@ class ProgramView:
     def newest(self) -> FormView:
         """The latest form that has a conversion to the base form, or the base form until one has."""
         return next((view for view in reversed(self.in_order) if view.name != view.base), self.in_order[0])
-
-
-def latest_decisions(decisions: "Sequence[Decision]") -> "list[Decision]":
-    """Of a form's decisions, which are oldest first, those at its latest administration."""
-    return [each for each in decisions if each.administration == decisions[-1].administration]
 
 
 def stored_program(history: History) -> ProgramView:

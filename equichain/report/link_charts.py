@@ -12,6 +12,7 @@ from equichain.program.checks.form_checks import LinkChecks
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, broken, covering, from_zero, shortened
 from equichain.report.difference_charts import among_examinees, difference_chart
 from equichain.report.form_views import FormView
+from equichain.report.shrinkage_account import shrinkage_account
 from equichain.report.style import BLUE, DASHED, DASHES, DOTTED, FAINT, INK, MUTED, ORANGE, SERIES
 from equichain.report.words import listed
 from equichain.schemas.links import Link
@@ -118,14 +119,12 @@ def _shrinkage(view: FormView, fit: LinkFit, shrinkage: Shrinkage) -> Chart:
     others = Line(broken(raw for _ in priors), broken(prior - raw for prior in priors), label, FAINT, width=0.7)
     marks = [
         *([others] if priors else []),
-        Line(raw, target, "What it is shrunk toward", INK, DOTTED),
+        Line(raw, target, "Target", INK, DOTTED),
         Line(raw, own, "Its own data", ORANGE, DASHED),
         Line(raw, result, "Result", width=2),
     ]
-    caption = (
-        f"The link to its reference form. Its own data get {shrinkage.own_weight:.0%} of the weight, and lie "
-        f"{abs(shrinkage.conflict):.1f} standard deviations from what it is shrunk toward."
-    )
+    row = next((focal.row for focal in view.focal_scores if focal.cut), None)
+    caption = shrinkage_account(fit, shrinkage, row)
     shown = [among_examinees(view, own, target, result, *(prior - raw for prior in priors))]
     return difference_chart(view, f"Shrinkage ({shrinkage.kind})", caption, "Linked − raw, in points", marks, shown)
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,15 +12,16 @@ from markupsafe import Markup
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.errors import PlanError
 from equichain.pipeline.digests import installed, source_digest
-from equichain.publishing.program_state import ProgramState
+from equichain.program.method_cuts import method_cuts, passing
 from equichain.report import words
 from equichain.report.charts import Chart
+from equichain.report.consequences import change_in_words
 from equichain.report.conversion_table import csv_address, shown_table
 from equichain.report.figure_cache import cached, drawn_from
 from equichain.report.form_charts import form_charts, headline_chart
 from equichain.report.form_views import stored_program
 from equichain.report.link_charts import link_charts
-from equichain.report.notices import notices
+from equichain.report.notices import Notice, form_notices, held_administrations, program_notices, verdict
 from equichain.report.plan_check import UNCHECKED, PlanCheck
 from equichain.report.plan_graph import lane_count
 from equichain.report.program_charts import graph_rows, program_charts
@@ -33,17 +34,31 @@ from equichain.storage.references import sha256
 from equichain.storage.store import Store
 
 
+@dataclass(frozen=True)
+class Summary:
+    """A first screen: of the program or, in a report on chosen forms, of one of them."""
+
+    anchor: str
+    section: Section
+    notices: list[Notice]
+    verdict: str
+    figure: Markup | None
+
+
 def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collection[str] = ()) -> str:
-    """`check` tells which drafts the plan and files have outdated. With `forms`, only those get a section."""
-    program, store, state = stored_program(history), history.store, check.state
+    """`check` tells what the plan and files now say. With `forms`, the report is about those alone."""
+    program, store = stored_program(history), history.store
     assert history.head
-    outdated = [form for form in program.forms if state and _outdated(state, history, form)]
-    every = sections(history, program, outdated, state.removed if state else ())
     _require(history, forms)
-    shown = [section for section in every if not forms or section.version.form in forms]
-    current = {section.version.form: section for section in every if not section.replacement}
-    newest = next(each for each in shown if not each.replacement) if forms else current[program.newest.name]
-    rows, headline = graph_rows(program), headline_chart(newest.view)
+    shown = [each for each in sections(history, program, check) if not forms or each.form in forms]
+    current = {each.form: each for each in shown if not each.replacement}
+    if forms:
+        summaries = [_form_summary(history, check, [each for each in shown if each.form == form]) for form in current]
+        summaries[0] = replace(summaries[0], anchor="summary")
+    else:
+        notices = program_notices(history, check, shown, trends(program))
+        summaries = [_summary("summary", current[program.newest.name], check, notices, alone=False)]
+    rows, charts = graph_rows(program), {} if forms else program_charts(program)
     template = _templates().get_template("report.html")
     return template.render(
         stamp=str(stamp(history, check, whole=not forms)),
@@ -54,22 +69,31 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
         equichain=installed("equichain"),
         plan=program.plan,
         program=program,
-        newest=newest,
+        summaries=summaries,
         chosen=bool(forms),
-        notices=notices(history, every, trends(program), checked=not check.failure),
-        headline=headline and _program_figure(store, "headline", headline),
-        figures=[_program_figure(store, name, chart) for name, chart in program_charts(program).items()],
+        figures=[_program_figure(store, name, chart) for name, chart in charts.items()],
         rows=rows,
         lanes=lane_count(rows),
         current=current,
-        anchors={section.version.form: section.anchor for section in shown if not section.replacement},
+        anchors={form: each.anchor for form, each in current.items()},
+        replacements={each.form: each.anchor for each in shown if each.replacement},
         sections=shown,
         evidence=_evidence,
+        other_methods=partial(_other_methods, history),
+        has_workbook=lambda name: check.state and not check.behind and name in history.snapshot.files,
     )
 
 
-def _outdated(state: ProgramState, history: History, form: str) -> bool:
-    return not state.recorded and state.refs.get(form) != history.snapshot.forms.get(form)
+def _form_summary(history: History, check: PlanCheck, own: list[Section]) -> Summary:
+    given = history.inputs.plan.administrations_of.get(own[0].form, ())
+    held = {name: reasons for name, reasons in held_administrations(history, check).items() if name in given}
+    return _summary(f"{own[0].anchor}-summary", own[0], check, form_notices(held, own), alone=True)
+
+
+def _summary(anchor: str, section: Section, check: PlanCheck, notices: list[Notice], alone: bool) -> Summary:
+    chart, slot = headline_chart(section.view), f"headline of {section.form}" if alone else "headline"
+    figure = _program_figure(section.version.store, slot, chart) if chart else None
+    return Summary(anchor, section, notices, verdict(check, notices, alone), figure)
 
 
 def _require(history: History, forms: Collection[str]) -> None:
@@ -85,9 +109,32 @@ def _program_figure(store: Store, name: str, chart: Chart) -> Markup:
     return Markup(cached(store, name, described, lambda: str(macros.figure(chart, name))))
 
 
-def _evidence(section: Section) -> Markup:
+def _slot(section: Section) -> str:
+    return f"{'replacement' if section.replacement else 'form'} {section.form}"
+
+
+def _other_methods(history: History, section: Section) -> Markup:
+    """The raw cuts and pass rates by other methods. They are cached apart, so a window redraws no figure."""
     view, version = section.view, section.version
-    slot = f"{'replacement' if section.replacement else 'form'} {view.name}"
+    if not (version.record.links and view.focal_scores):
+        return Markup()
+    # A form that is kept on an earlier reported scale goes by the plan that it was signed with.
+    as_run = version.ref == history.snapshot.forms.get(section.form) and not section.kept
+    plan = (history.inputs if as_run else version.inputs).plan
+
+    def draw() -> str:
+        if not (comparison := view.result.comparison):
+            return ""
+        cuts = method_cuts(plan, view.result, comparison, view.frequencies)
+        return _templates().get_template("methods.html").render(view=view, comparison=comparison, cuts=cuts)
+
+    steps = [ref and ref.digest for ref in (version.record.steps["errors"], version.cuts)]
+    rows = [focal.row for focal in view.focal_scores]
+    return Markup(cached(version.store, f"methods of {_slot(section)}", [steps, rows, source_digest()], draw))
+
+
+def _evidence(section: Section) -> Markup:
+    view, version, slot = section.view, section.version, _slot(section)
     focal_scores = [[focal.cut, focal.row] for focal in view.focal_scores]
     ingredients = [drawn_from(version), view.base, view.half_point, focal_scores]
     return Markup(
@@ -129,7 +176,9 @@ def _templates() -> Environment:
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.lstrip_blocks = True
     filters = (words.fixed, words.score, words.percent, words.counted, words.listed, words.moment, words.method)
-    templates.filters |= {each.__name__: each for each in filters}
-    templates.globals.update(CAVEAT=CAVEAT, command=words.command, svg=_svg)
+    templates.filters |= {
+        each.__name__: each for each in (*filters, words.day, words.css_string, passing, change_in_words)
+    }
+    templates.globals.update(CAVEAT=CAVEAT, svg=_svg)
     templates.globals.update(shown_table=shown_table, csv_address=csv_address)
     return templates

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from equichain.errors import EquichainError, PlanError
 from equichain.publishing.program_state import ProgramState
-from equichain.report.plan_check import DEFAULT_PLAN, check_plan, location_options
+from equichain.report.plan_check import DEFAULT_PLAN, PlanCheck, check_plan, location_options
 from equichain.report.stamp import Stamp, location_digest, stamp
 from equichain.storage.history import History
 from equichain.storage.store import Store
@@ -62,6 +62,14 @@ def refresh(
             with suppress(OSError):
                 path.unlink()
     return None
+
+
+def shows_last_run(plan_path: Path, store: Store) -> bool:
+    """Whether the report beside a plan is of the log's last entry, and found nothing changed since the run."""
+    with suppress(EquichainError, OSError):
+        unchanged = PlanCheck(None, None, location_options(plan_path, store))
+        return _stamp_in(plan_path.with_name(NAME)) == stamp(History(store), unchanged)
+    return False
 
 
 def head_shown(plan_path: Path, store: Store) -> str | None:

@@ -21,6 +21,16 @@ def score(value: float | None) -> str:
     return MISSING if value is None or math.isnan(value) else f"{value:z.10g}".replace("-", "−")
 
 
+def raw_cut_move(before: float | None, after: float | None) -> str:
+    was, now = ("none" if cut is None else f"{cut:g}" for cut in (before, after))
+    return f"stays at {now}" if was == now else f"moves from {was} to {now}"
+
+
+def css_string(text: str) -> str:
+    """Text as a CSS string, with every mark escaped, so that it can end neither the string nor the style element."""
+    return '"' + "".join(each if each.isalnum() or each == " " else f"\\{ord(each):x} " for each in text) + '"'
+
+
 def percent(share: float) -> str:
     return f"{share:.1%}"
 

@@ -10,6 +10,7 @@ from equichain.errors import PlanError
 from equichain.flows.equate import publish_clean
 from equichain.publishing.attention import clean_drafts
 from equichain.report.page import report_html
+from equichain.report.plan_check import PlanCheck
 from tests.support.projects import drafted
 
 
@@ -37,7 +38,9 @@ def states(office, *options):
 
 def said(office):
     outputs = [office.command(*words).stdout for words in (["table", "F3"], ["why", "F3"], ["status"])]
-    return [" ".join(text.split()) for text in (*outputs, report_html(office.history(), office.state()))]
+    return [
+        " ".join(text.split()) for text in (*outputs, report_html(office.history(), PlanCheck(office.state(), None)))
+    ]
 
 
 @pytest.mark.parametrize("leave", [remove, rename])

@@ -1,8 +1,9 @@
 import pytest
 
-from equichain.pipeline.project import open_store
+from equichain.flows.order import current_state
+from equichain.pipeline.project import open_project
 from equichain.report.page import report_html
-from equichain.storage.history import History
+from equichain.report.plan_check import PlanCheck
 from tests.support.awkward import write_awkward
 
 
@@ -10,5 +11,6 @@ from tests.support.awkward import write_awkward
 def awkward(tmp_path_factory):
     """The awkward program's folder, with its report."""
     plan = write_awkward(tmp_path_factory.mktemp("awkward"))
-    plan.with_name("report.html").write_text(report_html(History(open_store(plan))), encoding="utf-8")
+    state = current_state(open_project(plan))
+    plan.with_name("report.html").write_text(report_html(state.history, PlanCheck(state, None)), encoding="utf-8")
     return plan.parent

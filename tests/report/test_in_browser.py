@@ -81,7 +81,7 @@ def test_the_demos_report(tmp_path):
             assert box["y"] + box["height"] < 600
         page.locator(".plan").get_by_role("link", name="J", exact=True).click()
         assert page.inner_text(":target h2").startswith("Form J")
-        assert abs(page.locator(":target").bounding_box()["y"]) < 5
+        assert 0 < page.locator(":target").bounding_box()["y"] < 50
         table = CliRunner().invoke(main, ["table", "J", "--format", "csv", "--plan", str(plan)]).stdout
         assert downloaded(page, ":target") == ("form-J-draft.csv", table)
         assert_tidy(page)

@@ -64,7 +64,7 @@ def test_the_table_and_its_download_are_those_of_the_table_command(office):
     assert download(section) == office.command("table", "F3", "--format", "csv").stdout
     shown = text_of(section).replace("−", "-")
     for row in office.table("F3").itertuples():
-        numbers = f"{row.equated:z.2f} {row.se:.2f} {row.lower:z.2f} to {row.upper:z.2f} {row.reported:g}"
+        numbers = f"{row.reported:g} {row.equated:z.2f} {row.se:.2f} {row.lower:z.2f} to {row.upper:z.2f}"
         assert f" {row.raw:g} {numbers} " in shown
     assert office.history().current("F3").data["A3"].sources["data/A3.csv"] in shown
 

@@ -12,7 +12,7 @@ def text_of(markup):
 
 def part(page, name):
     """The section with this id."""
-    return re.search(rf'<section[^>]* id="{name}">.*?</section>', page, re.DOTALL)[0]
+    return re.search(rf'<section[^>]* id="{name}"[^>]*>.*?</section>', page, re.DOTALL)[0]
 
 
 def download(section):
@@ -20,4 +20,4 @@ def download(section):
 
 
 def undated(page):
-    return re.sub(r"as of \d+ \w+ \d+, \d+:\d+ UTC", "", page)
+    return re.sub(r"as of \d+ \w+ \d+.*? UTC", "", page)

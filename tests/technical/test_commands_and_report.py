@@ -106,7 +106,9 @@ def test_the_workbook_has_each_table_and_text_stays_text(tmp_path):
 def test_the_report_summarizes_the_latest_window_only_and_is_the_same_under_any_key(tmp_path, monkeypatch):
     def summary(desk):
         desk.run()
-        return re.search(r'<div class="together technical">.*writes the whole', report_html(desk.history()), re.S)[0]
+        return re.search(r'<div class="together technical">.*?<h3>Conversion table', report_html(desk.history()), re.S)[
+            0
+        ]
 
     desk = with_groups(Desk(tmp_path))
     frame = desk.read(LATEST)

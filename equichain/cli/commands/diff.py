@@ -23,7 +23,7 @@ def command(form: str | None, start: int | None, end: int | None, paths: Program
     """
     from equichain.cli.output import print_json, print_table
     from equichain.cli.sign_off_text import change_lines, move_columns
-    from equichain.publishing.compared_versions import held_changes, latest_change
+    from equichain.publishing.compared_versions import cut_moves, held_changes, latest_change
 
     if not form and (start, end) != (None, None):
         raise click.UsageError("--from and --to need a FORM.")
@@ -31,6 +31,8 @@ def command(form: str | None, start: int | None, end: int | None, paths: Program
         raise click.UsageError("--from and --to name the same version.")
     state = paths.current_state()
     changes = latest_change(state, form, start, end) if form else held_changes(state)
+    if form and (start, end) == (None, None) and state.recorded:
+        changes += [each for each in cut_moves(state) if each.form == form]
     if output_format == "json":
         print_json([asdict(each) for each in changes])
     elif output_format == "csv":
