@@ -3,6 +3,7 @@
 python -m benchmarks.report [FORMS…]
 
 Writing is timed in CPU seconds, in a new process that has the store's modules loaded, as a run has.
+The check of the plan and files that comes before it, which is the work of `status`, is timed apart.
 The target is that one new administration among 50 forms costs under a third of those imports.
 """
 
@@ -22,10 +23,13 @@ from tests.support.browser import browser
 SCALE = {"points": [[0, 200], [125, 800]], "cuts": {"pass": 550}}
 LOADED = """
 import pathlib, sys, pyarrow.parquet, equichain.program.checks.form_checks, equichain.program.comparison
-from equichain.report.report_file import Store, refresh
+from equichain.flows.order import current_state
+from equichain.pipeline.project import open_project
+from equichain.report.report_file import refresh
 folder = pathlib.Path(sys.argv[1])
-(folder / "report.html").unlink(missing_ok=True)
+project = open_project(folder / "equating.toml")
 """
+CHECK = "state = current_state(project); assert state.recorded"
 TIMES = """() => [
     performance.getEntriesByName('first-contentful-paint')[0].startTime / 1000,
     performance.getEntriesByType('navigation')[0].loadEventEnd / 1000,
@@ -38,7 +42,8 @@ def cpu_seconds(statement: str, before: str = "", *arguments: str) -> float:
 
 
 def writing(folder: Path) -> float:
-    return cpu_seconds("assert not refresh(folder, Store(str(folder / 'store')))", LOADED, str(folder))
+    (folder / "report.html").unlink(missing_ok=True)
+    return cpu_seconds("assert not refresh(folder, project.store, lambda: state)", LOADED + CHECK, str(folder))
 
 
 def measure(forms: int, folder: Path) -> dict[str, float]:
@@ -53,6 +58,7 @@ def measure(forms: int, folder: Path) -> dict[str, float]:
     run_steps(open_project(plan))
     seconds["write, one new administration"] = writing(folder)
     seconds["write, drawing nothing"] = writing(folder)
+    seconds["check the plan and files"] = cpu_seconds(CHECK, LOADED, str(folder))
     return seconds | (opening(folder / "report.html") if shutil.which("chromium") else {})
 
 

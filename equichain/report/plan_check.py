@@ -7,6 +7,7 @@ from pathlib import Path
 from equichain.errors import DataError, EquichainError, StoreError
 from equichain.publishing.program_state import ProgramState
 from equichain.report import words
+from equichain.storage.outcomes import read_outcome
 from equichain.storage.store import Store
 
 DEFAULT_PLAN = "equating.toml"
@@ -43,12 +44,15 @@ def check_plan(
     if failure or not current_state:
         return PlanCheck(None, failure or UNCHECKED.failure, options)
     try:
-        return PlanCheck(current_state(), None, options)
+        state = current_state()
     except StoreError:
         raise
     except EquichainError as error:
         what = "A data file was refused." if isinstance(error, DataError) else "The plan is missing, or has a fault."
         return PlanCheck(None, what, options)
+    if not state.recorded and (outcome := read_outcome(state.store.files)) and outcome.failures:
+        return PlanCheck(None, RUN_FAILED, options)
+    return PlanCheck(state, None, options)
 
 
 def location_options(plan_path: Path, store: Store) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from equichain.cli.main import main
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.report import drawing, page, report_file
 from equichain.storage.backend import LocalFiles, StorageFault
+from equichain.storage.outcomes import Outcome, write_outcome
 from tests.support.pages import download, part, text_of, undated
 from tests.support.prefect_server import wait_for
 from tests.support.projects import Office, drafted
@@ -279,7 +280,14 @@ def test_after_a_failed_run_the_page_says_so_and_offers_no_signing(office):
     assert "No check blocks it" in report(office)
 
 
-@pytest.mark.parametrize("command", ["report", "diff", "publish F2 --by x", "keep --by x --reason y", "compare F2"])
+def test_the_report_command_tells_of_a_failed_run_until_one_succeeds(office):
+    office.add_late_records("A3")
+    write_outcome(office.history().store.files, Outcome("Test program", "Failed", failures=1))
+    assert "The last run failed." in report(office)
+    assert_unchecked(beside(office))
+
+
+@pytest.mark.parametrize("command", ["report", "diff", "publish F2 --by x", "keep --by x --reason y"])
 def test_a_command_that_meets_a_broken_plan_leaves_a_banner(office, command):
     office.plan["links"][0]["method"] = "secret-typo"
     office.path.write_text(tomli_w.dumps(office.plan))

@@ -21,3 +21,15 @@ def download(section):
 
 def undated(page):
     return re.sub(r"as of \d+ \w+ \d+.*? UTC", "", page)
+
+
+def offered(markup):
+    """The commands on a page, each once."""
+    return list(dict.fromkeys(map(html.unescape, re.findall(r"<code>(equichain .*?)</code>", markup))))
+
+
+def rows(markup, kind):
+    """The cells of each body row of the first table of, or in an element of, this class."""
+    table = re.search(rf'class="[^"]*\b{kind}".*?</thead>(.*?)</table>', markup, re.DOTALL)[1]
+    cells = (re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row, re.DOTALL) for row in table.split("<tr")[1:])
+    return [list(map(text_of, row)) for row in cells]
