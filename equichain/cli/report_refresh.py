@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from equichain.errors import EquichainError
+from equichain.errors import EquichainError, StoreError
+from equichain.report import NAME
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
     from equichain.pipeline.project import Project
     from equichain.publishing.program_state import ProgramState
+    from equichain.storage.records import Entry
     from equichain.storage.store import Store
 
     class Paths(Protocol):
@@ -29,7 +31,7 @@ def refresh_report(project: "Project", just_run: bool = False) -> None:
     from equichain.cli.output import note
     from equichain.flows.order import current_state
     from equichain.report.plan_check import DEFAULT_PLAN
-    from equichain.report.report_file import NAME, refresh, shows_last_run
+    from equichain.report.report_file import refresh, shows_last_run
 
     context = click.get_current_context(silent=True)
     name = given.name if context and (given := context.params.get("plan_path")) else DEFAULT_PLAN
@@ -41,16 +43,23 @@ def refresh_report(project: "Project", just_run: bool = False) -> None:
 
 
 def keeps_report_true(command: Callable[..., Any]) -> Callable[..., Any]:
-    """After a command that is refused, or that adds to the log, the report beside the plan says what is true."""
+    """After a command that is refused, or that changes drafts or decisions, the report says what is true."""
 
     @wraps(command)
     def corrected(paths: "Paths", **others: Any) -> Any:
+        before = _last_entry(paths)
         try:
             result = command(paths=paths, **others)
-        except EquichainError:
-            correct_report(paths)
+        except EquichainError as error:
+            if not isinstance(error, StoreError):  # No report could be made from that store.
+                correct_report(paths)
             raise
-        correct_report(paths, only_if_logged=True)
+        if (
+            before
+            and (now := _last_entry(paths))
+            and (now.snapshot, now.register) != (before.snapshot, before.register)
+        ):
+            correct_report(paths, only_if_logged=True)
         return result
 
     return corrected
@@ -58,13 +67,22 @@ def keeps_report_true(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def correct_report(paths: "Paths", only_if_logged: bool = False) -> None:
     """Renew the report beside the plan, if there is one of this plan and store and it is no longer true."""
-    from equichain.report.report_file import NAME, head_shown, refresh
-    from equichain.storage.history import History
-
     with suppress(EquichainError, OSError):  # The command's own message says what is wrong.
-        if not paths.plan.with_name(NAME).exists() or not (
-            shown := head_shown(paths.plan, store := paths.open_store())
-        ):
+        if not paths.plan.with_name(NAME).exists():
             return
-        if not only_if_logged or ((head := History(store).head) and head.digest != shown):
+        from equichain.report.report_file import head_shown, refresh
+        from equichain.storage.history import History
+
+        shown = head_shown(paths.plan, store := paths.open_store())
+        if shown and (not only_if_logged or ((head := History(store).head) and head.digest != shown)):
             refresh(paths.plan.parent, store, paths.current_state, plan_name=paths.plan.name)
+
+
+def _last_entry(paths: "Paths") -> "Entry | None":
+    """None if there is no report to keep true, or no log that can be read."""
+    with suppress(EquichainError, OSError):
+        if paths.plan.with_name(NAME).exists():
+            from equichain.storage.log import latest
+
+            return latest(paths.open_store())
+    return None

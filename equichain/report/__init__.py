@@ -8,6 +8,9 @@ if TYPE_CHECKING:
 
 __all__ = ["figures", "main_plot_svg"]
 
+NAME = "report.html"
+"""The report that is kept beside the plan."""
+
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that a run with nothing to do need not import matplotlib.

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from equichain.errors import EquichainError, PlanError
 from equichain.publishing.program_state import ProgramState
+from equichain.report import NAME
 from equichain.report.plan_check import DEFAULT_PLAN, PlanCheck, check_plan, location_options
 from equichain.report.stamp import Stamp, location_digest, stamp
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.storage.user_files import write_whole
 
-NAME = "report.html"
 MARK = b'<meta name="equichain-log" content="'
 
 

@@ -6,6 +6,7 @@ import click
 
 from equichain.cli.options import ProgramPaths, program_options
 from equichain.cli.report_refresh import correct_report
+from equichain.report import NAME
 
 
 @click.command("report")
@@ -25,7 +26,7 @@ def command(out: Path | None, forms: tuple[str, ...], paths: ProgramPaths) -> No
     from equichain.cli.output import note
     from equichain.report.page import report_html
     from equichain.report.plan_check import check_plan, location_options
-    from equichain.report.report_file import NAME, write_report
+    from equichain.report.report_file import write_report
     from equichain.storage.history import History
 
     if forms and not out:
