@@ -25,9 +25,9 @@ from equichain.publishing.file_settling import Arriving, still_arriving
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.releasing import DueScores
 from equichain.storage.history import History
-from equichain.storage.locations import is_remote, plain_location
 from equichain.tasks import after_steps, events
 from equichain.tasks.artifacts import show_run
+from equichain.tasks.deployed import absolute_store, require_lasting_paths
 from equichain.tasks.private import Failure, call, safe_message
 from equichain.tasks.stages import prefect_tasks, show_reuse
 
@@ -53,8 +53,8 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
     path, project, last, files = Path(plan).absolute(), None, None, ""
     with ExitStack() as turn:
         try:
-            store = store and plain_location(store)
-            store = store if not store or is_remote(store) else str(Path(store).absolute())
+            require_lasting_paths(plan, store)
+            store = absolute_store(store)
             turn.enter_context(one_at_a_time(store or str(path.parent / "store")))
             arriving = _wait_for_copies(path, store) if publish else None
             files = files_digest(path, store)

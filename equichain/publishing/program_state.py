@@ -164,7 +164,10 @@ class ProgramState:
         whole = all(map(self.has_current_draft, self.drafts)) and all(
             self.store.sound(ref_of(each)) for each in self.setup
         )
-        return known and whole and replace(now, steps=last.steps) == last
+        # A supersede settles a changed past, and its record names the readings that it agrees with.
+        versions = self.history.register.versions
+        changed = {form: each for form, each in last.changed.items() if each["publication"] == versions[form][-1]}
+        return known and whole and replace(now, steps=last.steps, agreed=last.agreed) == replace(last, changed=changed)
 
     def record(self) -> bool:
         """Make these the store's drafts, in one log entry. False means that someone published or decided first."""

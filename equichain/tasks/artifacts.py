@@ -46,7 +46,7 @@ def summary(state: ProgramState, attention: Attention, forms: Sequence[str]) -> 
         methods = " + ".join(link.method for link in plan.links_of[form]) or plan.without_link(form)
         rows.append([form, attention.states[form], methods, "; ".join(cuts), ", ".join(state.waiting.get(form, ()))])
     forms_table = table(["Form", "State", "Method", "Cuts", "Waiting for"], rows)
-    return f"**{attention.name}.** {escaped(attention.message)}\n\n{forms_table}"
+    return f"**{attention.name}.** {escaped(attention.message)}\n\n{escaped(plan.title)}.\n\n{forms_table}"
 
 
 def findings(state: ProgramState, attention: Attention, forms: Sequence[str]) -> str:

@@ -18,8 +18,8 @@ from equichain.simulation.demo import write_demo
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-# The first needs servers, and tests/operations runs its commands. The second shows source code.
-NOT_RUN = ("operations.md", "contributing.md")
+# The first two need servers, and tests/operations runs their examples. The third shows source code.
+NOT_RUN = ("operations.md", "own-prefect.md", "contributing.md")
 
 PLANNED_FORM = """
 [forms.M]

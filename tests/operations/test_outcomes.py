@@ -14,6 +14,7 @@ from equichain.flows import last_run
 from equichain.flows.equate import equate
 from equichain.flows.order import current_state
 from equichain.flows.pending_work import pending_work, programs_to_run
+from equichain.flows.verification import verify_stores
 from equichain.pipeline.program_folders import ProgramFolder
 from equichain.pipeline.project import open_project
 from equichain.publishing.signing import publish
@@ -223,3 +224,18 @@ def test_a_warned_draft_is_said_to_be_left_unpublished(desk, prefect_api):
     shown = prefect_api.find("artifacts", flow_runs={"id": {"any_": [str(desk.final.state_details.flow_run_id)]}})
     (summary,) = [each["data"].replace("\\", "") for each in shown if each["description"].endswith("summary")]
     assert [said in text for text in (desk.final.message, summary, desk.say("status"))] == [True] * 3
+
+
+def test_a_damaged_store_is_told_once_by_the_name_of_its_program(desk):
+    write_program(desk.folder, "Verified", withhold=["A2"])
+    desk.run()
+    victim = min((desk.store / "objects").rglob("*.parquet"))
+    whole = victim.read_bytes()
+
+    def alerts(content):
+        victim.write_bytes(content)
+        desk.sent.clear()
+        verify_stores(str(desk.folder), return_state=True)
+        return [program for program, _ in desk.sent]
+
+    assert [alerts(each) for each in (b"", b"", whole, b"")] == [["Verified"], [], [], ["Verified"]]
