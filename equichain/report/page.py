@@ -175,6 +175,7 @@ def _templates() -> Environment:
     loader = PackageLoader("equichain.report")
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.lstrip_blocks = True
+    templates.optimized = False  # Each is compiled for one page, so folding its constants costs more than it saves.
     filters = (words.fixed, words.score, words.percent, words.counted, words.listed, words.moment, words.method)
     templates.filters |= {
         each.__name__: each for each in (*filters, words.day, words.css_string, passing, change_in_words)
