@@ -6,8 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from equichain.program.method_cuts import latest_decisions
-from equichain.publishing.changes import Changes
-from equichain.publishing.compared_versions import cut_moves, latest_change
 from equichain.publishing.program_state import ProgramState
 from equichain.report.offers import allowed
 from equichain.report.words import percent, raw_cut_move, score
@@ -16,6 +14,7 @@ from equichain.storage.versions import Version
 
 if TYPE_CHECKING:
     from equichain.equating.chain.reporting import Decision
+    from equichain.publishing.changes import Changes
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,12 @@ class ChangedCut:
     now: "Decision | None"
 
 
-def pending_changes(state: ProgramState | None) -> dict[str, Changes]:
+def pending_changes(state: ProgramState | None) -> dict[str, "Changes"]:
     """What `diff` says of each published form that is held, and of each form whose raw cut would move with one."""
     if not (state and state.changed):
         return {}
+    from equichain.publishing.compared_versions import cut_moves, latest_change  # These load all of scoring.
+
     own = [each for form in state.changed for each in allowed(partial(latest_change, state, form)) or ()]
     return {each.form: each for each in [*own, *(allowed(partial(cut_moves, state)) or ())]}
 
@@ -53,7 +54,7 @@ def changed_cuts(history: History, version: Version) -> list[ChangedCut]:
     return [*found.values(), *(ChangedCut(cut, last[cut], None) for cut in last if cut in removed)]
 
 
-def change_in_words(changes: Changes) -> str:
+def change_in_words(changes: "Changes") -> str:
     """A clause on each cut at the latest administration, and on the decisions that would differ over all of them."""
     said = []
     for cut in dict.fromkeys(each.cut for each in changes.outcomes):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from equichain.publishing.basis import describe
-from equichain.publishing.changes import Changes
 from equichain.publishing.keeping import Kept, decisions_to_keep
 from equichain.report.consequences import ChangedCut, changed_cuts, pending_changes
 from equichain.report.form_views import FormView, ProgramView, own_data, stored_form
@@ -16,6 +16,9 @@ from equichain.storage.history import History
 from equichain.storage.records import Publication
 from equichain.storage.stored_steps import StoredAdministration
 from equichain.storage.versions import Version
+
+if TYPE_CHECKING:
+    from equichain.publishing.changes import Changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class Section:
     """The form's latest administration."""
     latest_held: bool
     choices: Choices
-    change: Changes | None
+    change: "Changes | None"
     """What superseding would do: to this form or, if it is not held, through a cut that is stated on another."""
     changed_cuts: Sequence[ChangedCut]
     kept: Sequence[Kept]
