@@ -107,15 +107,17 @@ def _wait_for_copies(plan_path: Path, store: str | None) -> Arriving | None:
     return None
 
 
-def publish_clean(project: Project, plan_path: Path) -> None:
+def publish_clean(project: Project, plan_path: Path) -> list[str]:
     """The plan and files are checked again first, since an edit or a copy may have begun after the run did."""
+    published: list[str] = []
     while project.plan.operations.publish == "clean":
         state = current_state(project)
         if not state.recorded or not (clean := clean_drafts(state)) or still_arriving(state, plan_path):
             break
         if _plan_changed(project, plan_path):
             break
-        call(after_steps.publish, f"{project.plan.name}: publish {clean[-1]}", state, clean[-1])
+        published += call(after_steps.publish, f"{project.plan.name}: publish {clean[-1]}", state, clean[-1])
+    return published
 
 
 def release_due(project: Project, plan_path: Path) -> None:
