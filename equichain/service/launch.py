@@ -33,9 +33,7 @@ _WATCHED = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-    # A few ticks ahead, where Prefect would fill the list of runs with a hundred for each program.
-    "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "10",
-    "PREFECT_SERVER_SERVICES_SCHEDULER_MIN_SCHEDULED_TIME": "PT20S",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "600",  # It plans an hour ahead, and new schedules at once.
 }
 
 
@@ -72,7 +70,9 @@ def own_server(password: str, *, port: int = 0, embedded: bool = True) -> Iterat
             encoding="utf-8",
             cwd=home() / "prefect",  # Prefect reads settings from files in its working folder.
             env=_environment(password, embedded),
-            start_new_session=True,  # Ctrl-C must not stop it before the interrupted run is recorded.
+            # Ctrl-C must not stop it before the interrupted run is recorded. The second line is for Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         ) as process:
             try:
                 yield OwnServer(process, log, int(_next_line(process, log)))

@@ -1,45 +1,57 @@
-"""When a deployment runs."""
+"""When `serve` looks for news, and when it verifies the stores."""
 
+import asyncio
 import datetime
 from zoneinfo import available_timezones
 
-from cronsim import CronSim, CronSimError
-from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
+from prefect import schedules
+from prefect.server.schemas.schedules import CronSchedule
 
 from equichain.errors import EquichainError, suggest
 
-Schedule = CronSchedule | IntervalSchedule
+Schedule = CronSchedule | int
+"""A cron expression, or the seconds between ticks."""
 
 
-def every(seconds: float) -> Schedule:
-    return IntervalSchedule(interval=datetime.timedelta(seconds=seconds))
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.UTC)
 
 
-def cron(option: str, expression: str, timezone: str) -> Schedule:
+def cron(option: str, expression: str, timezone: str) -> CronSchedule:
+    """Prefect's scheduler is the judge, except that it would take a sixth field as seconds."""
     if timezone not in (zones := available_timezones()):
         raise EquichainError(f"--timezone: there is no zone '{timezone}'. {suggest(timezone, sorted(zones))}")
     try:
         schedule = CronSchedule(cron=expression, timezone=timezone)
     except ValueError:
+        schedule = None
+    if not schedule or len(expression.split()) > 5:
         raise EquichainError(
-            f"{option}: '{expression}' is not a cron expression. "
+            f"{option}: '{expression}' is not a cron expression of five fields. "
             "Give minute, hour, day, month and weekday, as in '0 6 * * *'."
-        ) from None
-    if not _ever_comes(expression):
-        raise EquichainError(f"{option}: '{expression}' never comes. Check its day and month.")
+        )
+    try:
+        next_tick(schedule, now())
+    except ValueError:
+        raise EquichainError(f"{option}: '{expression}' never comes. Check its day and month.") from None
     return schedule
 
 
-def _ever_comes(expression: str) -> bool:
-    """Prefect accepts 30 February, and would then never run anything."""
-    try:
-        CronSim(expression, datetime.datetime.now())
-    except CronSimError as error:
-        return "day-of-month" not in str(error)
-    return True
+def next_tick(schedule: Schedule, after: datetime.datetime) -> datetime.datetime:
+    if isinstance(schedule, int):
+        return after + datetime.timedelta(seconds=schedule)
+    (tick,) = asyncio.run(schedule.get_dates(n=1, start=after + datetime.timedelta(seconds=1)))
+    return datetime.datetime.fromtimestamp(tick.timestamp(), datetime.UTC)  # Prefect's own class can lose its zone.
+
+
+def switch(schedule: Schedule, on: bool) -> schedules.Schedule:
+    """Prefect's UI pauses a deployment by its schedule's switch, but a real schedule would start a process each time.
+
+    So a program's schedule gives the time between ticks, and begins in the year 3000.
+    """
+    minutes = round((next_tick(schedule, first := next_tick(schedule, now())) - first).total_seconds() / 60) or 1
+    return schedules.RRule(f"DTSTART:30000101T000000\nRRULE:FREQ=MINUTELY;INTERVAL={minutes}", active=on)
 
 
 def describe(schedule: Schedule) -> str:
-    if isinstance(schedule, CronSchedule):
-        return f"at '{schedule.cron}' ({schedule.timezone})"
-    return f"every {schedule.interval.total_seconds():g} seconds"
+    return f"every {schedule} seconds" if isinstance(schedule, int) else f"at '{schedule.cron}' ({schedule.timezone})"

@@ -7,9 +7,11 @@ with prefect_server() as server:
 
 import os
 import sys
+import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from equichain.errors import EquichainError
@@ -51,6 +53,7 @@ def prefect_server() -> Iterator[Server]:
         elif url := running_server():
             server, password = Server(url), saved_password()
         else:
+            _say_what_is_passed_over()
             password = new_password()
             embedded = stack.enter_context(own_server(password))
             server = Server(embedded.api_url, embedded, embedded=True)
@@ -66,6 +69,7 @@ def watched_server(port: int) -> Iterator[Server]:
         if url := os.environ.get("PREFECT_API_URL"):
             server, password = Server(url), None
         else:
+            _say_what_is_passed_over()
             password = saved_password()
             own = stack.enter_context(own_server(password, port=port, embedded=False))
             server = Server(own.api_url, own)
@@ -100,6 +104,20 @@ def reporting_to(api_url: str, password: str | None) -> Iterator[None]:
     finally:
         send_pending_records()
         _set_environment(before)
+
+
+def _say_what_is_passed_over() -> None:
+    """Settings of the user's own Prefect. Drafts go to another server or database only when that is asked for."""
+    folder, notes = os.environ.get("PREFECT_HOME", "~/.prefect"), []
+    with suppress(OSError, RuntimeError, ValueError, KeyError, TypeError):
+        path = Path(os.environ.get("PREFECT_PROFILES_PATH", f"{folder}/profiles.toml")).expanduser()
+        profiles = tomllib.loads(path.read_text(encoding="utf-8"))
+        name = os.environ.get("PREFECT_PROFILE") or profiles["active"]
+        url = _without_credentials(profiles["profiles"][name]["PREFECT_API_URL"])
+        notes.append(f"The server of your Prefect profile '{name}' is not used. To use it, set PREFECT_API_URL={url}")
+    if (old := "PREFECT_API_DATABASE_CONNECTION_URL") in os.environ:
+        notes.append(f"{old} is not used. `equichain serve` takes {old.replace('API', 'SERVER')}.")
+    sys.stderr.writelines(f"{note}\n" for note in notes)
 
 
 def _set_environment(settings: Mapping[str, str | None]) -> None:

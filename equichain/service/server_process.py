@@ -32,7 +32,9 @@ def main(port: int, embedded: bool) -> None:
         return
     print(listener.getsockname()[1], file=parent)
     on_parent_exit: list[Callable[[], None]] = [lambda: os._exit(0)]
-    threading.Thread(target=lambda: (os.read(0, 1), on_parent_exit[-1]()), daemon=True).start()
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # On Windows, loading numpy hangs while a thread reads standard input.
+    threading.Thread(target=lambda: (os.read(pipe, 1), on_parent_exit[-1]()), daemon=True).start()
     _serve(listener, embedded, parent, on_parent_exit)
     os._exit(0)  # Everything is written, and unloading Prefect would take a second.
 

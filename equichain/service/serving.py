@@ -1,33 +1,40 @@
-"""What `equichain serve` does once it has a server."""
+"""What `equichain serve` does once it has a server. Prefect's runners run, retry and cancel; this asks for runs."""
 
+import asyncio
+import datetime
+import os
 import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from pathlib import Path
 from uuid import UUID
 
 import httpx
-from prefect.client.orchestration import SyncPrefectClient, get_client
+from prefect import get_client
+from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.schedules import Cron
+from prefect.server.schemas.schedules import CronSchedule
+from prefect.states import Cancelled, Crashed
 
 from equichain.errors import EquichainError
-from equichain.flows.equate import equate
 from equichain.flows.verification import verify_stores
 from equichain.home import password_file
 from equichain.pipeline.program_folders import ProgramFolder, find_programs
 from equichain.report.words import counted
-from equichain.service.alerts import install_alerts
-from equichain.service.deployments import Deployment, FolderDeployments
-from equichain.service.dispatch import Dispatcher, ServedFlow
-from equichain.service.schedules import Schedule, describe
+from equichain.service.alerts import WEBHOOK, Alerts, alert
+from equichain.service.deployments import UNDER_WAY, Deployments, is_paused
+from equichain.service.programs import ServedProgram
+from equichain.service.schedules import Schedule, describe, next_tick, now, switch
+from equichain.service.served_flow import served_equate
 from equichain.service.server import Server
-from equichain.service.watch import Watch
-from equichain.tasks.markdown import escaped
 
-POLL_SECONDS = 2
-SCAN_SECONDS = 15
+POLL_SECONDS = 3
+SCAN = datetime.timedelta(seconds=15)
+ENDED = ("COMPLETED", "FAILED", "CANCELLED", "CRASHED")
 
 
 @dataclass(frozen=True)
@@ -35,93 +42,137 @@ class Service:
     root: Path
     store_url: str | None
     schedule: Schedule
-    verification: Schedule
+    verification: CronSchedule
     workers: int
     webhook: str | None
 
 
 def serve(service: Service, server: Server, stop: threading.Event, say: Callable[[str], None]) -> None:
-    """Register the deployments, and take up their runs until `stop` is set."""
+    """Serve until `stop` is set. If the server is lost for a while, begin again as at start-up."""
     server.wait()
-    with get_client(sync_client=True) as client:
-        folder = _Folder(service, client, Dispatcher(client, service.workers, say), shared=not server.own)
+    os.environ[WEBHOOK] = service.webhook or ""
+    while not stop.is_set():
         try:
-            folder.dispatcher.recover()
-            if service.webhook:
-                install_alerts(client, service.webhook)
-            folder.scan()
-            programs = counted(len(folder.programs), "program")
-            say(f"Serving {programs} under {service.root}, {describe(service.schedule)}.")
-            say(f"Prefect's UI: {server.ui_url}" + (f"  (its password is in {password_file()})" if server.own else ""))
-            _keep_going(folder, server, stop, say)
-        finally:
-            with suppress(httpx.HTTPError, ObjectNotFound):
-                folder.dispatcher.stop()
-                folder.registry.leave()
-
-
-def _keep_going(folder: "_Folder", server: Server, stop: threading.Event, say: Callable[[str], None]) -> None:
-    scanned, troubled = time.monotonic(), False
-    while True:
-        try:
-            if time.monotonic() > scanned + SCAN_SECONDS:
-                scanned = time.monotonic()
-                folder.scan()
-            folder.dispatcher.poll()
-            troubled = False
-        except (httpx.HTTPError, ObjectNotFound) as error:
-            if not troubled:
-                say(f"Prefect's server is not answering ({type(error).__name__}). Trying again.")
-            troubled = True
-        if stop.wait(POLL_SECONDS):
-            return
+            with get_client(sync_client=True) as client:
+                _Folder(service, Deployments(client, service.root, not server.own), say).serve(server, stop)
+        except httpx.HTTPError as error:
+            say(f"Prefect's server is not answering ({type(error).__name__}). Trying again.")
+            stop.wait(POLL_SECONDS)
         if server.own and (status := server.own.process.poll()) is not None:
             raise EquichainError(f"Prefect's server ended with status {status}. Start `equichain serve` again.")
+
+
+@contextmanager
+def _running(runner: Runner) -> Iterator[threading.Thread]:
+    (thread := threading.Thread(target=lambda: asyncio.run(runner.start()), daemon=True)).start()
+    while thread.is_alive() and not runner.started:
+        thread.join(0.05)
+    try:
+        yield thread
+    finally:
+        if thread.is_alive() and runner.started:
+            runner.execute_in_background(runner.astop)
+        thread.join(60)
 
 
 class _Folder:
     """Keeps the deployments in step with the programs that are under the folder."""
 
-    def __init__(self, service: Service, client: SyncPrefectClient, dispatcher: Dispatcher, shared: bool) -> None:
-        self.service, self.client, self.dispatcher = service, client, dispatcher
-        self.registry = FolderDeployments(client, service.root, shared)
-        self.programs: dict[ProgramFolder, UUID] = {}
-        self._refused: set[ProgramFolder] = set()
-        self._verification: UUID | None = None
+    def __init__(self, service: Service, deployments: Deployments, say: Callable[[str], None]) -> None:
+        self.service, self.deployments, self.say = service, deployments, say
+        self.runner, self.alert_runner = (  # Alerts neither wait for equating nor hold it up.
+            Runner(limit=limit, query_seconds=POLL_SECONDS, prefetch_seconds=0, pause_on_shutdown=False)
+            for limit in (service.workers, 1)
+        )
+        self.name = service.root.resolve().name or "all"
+        self.alerts = Alerts(deployments) if service.webhook else None
+        self.known: dict[ProgramFolder, ServedProgram | None] = {}
+        self.programs: list[ServedProgram] = []
+        """Those that are under the folder now."""
+        self.verify_id = self.alert_id = UUID(int=0)
+        self.ended: dict[UUID, list[FlowRun]] = {}
+        """Each deployment's latest runs, the last to end first."""
+
+    def serve(self, server: Server, stop: threading.Event) -> None:
+        self.scan()
+        for run in list(self.deployments.runs(self.deployments.served, *UNDER_WAY)):
+            end = Cancelled if run.state_name == "Cancelling" else Crashed
+            self.deployments.client.set_flow_run_state(run.id, end(message="`equichain serve` was killed."))
+        programs = counted(len(self.programs), "program")
+        self.say(f"Serving {programs} under {self.service.root}, {describe(self.service.schedule)}.")
+        self.say(f"Prefect's UI: {server.ui_url}" + (f"  (its password is in {password_file()})" if server.own else ""))
+        tick, scan, polled = now(), now(), now()
+        with _running(self.runner) as one, _running(self.alert_runner) as other:
+            while one.is_alive() and other.is_alive() and not (server.own and server.own.process.poll() is not None):
+                started = now()
+                with suppress(ObjectNotFound):  # Someone has just deleted a deployment or a run.
+                    if started >= tick:
+                        tick, scan = next_tick(self.service.schedule, started), started
+                        for program in self.programs:
+                            program.ticked = True
+                    if scanning := started >= scan:
+                        scan = started + SCAN
+                        self.scan()
+                    self.poll(polled, scanning)
+                    polled = started
+                if stop.wait(min(POLL_SECONDS, (tick - now()).total_seconds())):
+                    return
 
     def scan(self) -> None:
-        if not self._verification:
-            self._verification = self._add_verification()
-        found = find_programs(self.service.root, self.service.store_url)
-        for program in found:
-            if program not in self.programs and program not in self._refused:
-                try:
-                    self.programs[program] = self._add(program)
-                except ValueError:
-                    self._refused.add(program)
-                    self.dispatcher.say(f"{str(program.plan)!a}: Prefect cannot take this folder's name. Rename it.")
-        for program in self.programs.keys() - set(found) if found else ():  # Nothing at all may be a lost mount.
-            if not self.dispatcher.busy(self.programs[program]):
-                del self.dispatcher.flows[self.programs.pop(program)]
-        self.registry.keep_only(set(self.dispatcher.flows))
+        """Give a deployment to whatever lacks one, be it new or deleted in the UI."""
+        service, deployments, before = self.service, self.deployments, self.deployments.on_server
+        deployments.refresh()
+        paused = {key for key, each in before.items() if is_paused(each)}
+        if self.verify_id not in deployments.on_server:
+            when = Cron(service.verification.cron, timezone=service.verification.timezone)
+            parameters = {"folder": str(service.root), "store": service.store_url}
+            self.verify_id = deployments.add(self.runner, verify_stores, self.name, parameters, when).id
+        if self.alerts and self.alert_id not in deployments.on_server:
+            self.alert_id = deployments.add(self.alert_runner, alert, self.name, {}).id
+        known, self.programs = self.known, []
+        for folder in find_programs(service.root, service.store_url):
+            if folder not in known or ((was := known[folder]) and was.deployment not in deployments.on_server):
+                known[folder] = self.add(folder, paused=bool((was := known.get(folder)) and was.deployment in paused))
+            self.programs += filter(None, [known[folder]])
+        present = {program.deployment for program in self.programs}
+        for each in deployments.on_server.values():
+            if each.version == deployments.version and "plan" in each.parameters and each.id not in present:
+                deployments.show(each.id, "Missing", "Paused" if is_paused(each) else None)
 
-    def _add(self, program: ProgramFolder) -> UUID:
-        """Work that came while nothing was serving, or that a kill cut short, starts without waiting for a tick."""
-        description = f"Equates {escaped(program.plan)} when it has news."
-        parameters = {"plan": str(program.plan), "store": program.store, "publish": True}
-        identifier = self.registry.add(
-            Deployment(equate, program.label, description, parameters, self.service.schedule)
-        )
-        self.dispatcher.flows[identifier] = ServedFlow(program.label, equate, watch := Watch(program))
-        if watch.check().needs_run:
-            self.dispatcher.run_now(identifier)
-        return identifier
+    def add(self, folder: ProgramFolder, paused: bool) -> ServedProgram | None:
+        given = {"plan": str(folder.plan), "store": folder.store, "publish": True}
+        when = switch(self.service.schedule, on=not paused)
+        try:
+            added = self.deployments.add(self.runner, served_equate, folder.label, given, when)
+        except ValueError:
+            self.say(f"{str(folder.plan)!a}: Prefect cannot take this folder's name. Rename it.")
+            return None
+        if is_paused(added):
+            self.say(f"{folder.label} is paused. Resume it on its deployment's page.")
+        return ServedProgram(folder, added.id)
 
-    def _add_verification(self) -> UUID:
-        service = self.service
-        description = f"Rehashes the store of every program under {escaped(service.root)}."
-        parameters = {"folder": str(service.root), "store": service.store_url}
-        name = service.root.resolve().name or "all"
-        identifier = self.registry.add(Deployment(verify_stores, name, description, parameters, service.verification))
-        self.dispatcher.flows[identifier] = ServedFlow(name, verify_stores)
-        return identifier
+    def poll(self, since: datetime.datetime, scanning: bool) -> None:
+        """Tell of the runs that have ended, and look at the programs."""
+        deployments, served = self.deployments, self.deployments.served & self.deployments.on_server.keys()
+        due = {"expected_start_time": {"before_": now()}}  # A run that someone has set for later holds up nothing.
+        active = {run.deployment_id for run in deployments.runs(served, "SCHEDULED", "PAUSED", *UNDER_WAY, **due)}
+        names = {each.deployment: each.name for each in self.programs} | {self.verify_id: f"Verify {self.name}"}
+        changed = served - self.ended.keys()
+        for run in reversed(list(deployments.runs(served, *ENDED, end_time={"after_": since - SCAN}))):
+            if (key := run.deployment_id) and run.state_id not in [each.state_id for each in self.ended.get(key, ())]:
+                self.say(f"{names.get(key, run.name)}: {run.state_name}. {(run.state and run.state.message) or ''}")
+                changed.add(key)
+        for key in changed:
+            self.ended[key] = ended = list(islice(deployments.runs([key], *ENDED), 20))
+            crashes = list(takewhile(lambda run: run.state_name == "Crashed", ended))
+            if key in names and 0 < len(crashes) < 20 and (state := crashes[-1].state):  # The first in a row is news.
+                deployments.raise_alert(
+                    "failed", names[key], f"Its run crashed. {state.message}", state.id, crashes[-1].id
+                )
+        for program in self.programs:
+            if program.deployment in active:
+                deployments.show(program.deployment, "Running")
+            elif program.ticked or scanning or program.deployment in changed:
+                program.look(deployments, self.ended[program.deployment])
+        if self.alerts and scanning:
+            self.alerts.send(deployments.on_server[self.alert_id])

@@ -136,3 +136,20 @@ def test_the_password_is_kept_and_only_its_owner_can_read_it(tmp_path, monkeypat
     home.password_file().chmod(0o644)
     assert home.saved_password() == password
     assert home.password_file().stat().st_mode & 0o777 == 0o600
+
+
+def test_a_profile_and_a_database_that_are_passed_over_are_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as workspace:
+        url = f"http://127.0.0.1:{workspace.getsockname()[1]}/api/accounts/a/workspaces/w"
+        (tmp_path / "users-own-prefect").mkdir()
+        (tmp_path / "users-own-prefect" / "profiles.toml").write_text(
+            f'active = "team"\n[profiles.team]\nPREFECT_API_URL = "{url}"\nPREFECT_API_KEY = "hunter2"\n'
+        )
+        database = {"PREFECT_API_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{tmp_path}/hunter2.db"}
+        script = "from equichain.service.server import prefect_server\nwith prefect_server(): pass"
+        environment = environment_without_server(tmp_path) | database
+        said = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True).stderr
+
+    assert f"profile 'team' is not used. To use it, set PREFECT_API_URL={url}" in said
+    assert "takes PREFECT_SERVER_DATABASE_CONNECTION_URL" in said
+    assert "hunter2" not in said

@@ -18,6 +18,7 @@ from equichain.publishing.signing import publish
 from equichain.service import watch as watching
 from equichain.service.watch import Watch
 from tests.support.operating import data_file, deliver, save_plan, spoil_anchor, write_program
+from tests.support.outcomes import record_outcome
 from tests.support.prefect_server import wait_for
 
 
@@ -90,36 +91,17 @@ def test_a_marker_file_vouches_only_for_what_came_before_it(tmp_path):
     assert "A2.csv.done" in pending_work(found(tmp_path)).arriving.reason
 
 
-def test_bad_data_wait_for_a_change_but_a_passing_fault_is_tried_again(tmp_path):
-    program = write_program(tmp_path, "Retries")
-    watch = Watch(found(tmp_path))
-
-    def attempt(state):
-        assert watch.check().needs_run
-        watch.started()
-        watch.ended(state)
-
-    attempt("Failed")
-    assert (watch.check().needs_run, watch.check().all_clear) == (False, False)
-    program.data["A2"] = program.data["A2"][1:]
-    deliver(tmp_path, program, "A2")
-    attempt("StorageFault")
-    attempt("Crashed")
-    assert not watch.check().needs_run, "the second retry comes only after a pause"
-
-
 def test_a_file_that_becomes_overdue_is_news_once(tmp_path):
     program = write_program(tmp_path, "Late", withhold=["A2"], days_ago=14)
     run(tmp_path)
     watch = Watch(found(tmp_path))
-    assert (watch.check().needs_run, watch.check().attention.name) == (False, "Waiting")
+    assert (watch.check().needs_run, watch.check().state) == (False, "Waiting")
 
     program.plan["operations"]["overdue_days"] = 13
     save_plan(tmp_path, program)
-    assert (watch.check().needs_run, watch.check().attention.name) == (True, "Overdue")
-    watch.started()
-    watch.ended("Overdue")
-    assert (watch.check().needs_run, watch.check().all_clear) == (False, False)
+    assert (watch.check().needs_run, watch.check().state) == (True, "Overdue")
+    record_outcome(tmp_path / "equating.toml")
+    assert (watch.check(afresh=True).needs_run, watch.check().state) == (False, "Overdue")
 
 
 def test_only_drafts_with_nothing_against_them_or_their_chain_are_clean(tmp_path):

@@ -5,18 +5,16 @@ import json
 import threading
 
 import pytest
-from prefect.client.orchestration import get_client
 
 from equichain.flows.equate import equate
 from equichain.flows.order import run_steps
 from equichain.flows.verification import verify_stores
 from equichain.pipeline.program_folders import one_at_a_time
 from equichain.pipeline.project import open_project
-from equichain.service.alerts import install_alerts
 from equichain.storage import backend
 from equichain.storage.history import History
 from equichain.storage.store import Store
-from tests.support.operating import data_file, deliver, spoil_anchor, webhook, write_program
+from tests.support.operating import data_file, deliver, spoil_anchor, write_program
 from tests.support.prefect_server import wait_for
 
 MARKER = "987654321"
@@ -24,18 +22,14 @@ MARKER = "987654321"
 
 @pytest.fixture(scope="module")
 def alerts(prefect_api):
-    """Waits for a program's alert of a kind. Each test process has an automation of its own."""
-    with webhook() as (url, calls), get_client(sync_client=True) as client:
-        name = f"alerts-{url.split(':')[2].split('/')[0]}"
-        automation = install_alerts(client, url, name)
-        assert install_alerts(client, url, name) == automation
+    """Waits for a program's event of a kind, and gives its payload."""
 
-        def alert(program, kind):
-            wanted = program, f"equichain.{kind}"
-            return wait_for(lambda: [call for call in calls if (call["program"], call["event"]) == wanted], kind)[0]
+    def alert(program, kind):
+        wanted = {"event": {"name": [f"equichain.{kind}"]}, "resource": {"id": [f"equichain.program.{program}"]}}
+        found = wait_for(lambda: prefect_api.request("POST", "/events/filter", {"filter": wanted})["events"], kind)
+        return found[-1]["payload"]
 
-        yield alert
-        client.delete_automation(automation)
+    return alert
 
 
 def run(folder, **parameters):
@@ -80,7 +74,7 @@ def test_nothing_is_published_from_a_file_that_may_still_be_growing(prefect_api,
     assert published(tmp_path) == {}
 
 
-def test_a_hold_and_an_overdue_file_each_call_the_webhook(prefect_api, alerts, tmp_path):
+def test_a_hold_and_an_overdue_file_each_send_an_event(prefect_api, alerts, tmp_path):
     name = 'Held "quoted" {{ 1 + 1 }} 50%/<b>'
     spoil_anchor(tmp_path, write_program(tmp_path, name, forms=3, withhold=["A3"], days_ago=30, publish="clean"))
     state = run(tmp_path, publish=True)

@@ -1,8 +1,11 @@
 """`equichain serve`, as an operator meets it."""
 
+import datetime
 import os
+import signal
 import socket
 import subprocess
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -10,28 +13,29 @@ from click.testing import CliRunner
 
 from equichain.audit.verify import verify_at
 from equichain.cli.main import main
+from equichain.pipeline.program_folders import one_at_a_time
+from equichain.service import schedules
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from tests.support.browser import browser, chromium_path
 from tests.support.operating import (
+    Row,
     data_file,
     deliver,
     equichain,
     gone,
     listening_addresses,
+    published,
     save_plan,
     serving,
+    spoil_anchor,
     webhook,
     write_program,
 )
-from tests.support.prefect_server import Api, environment_without_server, wait_for
+from tests.support.prefect_server import environment_without_server, wait_for
 
 NAME = "Nursing <i>&</i> *midwifery*"
 ANCHOR = 'V"] <b>x</b> #1;'
-
-
-def api_of(served, home):
-    return Api(f"{served.url}/api", (home / "password").read_text().strip())
 
 
 def in_state(api, name, state):
@@ -46,155 +50,247 @@ def states(folder):
     return [history.state(form) for form in history.forms]
 
 
-@pytest.mark.long
-def test_a_dropped_file_is_equated_on_schedule_and_shown_in_the_ui(tmp_path):
+def told(calls):
+    return sorted((call["program"], call["event"].removeprefix("equichain.")) for call in calls)
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory):
+    """One `serve` with its own server, and a browser that is logged in to it. Each test adds its own programs."""
     chromium_path()
-    root, home = tmp_path / "programs", tmp_path / "home"
-    program = write_program(nursing := root / "nursing", NAME, forms=3, withhold=["A3"])
-    program.plan["anchors"][ANCHOR] = program.plan["anchors"].pop("V2_3")
-    program.plan["links"][1]["anchor"] = ANCHOR
-    program.plan["data"] = {"columns": {ANCHOR: "V2_3"}}
-    save_plan(nursing, program)
-    (root / "broken").mkdir()
-    (root / "broken" / "equating.toml").write_text("base = ")
-    environment = environment_without_server(home)
-
-    with webhook() as (url, calls), serving(root, environment | {"EQUICHAIN_WEBHOOK": url}, "--every", 2) as served:
-        api = api_of(served, home)
-        assert httpx.post(f"{api.url}/flow_runs/filter", trust_env=False, timeout=120).status_code == 401
-        assert (home / "password").stat().st_mode & 0o777 == 0o600
-        assert api.password not in served.log.read_text()
-        assert listening_addresses(served.family()) == {"127.0.0.1"}
-
-        in_state(api, NAME, "Waiting")
-        (first,) = in_state(api, NAME, "Unchanged")[-1:]
-        wait_for(lambda: first["id"] not in {run["id"] for run in api.flow_runs(NAME)}, "the next quiet tick")
-        assert len(served.family()) == 2, "a tick with no news starts no process"
-
-        content = program.data["A3"].to_csv(index=False)
-        with data_file(nursing, "A3").open("w") as copy:
-            copy.write(content[: content.index("\n", len(content) // 2) + 1])
-            copy.flush()
-            (awaiting,) = in_state(api, NAME, "AwaitingFile")
-            assert awaiting["state"]["message"] == "A3.csv is still open for writing."
-            copy.write(content[copy.tell() :])
-        (run,) = in_state(api, NAME, "Completed")
-        assert run["id"] == awaiting["id"]
-        assert History(Store(str(nursing / "store"))).current("F3").data["A3"].sample.n == 1500
-
-        look_at_the_ui(served, api, run)
-        assert len(in_state(api, "broken", "Failed")) == 1, "a bad plan is not retried"
-        assert [(call["program"], call["event"]) for call in calls] == [("broken", "equichain.failed")]
-
-        write_program(tmp_path / "elsewhere", "By hand", withhold=["A1", "A2"], overdue_days=3650)
-        subprocess.run(equichain("run"), cwd=tmp_path / "elsewhere", env=environment, check=True)
-        assert len(api.flow_runs("By hand")) == 1
-
-        second = subprocess.run(equichain("serve", root), env=environment, capture_output=True, text=True)
-        assert (second.returncode, f"already running at {served.url}" in second.stderr) == (2, True)
-
-        family = served.family()
-        served.process.terminate()
-        assert served.process.wait(180) == 0
-        assert all(map(gone, family))
-        assert "Traceback" not in served.log.read_text()
-
-
-def look_at_the_ui(served, api, run):
     from playwright.sync_api import expect
 
     expect.set_options(timeout=120_000)
-    with browser() as seen:
-        page = seen.page
-        page.goto(served.url)
-        page.locator("input[type=password]").fill(api.password)
-        page.keyboard.press("Enter")
-        page.get_by_role("link", name="Runs", exact=True).click()
-        page.locator(f"a[href*='{run['id']}']", has_text=f"Equate {NAME}").first.click()
-        expect(page.get_by_role("tab", name="Artifacts")).to_be_visible()  # The list of runs has a Task Runs tab too.
-        page.get_by_role("tab", name="Task Runs").click()
-        expect(page.get_by_role("link", name=f"{NAME}: validate A3")).to_be_visible()
-        expect(page.get_by_text("Cached", exact=True).first).to_be_visible()
-        page.get_by_role("tab", name="Artifacts").click()
-        for title in ("summary", "findings", "the chain", "form F3", "form F3, plotted"):
-            expect(page.get_by_text(f"{NAME}: {title}", exact=True)).to_be_visible()
-
-        def open_artifact(key):
-            (artifact,) = api.find("artifacts", artifacts={"flow_run_id": {"any_": [run["id"]]}, "key": {"like_": key}})
-            page.goto(f"{served.url}/artifacts/artifact/{artifact['id']}")
-
-        open_artifact("-conversion-")
-        expect(page.locator("tbody tr")).to_have_count(41)
-        open_artifact("-chain-")
-        expect(page.locator("svg .edgeLabel", has_text=f"tucker · {ANCHOR}").first).to_be_visible()
-        open_artifact("-plot-")
-        page.wait_for_function("document.querySelector('img[src^=\"data:image/svg\"][alt^=The]')?.naturalWidth > 300")
-
-        page.goto(f"{served.url}/deployments/deployment/{run['deployment_id']}/run")
-        with page.expect_response("**/create_flow_run") as submitted:
-            page.get_by_role("button", name="Submit").click()
-        assert submitted.value.status == 201
+    root, home = tmp_path_factory.mktemp("programs"), tmp_path_factory.mktemp("home")
+    (root / "broken").mkdir()
+    (root / "broken" / "equating.toml").write_text("base = ")
+    environment = environment_without_server(home)
+    with (
+        webhook() as (url, calls),
+        serving(root, environment | {"EQUICHAIN_WEBHOOK": url}, "--every", 2) as served,
+        browser() as seen,
+    ):
+        seen.page.goto(served.url)
+        seen.page.locator("input[type=password]").fill((api := served.api(home)).password)
+        seen.page.keyboard.press("Enter")
+        expect(seen.page.get_by_role("link", name="Runs", exact=True)).to_be_visible()
+        yield SimpleNamespace(**locals(), page=seen.page)
         assert (seen.outside_requests, seen.errors) == ([], [])
-    wait_for(lambda: len(in_state(api, NAME, "Completed")) == 2, "the run started by hand")
+        family = served.family()
+        served.process.terminate()
+        assert served.process.wait(180) == 0
+        wait_for(lambda: all(map(gone, family)), "every process to end")
+        assert "Traceback" not in served.log.read_text()
+
+
+def see_row(office, name, state):
+    office.page.goto(f"{office.served.url}/deployments")
+    tag = office.page.get_by_role("row").filter(has_text=name).get_by_text(state, exact=True)
+    office.expect(tag.filter(visible=True)).to_have_count(1)
+
+
+def choose(office, run, action):
+    """Use a run's menu, and confirm."""
+    office.page.goto(f"{office.served.url}/runs/flow-run/{run['id']}")
+    office.page.locator("main button[aria-haspopup=menu]").first.click()
+    office.page.get_by_role("menuitem", name=action).click()
+    with office.page.expect_response("**/set_state"):
+        office.page.get_by_role("alertdialog").get_by_role("button").last.click()
 
 
 @pytest.mark.long
-def test_after_a_kill_in_mid_run_a_restart_finishes_the_work(tmp_path):
+def test_the_server_is_closed_to_others_and_open_to_this_users_commands(office, tmp_path):
+    served, api = office.served, office.api
+    assert httpx.post(f"{api.url}/flow_runs/filter", trust_env=False, timeout=120).status_code == 401
+    assert (office.home / "password").stat().st_mode & 0o777 == 0o600
+    assert api.password not in served.log.read_text()
+    assert listening_addresses(served.family()[:2]) == {"127.0.0.1"}
+
+    write_program(tmp_path, "By hand", withhold=["A1", "A2"], days_ago=30)
+    subprocess.run(equichain("run"), cwd=tmp_path, env=office.environment, check=True)
+    wait_for(lambda: ("By hand", "overdue") in told(office.calls), "the alert about a run in a terminal")
+
+    second = subprocess.run(equichain("serve", office.root), env=office.environment, capture_output=True, text=True)
+    assert (second.returncode, f"already running at {served.url}" in second.stderr) == (2, True)
+
+
+@pytest.mark.long
+def test_a_dropped_file_is_equated_on_schedule_and_shown_in_the_ui(office, tmp_path):
+    program = write_program(tmp_path / "nursing", NAME, forms=3, withhold=["A3"])
+    program.plan["anchors"][ANCHOR] = program.plan["anchors"].pop("V2_3")
+    program.plan["links"][1]["anchor"] = ANCHOR
+    program.plan["data"] = {"columns": {ANCHOR: "V2_3"}}
+    save_plan(tmp_path / "nursing", program)
+    row = Row(office.api, nursing := (tmp_path / "nursing").rename(office.root / "nursing"))
+    row.shows("Waiting")
+
+    content = program.data["A3"].to_csv(index=False)
+    with data_file(nursing, "A3").open("w") as copy:
+        copy.write(content[: content.index("\n", len(content) // 2) + 1])
+        copy.flush()
+        row.shows("AwaitingFile")
+        see_row(office, "nursing", "AwaitingFile")
+        assert row.bars() == ["Waiting"], "neither a tick with no news nor half a file starts a run"
+        copy.write(content[copy.tell() :])
+    row.shows("Completed")
+    assert History(Store(str(nursing / "store"))).current("F3").data["A3"].sample.n == 1500
+    assert row.runs()[-1]["tags"] == ["equichain"]
+
+    look_at_the_run(office, row.runs()[-1])
+    wait_for(lambda: row.bars() == ["Waiting", "Completed", "Completed"], "the run started by hand")
+
+
+def look_at_the_run(office, run):
+    page, expect, served, api = office.page, office.expect, office.served, office.api
+    page.get_by_role("link", name="Runs", exact=True).click()
+    page.locator(f"a[href*='{run['id']}']", has_text=f"Equate {NAME}").first.click()
+    expect(page.get_by_role("tab", name="Artifacts")).to_be_visible()  # The list of runs has a Task Runs tab too.
+    page.get_by_role("tab", name="Task Runs").click()
+    expect(page.get_by_role("link", name=f"{NAME}: validate A3")).to_be_visible()
+    expect(page.get_by_text("Cached", exact=True).first).to_be_visible()
+    page.get_by_role("tab", name="Artifacts").click()
+    for title in ("summary", "findings", "the chain", "form F3", "form F3, plotted"):
+        expect(page.get_by_text(f"{NAME}: {title}", exact=True)).to_be_visible()
+
+    def open_artifact(key):
+        (artifact,) = api.find("artifacts", artifacts={"flow_run_id": {"any_": [run["id"]]}, "key": {"like_": key}})
+        page.goto(f"{served.url}/artifacts/artifact/{artifact['id']}")
+
+    open_artifact("-conversion-")
+    expect(page.locator("tbody tr")).to_have_count(41)
+    open_artifact("-chain-")
+    expect(page.locator("svg .edgeLabel", has_text=f"tucker · {ANCHOR}").first).to_be_visible()
+    open_artifact("-plot-")
+    page.wait_for_function("document.querySelector('img[src^=\"data:image/svg\"][alt^=The]')?.naturalWidth > 300")
+
+    page.goto(f"{served.url}/deployments/deployment/{run['deployment_id']}/run")
+    with page.expect_response("**/create_flow_run") as submitted:
+        page.get_by_role("button", name="Submit").click()
+    assert submitted.value.status == 201
+
+
+@pytest.mark.long
+def test_retry_runs_a_failed_program_again_and_it_stays_failed(office):
+    row = Row(office.api, office.root / "broken")
+    row.shows("Failed")
+    (run,) = row.runs()
+    choose(office, run, "Retry")
+    wait_for(lambda: [(each["run_count"], each["state_name"]) for each in row.runs()] == [(2, "Failed")], "the retry")
+    row.shows("Failed")
+    see_row(office, "broken", "Failed")
+    assert told(office.calls).count(("broken", "failed")) == 1
+
+
+@pytest.mark.long
+def test_cancel_pause_and_delete_do_what_they_say(office, tmp_path, monkeypatch):
+    page, folder = office.page, office.root / "controlled"
+    write_program(tmp_path / "controlled", "Controlled", publish="clean")
+    monkeypatch.setenv("EQUICHAIN_HOME", str(office.home))
+    with one_at_a_time(str(folder / "store")):  # The run waits here for its turn.
+        row = Row(office.api, (tmp_path / "controlled").rename(folder))
+        (run,) = in_state(office.api, "Equate Controlled", "Running")
+        choose(office, run, "Cancel")
+        row.shows("Cancelled")
+
+    page.goto(f"{office.served.url}/deployments/deployment/{row.id}")
+    page.get_by_role("switch").click()
+    row.shows("Cancelled, Paused")
+    row.retry(run)
+    row.shows("Due, Paused")
+    assert (row.bars(), states(folder)) == (["Completed"], ["draft", "draft"])
+
+    office.api.request("DELETE", f"/deployments/{(deleted := row.id)}")
+    row.shows("Due, Paused")
+    assert (row.id != deleted, published(folder)) == (True, [])
+    page.goto(f"{office.served.url}/deployments/deployment/{row.id}")
+    page.get_by_role("switch").click()
+    row.shows("Completed")
+    assert published(folder) == ["F1", "F2"]
+    assert "Controlled" not in dict(told(office.calls))
+
+
+@pytest.mark.long
+def test_work_that_a_kill_or_a_stop_cuts_short_is_finished_at_the_next_start(tmp_path, monkeypatch):
     root, home = tmp_path / "programs", tmp_path / "home"
     write_program(root, "Interrupted", forms=12)
-    environment, yearly = environment_without_server(home), ("--cron", "0 0 29 2 *")
+    monkeypatch.setenv("EQUICHAIN_HOME", str(home))
+    with webhook() as (url, calls):
+        environment, options = environment_without_server(home), ("--cron", "0 0 29 2 *", "--webhook", url)
+        with serving(root, environment, *options) as served:
+            wait_for(lambda: list(root.glob("store/steps/*/*")), "the run's first step", 600)
+            family = served.family()
+            for process in family:
+                process.kill()
+        wait_for(lambda: all(map(gone, family)), "the killed processes to end")
+        assert not (root / "store" / "log").exists()
 
-    with serving(root, environment, *yearly) as served:
-        wait_for(lambda: list(root.glob("store/steps/*/*")), "the run's first step", 600)
-        family = served.family()
-        for process in family:
-            process.kill()
-    wait_for(lambda: all(map(gone, family)), "the killed processes to end")
-    assert not (root / "store" / "log").exists()
+        with one_at_a_time(str(root / "store")), serving(root, environment, *options) as served:
+            in_state(served.api(home), "Equate Interrupted", "Running")
+            served.said("Alert for Interrupted: Completed")
+            for process in [served.process, *served.runs()]:  # As Ctrl-C does.
+                process.send_signal(signal.SIGINT)
+            assert served.process.wait(180) == 0
+            assert "Traceback" not in served.log.read_text()
 
-    with serving(root, environment, *yearly) as served:
-        api = api_of(served, home)
-        in_state(api, "Interrupted", "Completed")
-        assert len(in_state(api, "Interrupted", "Crashed")) == 1
-        assert states(root) == ["draft"] * 12
-        assert verify_at(str(root / "store")).lines == []
+        with serving(root, environment, *options) as served:
+            (row := Row(api := served.api(home), root)).shows("Completed")
+            assert row.bars() == ["Crashed", "Cancelled", "Completed"]
+            assert states(root) == ["draft"] * 12
+            assert verify_at(str(root / "store")).lines == []
 
-        (verify,) = api.find("deployments", flows={"name": {"any_": ["verify"]}})
-        api.request("POST", f"/deployments/{verify['id']}/create_flow_run", {"state": {"type": "SCHEDULED"}})
-        wait_for(lambda: len(served.family()) == 3, "the verification to start")
-        family = served.family()
-        served.process.kill()
-    wait_for(lambda: all(map(gone, family)), "the server and the run to end with the command")
+            next(root.glob("store/objects/*/*")).unlink()
+            (verify,) = api.find("deployments", flows={"name": {"any_": ["verify"]}})
+            api.request("POST", f"/deployments/{verify['id']}/create_flow_run", {"state": {"type": "SCHEDULED"}})
+            wait_for(lambda: any("did not verify" in call["text"] for call in calls), "the alert about the store")
+            family = served.family()
+            served.process.kill()
+        wait_for(lambda: all(map(gone, family)), "the server and any run to end with the command")
+    assert ["crashed" in call["text"] for call in calls].count(True) == 1
+    assert {call["program"] for call in calls} == {"Interrupted"}
 
 
 @pytest.mark.long
-def test_on_a_shared_server_it_follows_the_folder_and_pauses_when_it_leaves(prefect_api, tmp_path):
-    root = tmp_path / "shared-root"
-    program = write_program(root / "joined" / "R&D", "Joined", withhold=["A2"])
-    write_program(root / os.fsdecode(b"caf\xe9"), "Not UTF-8")
-    environment = os.environ | {"EQUICHAIN_HOME": str(tmp_path / "home")}
+def test_two_folders_on_one_server_keep_their_own_deployments_pauses_and_alerts(prefect_api, tmp_path):
+    one, other = tmp_path / "one" / "tests", tmp_path / "other" / "tests"
+    spoil_anchor(one / "R&D", write_program(one / "R&D", "Of one"))
+    program = write_program(other / "same", "Of the other", withhold=["A2"], days_ago=30, publish="clean")
+    write_program(one / "same", "Also of one", withhold=["A1", "A2"], overdue_days=3650)
+    write_program(one / os.fsdecode(b"caf\xe9"), "Not UTF-8")
+    row = Row(prefect_api, other / "same")
 
-    def deployments(name):
-        return prefect_api.find("deployments", deployments={"name": {"like_": name}})
+    def serve(root, url, *options):
+        return serving(root, os.environ | {"EQUICHAIN_HOME": str(root.parent / "home")}, "--webhook", url, *options)
 
-    with serving(root, environment, "--cron", "30 6 29 2 *", "--timezone", "America/Chicago") as served:
-        (deployment,) = deployments("joined · R_D")
-        schedule = deployment["schedules"][0]["schedule"]
-        assert (schedule["cron"], schedule["timezone"]) == ("30 6 29 2 *", "America/Chicago")
-        served.said("cannot take this folder's name")
-        served.said("Joined: Waiting")
+    with webhook([500]) as (url, calls), webhook() as (other_url, other_calls), serve(one, url, "--every", 2) as first:
+        first.said("cannot take this folder's name")
+        with serve(other, other_url, "--every", 2):
+            row.shows("Overdue")
+            prefect_api.request("POST", f"/deployments/{row.id}/pause_deployment")
+            first.said("Alert for Of one: Failed. The webhook answered HTTP 500")
+            wait_for(lambda: calls and other_calls, "both alerts")
+            (other / "same").rename(tmp_path / "away")
+            row.shows("Missing, Paused")
+            deliver((tmp_path / "away").rename(other / "same"), program, "A2")
+            row.shows("Due, Paused")
+        with serve(other, other_url, "--every", 1) as again:
+            again.said("same is paused")
+            assert (row.bars(), published(other / "same")) == (["Overdue"], ["F1"])
+            prefect_api.request("POST", f"/deployments/{row.id}/resume_deployment")
+            row.shows("Completed")
+        assert "secret-path" not in first.log.read_text()
 
-        deliver(root / "joined" / "R&D", program, "A2")
-        path, body = f"/deployments/{deployment['id']}/create_flow_run", {"state": {"type": "SCHEDULED"}}
-        asked = [prefect_api.request("POST", path, body)["id"] for _ in range(2)]
-        one, other = wait_for(lambda: len(runs := in_state(prefect_api, "Joined", "Completed")) == 2 and runs)
-        assert {one["id"], other["id"]} == set(asked)
-        assert one["end_time"] < other["start_time"] or other["end_time"] < one["start_time"]
+    assert (told(calls), told(other_calls)) == ([("Of one", "held")], [("Of the other", "overdue")])
+    assert Row(prefect_api, one / "same").id != row.id
+    assert Row(prefect_api, one / "R&D").read()["name"].startswith("R_D")
+    assert "secret-path" not in str([prefect_api.find(kind) for kind in ("logs", "flow_runs", "deployments")])
 
-        write_program(root / "newcomer", "Newcomer", withhold=["A1", "A2"], overdue_days=3650)
-        (root / "joined" / "R&D" / "equating.toml").unlink()
-        wait_for(lambda: deployments("newcomer") and not deployments("joined · R_D"), "the deployments to follow")
-    assert [each["paused"] for each in deployments("newcomer")] == [True]
+
+def test_cron_is_read_as_prefects_scheduler_reads_it():
+    friday = datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC)
+    mondays = schedules.cron("--cron", "0 6 ? * MON", "America/Chicago")
+    first = schedules.next_tick(mondays, friday)
+    assert first == datetime.datetime(2027, 1, 4, 12, tzinfo=datetime.UTC)
+    assert schedules.next_tick(mondays, first) == first + datetime.timedelta(days=7)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +299,7 @@ def test_on_a_shared_server_it_follows_the_folder_and_pauses_when_it_leaves(pref
         (["--every", "5", "--cron", "* * * * *"], "not both"),
         (["--cron", "every day"], "--cron: 'every day' is not a cron expression"),
         (["--cron", "0 0 30 2 *"], "--cron: '0 0 30 2 *' never comes"),
+        (["--cron", "0 0 6 * * *"], "is not a cron expression of five fields"),
         (["--timezone", "America/Chicgo"], "Did you mean 'America/Chicago'?"),
         (["--webhook", "hooks.example"], "starts with https://"),
     ],

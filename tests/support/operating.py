@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,7 +15,9 @@ import psutil
 import tomli_w
 
 from equichain.simulation.programs import simulated_program
-from tests.support.prefect_server import wait_for
+from equichain.storage.history import History
+from equichain.storage.store import Store
+from tests.support.prefect_server import Api, wait_for
 
 
 def write_program(folder, name, forms=2, seed=1, withhold=(), days_ago=0, **operations):
@@ -41,12 +43,11 @@ def save_plan(folder, program):
     (folder / "equating.toml").write_text(tomli_w.dumps(program.plan), encoding="utf-8")
 
 
-def spoil_anchor(folder, program):
-    """Make the second form's anchor all but constant, for which the form is held."""
-    frame = program.data["A2"]
-    frame.assign(V1_2=(frame.total - 28).clip(lower=frame.total.clip(upper=2))).to_csv(
-        data_file(folder, "A2"), index=False
-    )
+def spoil_anchor(folder, program, form=2):
+    """Make a form's anchor all but constant, for which the form is held."""
+    frame = program.data[f"A{form}"]
+    anchor = {f"V{form - 1}_{form}": (frame.total - 28).clip(lower=frame.total.clip(upper=2))}
+    frame.assign(**anchor).to_csv(data_file(folder, f"A{form}"), index=False)
 
 
 def gone(process):
@@ -61,15 +62,21 @@ def listening_addresses(processes):
 
 
 @contextmanager
-def webhook():
-    """Yields its address on loopback, and the list of the JSON bodies that it has been sent."""
-    calls = []
+def webhook(refusals=()):
+    """Yields its address on loopback, and the list of the JSON bodies that it has taken, each with its `key`.
+
+    It first answers with the statuses in `refusals`, where None is no answer.
+    """
+    calls, refusals = [], list(refusals)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            calls.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if (status := refusals.pop(0) if refusals else 204) == 204:
+                calls.append(body | {"key": self.headers["Idempotency-Key"]})
+            if status:
+                self.send_response(status)
+                self.end_headers()
 
         def log_message(self, *arguments):
             pass
@@ -77,7 +84,7 @@ def webhook():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/alerts", calls
+            yield f"http://127.0.0.1:{server.server_port}/secret-path", calls
         finally:
             server.shutdown()
 
@@ -95,6 +102,17 @@ class Serving:
     def family(self):
         """The command's process and all that it has started."""
         return [self.process, *self.process.children(recursive=True)]
+
+    def api(self, home):
+        return Api(f"{self.url}/api", (home / "password").read_text().strip())
+
+    def runs(self):
+        """The processes of the runs that are under way."""
+        found = []
+        for process in self.process.children():
+            with suppress(psutil.NoSuchProcess):
+                found += [process] * ("--multiprocessing-fork" in process.cmdline())
+        return found
 
     def said(self, pattern):
         def match():
@@ -117,3 +135,45 @@ def serving(folder, environment, *options):
             finally:
                 if process.poll() is None:
                     process.terminate()
+
+
+@dataclass
+class Row:
+    """A program's row on the Deployments page, and its controls, through the calls that the UI makes."""
+
+    api: Api
+    folder: Path
+
+    def read(self):
+        plan = str(self.folder / "equating.toml")
+        return next((each for each in self.api.find("deployments") if each["parameters"].get("plan") == plan), None)
+
+    @property
+    def id(self):
+        return wait_for(self.read, f"a deployment of {self.folder.name}")["id"]
+
+    def tag(self):
+        tags = (self.read() or {"tags": []})["tags"]
+        return ", ".join(tag for tag in tags if tag != "equichain")
+
+    def shows(self, state):
+        wait_for(lambda: self.tag() == state, f"{self.folder.name} to show {state}")
+
+    def runs(self):
+        """In the order of their bars."""
+        return self.api.find("flow_runs", deployments={"id": {"any_": [self.id]}}, sort="START_TIME_ASC")
+
+    def bars(self):
+        return [run["state_name"] for run in self.runs()]
+
+    def pause(self, paused=True):
+        (schedule,) = self.read()["schedules"]
+        self.api.request("PATCH", f"/deployments/{self.id}/schedules/{schedule['id']}", {"active": not paused})
+
+    def retry(self, run):
+        state = {"type": "SCHEDULED", "name": "AwaitingRetry"}
+        self.api.request("POST", f"/flow_runs/{run['id']}/set_state", {"state": state, "force": True})
+
+
+def published(folder):
+    return list(History(Store(str(folder / "store"))).publications)

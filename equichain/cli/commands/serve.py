@@ -62,11 +62,12 @@ def command(
     root = root_of(folder, plan_path)
     require_programs(root, store_url)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ["PYTHONSAFEPATH"] = "1"  # A run's process must import nothing from the working folder.
     with watched_server(port) as server:
         from equichain.service import schedules
         from equichain.service.serving import Service, serve
 
-        schedule = schedules.every(every or 60) if cron is None else schedules.cron("--cron", cron, timezone)
+        schedule = (every or 60) if cron is None else schedules.cron("--cron", cron, timezone)
         verification = schedules.cron("--verify-cron", verify_cron, timezone)
         service = Service(root, store_url, schedule, verification, workers, webhook)
         stop = threading.Event()
