@@ -18,6 +18,7 @@ from equichain.program.checks.screenings import Screenings
 from equichain.program.comparison import compare, route_difference
 from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
+from equichain.program.method_cuts import comparison_columns, method_cuts
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.program import Program
 from equichain.program.technical_tables import TechnicalTables
@@ -138,12 +139,17 @@ class Results:
         return frame(gap.columns, first=gap.first, second=gap.second, **test)
 
     def compare(self, form: str, methods: str | Sequence[str] = ()) -> pd.DataFrame:
-        """The conversion by other methods, each minus the chosen one, and that difference's standard error."""
+        """The conversion by other methods, each minus the chosen one, and that difference's standard error.
+
+        With a scale it also has what each score reports, and each cut's raw cut and pass rate by that method.
+        """
         names = [methods] if isinstance(methods, str) else methods
-        comparison = compare(self.program, self.of(form).form, names)
+        own = self._results[self.of(form).form]
+        comparison = compare(self.program, own.form, names)
         for reason in comparison.undefined.values():
             warnings.warn(reason, stacklevel=2)
-        return frame(comparison.columns, undefined=comparison.undefined)
+        cuts = method_cuts(self.plan, own, comparison, own.frequencies)
+        return frame(comparison_columns(self.plan, own, comparison, cuts), undefined=comparison.undefined)
 
     def bootstrap(self, form: str, reps: int = 1000, seed: int = 0) -> pd.DataFrame:
         """Bootstrap errors and percentile intervals. `attrs["failed"]` counts the replicates left out."""

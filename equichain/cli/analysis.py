@@ -4,12 +4,17 @@ from equichain.cli.options import ProgramPaths
 from equichain.cli.output import note, print_table
 from equichain.equating.chain.conversions import CAVEAT
 from equichain.flows.order import current_state
+from equichain.program.computed_results import ComputedResults
 from equichain.program.needs import require_arrived
 from equichain.program.program import Program
 from equichain.storage.csv_text import Columns
 
 
 def program_for(paths: ProgramPaths, form: str) -> Program:
+    return results_for(paths, form).program
+
+
+def results_for(paths: ProgramPaths, form: str) -> ComputedResults:
     """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
     project = paths.open_project()
     project.plan.require_form(form)
@@ -18,13 +23,14 @@ def program_for(paths: ProgramPaths, form: str) -> Program:
     if not state.steps:
         if form in state.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
-        return state.stored.program
+        return ComputedResults(state.stored.program, form, state.stored.data)
     from equichain.program.loading import load_samples, load_tables
 
     note("The store is not up to date, so this comes from the plan and its files as they are now.")
     loaded = load_samples(project.plan, project.folder)
     plan = state.plan if project.plan.arrived.examinees and not state.held_administrations.unchecked else loaded.plan
-    return Program(plan, loaded.samples, load_tables(plan, project.folder))
+    program = Program(plan, loaded.samples, load_tables(plan, project.folder))
+    return ComputedResults(program, form, loaded.screenings.details)
 
 
 def show(title: str, columns: Columns, output_format: str) -> None:

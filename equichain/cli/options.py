@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from equichain.cli.report_refresh import keeps_report_true
+
 if TYPE_CHECKING:
     from equichain.pipeline.project import Project
     from equichain.publishing.program_state import ProgramState
@@ -83,11 +85,12 @@ class ProgramPaths(NamedTuple):
 
 
 def program_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """`--plan` and `--store`, as `paths`."""
+    """`--plan` and `--store`, as `paths`. Whatever the command meets or does, the report beside the plan stays true."""
+    corrected = keeps_report_true(command)
 
     @wraps(command)
     def with_paths(plan_path: Path, store_url: str | None, **others: Any) -> Any:
-        return command(paths=ProgramPaths(plan_path, store_url), **others)
+        return corrected(paths=ProgramPaths(plan_path, store_url), **others)
 
     return plan_option(store_option(with_paths))
 

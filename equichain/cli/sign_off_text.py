@@ -1,13 +1,14 @@
 """Changes and decisions, for people."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
 from equichain.cli.output import as_columns, paragraph, text_table
+from equichain.program.method_cuts import MethodCut, passing
 from equichain.publishing.changes import Changes, CutChange, Move
-from equichain.report.words import counted, listed, raw_cut_move
+from equichain.report.words import counted, listed, percent, raw_cut_move
 from equichain.storage.records import Entry
 
 MOVES_SHOWN = 12
@@ -38,6 +39,22 @@ def change_lines(changes: Changes, every_move: bool) -> Iterator[str]:
     ]
     yield from (paragraph(line, "  ", "    ") for line in lines)
     yield from _moves(changes, every_move)
+
+
+def method_cut_lines(cuts: Sequence[MethodCut], chosen: str) -> Iterator[str]:
+    """For each cut, a table of the raw cut and who passes by the `chosen` method and by each other."""
+    for one in dict.fromkeys(each.chosen for each in cuts):
+        yield f"{one.administration}, cut '{one.cut}' at {one.score:g}, for {counted(one.n, 'examinee')}:"
+        own = MethodCut(f"{chosen}, as chosen", one, one.raw_cut, passing(one))
+        rows = [own, *(each for each in cuts if each.chosen == one)]
+        columns: dict[str, list[Any]] = {
+            "method": [each.method for each in rows],
+            "raw cut": [each.raw_cut for each in rows],
+            "pass rate": [percent(each.pass_rate) for each in rows],
+            "pass": [each.passing for each in rows],
+            "more than chosen": [each.more_pass for each in rows],
+        }
+        yield text_table(columns, "  ") + "\n"
 
 
 def move_columns(forms: list[Changes]) -> dict[str, list[Any]]:

@@ -41,6 +41,12 @@ class ComputedResults(FormResults):
             "decisions": self._decisions,
         }
 
+    @property
+    def frequencies(self) -> dict[str, Array]:
+        """How many get a score at each total, in each of the form's administrations that has arrived."""
+        given = self.program.plan.administrations_of[self.form]
+        return {name: scored_frequencies(self.details[name].summary) for name in given if name in self.details}
+
     def _decisions(self) -> tuple[Decision, ...]:
         plan = self.program.plan
         if not ((scale := plan.scale_of(self.form)) and self.reporting):

@@ -60,6 +60,23 @@ def method_cuts(
     return found
 
 
+def comparison_columns(
+    plan: Plan, form: FormResults, comparison: "Comparison", cuts: Sequence[MethodCut]
+) -> dict[str, Array]:
+    """A row for each method and score, with what it reports and, for each cut, the raw cut and pass rate."""
+    columns, rows = comparison.columns, len(comparison.raw)
+    if form.reporting:
+        columns["reported"] = np.ravel([_reported(plan, form, other.equated) for other in comparison.alternatives])
+    for name in dict.fromkeys(each.chosen.cut for each in cuts):
+        own = [each for each in cuts if each.chosen.cut == name]
+        for prefix, decided in (("", own), ("chosen_", [each.chosen for each in own])):
+            for part in ("raw_cut", "pass_rate"):
+                columns[f"{prefix}{part} {name}"] = np.repeat(
+                    np.array([getattr(each, part) for each in decided], float), rows
+                )
+    return columns
+
+
 def _reported(plan: Plan, form: FormResults, equated: Array) -> Array:
     reporting, scale = form.reporting, plan.scale_of(form.form)
     assert reporting and scale

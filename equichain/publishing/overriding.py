@@ -11,7 +11,19 @@ from equichain.storage import log
 
 def override(state: ProgramState, name: str, by: str, reason: str) -> list[str]:
     """Let a held administration be scored and pooled, as long as its totals stay the same. Returns what held it."""
-    by, reason, held = signature("--by", by), signature("--reason", reason), state.held_administrations
+    by, reason = signature("--by", by), signature("--reason", reason)
+    reasons = holds_to_override(state, name)
+    register, totals = state.history.register, str(view(state.status.now.data[name], ["total"]))
+    register = replace(register, accepted=register.accepted | {name: totals})
+    details = {"administration": name, "overridden": reasons}
+    if not log.decide(state.store, state.history.entry, register, "override", details, by, reason):
+        raise HeldError("Someone else recorded a decision first. See `equichain status`, and try again.")
+    return reasons
+
+
+def holds_to_override(state: ProgramState, name: str) -> list[str]:
+    """What holds an administration. Every refusal that the state calls for is raised here."""
+    held = state.held_administrations
     if name not in state.plan.administrations:
         raise PlanError(f"The plan has no administration '{name}'. {suggest(name, state.plan.administrations)}")
     if name in held.refused:
@@ -20,9 +32,4 @@ def override(state: ProgramState, name: str, by: str, reason: str) -> list[str]:
         raise HeldError(f"{name} has not been checked as it is now. Use `equichain run`, and review what it finds.")
     if name not in held.reasons:
         raise PlanError(f"{name} is not held, so there is nothing to override.")
-    register, totals = state.history.register, str(view(state.status.now.data[name], ["total"]))
-    register = replace(register, accepted=register.accepted | {name: totals})
-    details = {"administration": name, "overridden": held.reasons[name]}
-    if not log.decide(state.store, state.history.entry, register, "override", details, by, reason):
-        raise HeldError("Someone else recorded a decision first. See `equichain status`, and try again.")
     return held.reasons[name]

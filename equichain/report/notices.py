@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from equichain.report.consequences import change_in_words, cuts_in_words
+from equichain.report.offers import Offer, override_offer
 from equichain.report.plan_check import PlanCheck
 from equichain.report.sections import Section
 from equichain.report.trends import Trend
@@ -21,6 +22,7 @@ class Notice:
     kind: str
     text: str
     forms: Sequence[str] = ()
+    offer: Offer | None = None
 
 
 def program_notices(
@@ -32,17 +34,22 @@ def program_notices(
         for trend in trends
         if trend.control.outside[-1]
     ]
-    return [*form_notices(held_administrations(history, check), sections), *outside, *_waiting(history)]
+    return [*form_notices(check, held_administrations(history, check), sections), *outside, *_waiting(history)]
 
 
 def held_administrations(history: History, check: PlanCheck) -> Mapping[str, Sequence[str]]:
     return check.state.held_administrations.reasons if check.state else history.snapshot.held
 
 
-def form_notices(held: Mapping[str, Sequence[str]], sections: Sequence[Section]) -> list[Notice]:
+def form_notices(check: PlanCheck, held: Mapping[str, Sequence[str]], sections: Sequence[Section]) -> list[Notice]:
     """About these sections and `held` administrations alone. A published form's warnings were seen at signing."""
     found = [
-        Notice("held", f"{name} gets no scores until a person decides. {' '.join(reasons[:3])}")
+        Notice(
+            "held",
+            f"{name} gets no scores until a person decides. {' '.join(reasons[:3])}",
+            (),
+            override_offer(check, name),
+        )
         for name, reasons in reversed(list(held.items()))
     ]
     current = [each for each in sections if not each.replacement]

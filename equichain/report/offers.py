@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from equichain.errors import HeldError, PlanError
 from equichain.publishing.keeping import forms_to_keep, forms_to_withdraw
+from equichain.publishing.overriding import holds_to_override
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.signing import forms_to_publish, holding_findings
 from equichain.report.plan_check import PlanCheck
@@ -66,6 +68,12 @@ def choices(check: PlanCheck, form: str) -> Choices:
     causes = {*state.changed, *(name for name, record in state.drafts.items() if record.holds)} - {form}
     blocked_by = [name for name in state.plan.chain(form) if name in causes]
     return Choices(None, ways, blocked_by, findings, withdraw)
+
+
+def override_offer(check: PlanCheck, administration: str) -> Offer | None:
+    if (state := check.state) and allowed(partial(holds_to_override, state, administration)):
+        return Offer("If its data are sound all the same", check.command("override", administration, *EXPLAINED))
+    return None
 
 
 def _least_flags(state: ProgramState, form: str) -> tuple[list[str], list[str]]:

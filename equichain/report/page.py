@@ -87,7 +87,7 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
 def _form_summary(history: History, check: PlanCheck, own: list[Section]) -> Summary:
     given = history.inputs.plan.administrations_of.get(own[0].form, ())
     held = {name: reasons for name, reasons in held_administrations(history, check).items() if name in given}
-    return _summary(f"{own[0].anchor}-summary", own[0], check, form_notices(held, own), alone=True)
+    return _summary(f"{own[0].anchor}-summary", own[0], check, form_notices(check, held, own), alone=True)
 
 
 def _summary(anchor: str, section: Section, check: PlanCheck, notices: list[Notice], alone: bool) -> Summary:

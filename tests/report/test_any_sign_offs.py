@@ -77,7 +77,7 @@ class Actions:
 
     def edited(self):
         self.office.path.write_text("[[" * self.broken + tomli_w.dumps(self.office.plan), encoding="utf-8")
-        call(self.random.choice(["report", "diff" if self.broken else "run"]))
+        call(self.random.choice(["report", "run"]))
 
 
 def assert_agrees_with_status(page, status):

@@ -1,10 +1,12 @@
 """What the page says of each decision, and the commands that it offers for it."""
 
+import io
 import json
 import re
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -122,6 +124,34 @@ def test_each_other_method_has_the_raw_cut_and_pass_rate_that_choosing_it_would_
         expected = raw_cut(office.evaluated("F3"))
         assert (cut, rate) == (f"{expected:g}", f"{(totals >= expected).mean():.1%}")
     assert len(found) == 4
+
+
+def test_compare_leads_with_each_methods_raw_cut_and_pass_rate(office):
+    chosen, totals = raw_cut(office.table("F3")), office.read("A3").total
+    text = office.command("compare", "F3", "--method", "circle-arc").stdout.splitlines()
+    written = pd.read_csv(io.StringIO(office.command("compare", "F3", "--format", "csv").stdout))
+    pd.testing.assert_frame_equal(written, equichain.evaluate(office.path).compare("F3"), check_dtype=False)
+    assert list(written)[:5] == ["method", "raw", "equated", "difference", "se"]
+    office.plan["links"][1]["method"] = "circle-arc"
+    table, found = office.evaluated("F3"), written[written.method == "circle-arc"]
+    cut, rate = raw_cut(table), (totals >= raw_cut(table)).mean()
+    assert found.reported.tolist() == table.reported.tolist()
+    assert found.iloc[0, 6:].tolist() == pytest.approx([cut, rate, chosen, (totals >= chosen).mean()])
+    assert text[0] == "A3, cut 'pass' at 210, for 400 examinees:"
+    assert text[3].split()[:3] == ["circle-arc", f"{cut:g}", f"{rate:.1%}"]
+
+
+@pytest.mark.long
+def test_a_held_administration_is_offered_an_override_which_renews_the_page(tmp_path, monkeypatch):
+    desk = Desk(tmp_path)
+    desk.sign("A")
+    desk.give("A", "2025-03-10")
+    key = desk.windows.keys["A"].set_index("item")["key"]
+    desk.write("A_2025-03-10", desk.read("A_2025-03-10").assign(**key[desk.items("A")[:20]]))
+    desk.run()
+    [command] = [each for each in offered(report(desk)) if " override " in each]
+    typed(desk.folder, command, monkeypatch)
+    assert "gets no scores" not in (desk.folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_commands_name_another_plan_and_store(office, tmp_path, monkeypatch):

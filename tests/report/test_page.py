@@ -287,7 +287,7 @@ def test_the_report_command_tells_of_a_failed_run_until_one_succeeds(office):
     assert_unchecked(beside(office))
 
 
-@pytest.mark.parametrize("command", ["report", "diff", "publish F2 --by x", "keep --by x --reason y"])
+@pytest.mark.parametrize("command", ["report", "run", "status", "diff", "publish F2 --by x", "keep --by x --reason y"])
 def test_a_command_that_meets_a_broken_plan_leaves_a_banner(office, command):
     office.plan["links"][0]["method"] = "secret-typo"
     office.path.write_text(tomli_w.dumps(office.plan))

@@ -5,7 +5,6 @@ from dataclasses import asdict
 import click
 
 from equichain.cli.options import ProgramPaths, format_option, program_options
-from equichain.cli.report_refresh import keeps_report_true
 
 
 @click.command("diff")
@@ -14,7 +13,6 @@ from equichain.cli.report_refresh import keeps_report_true
 @click.option("--to", "end", type=int, metavar="N", help="The version to compare it with.  [default: the newest]")
 @program_options
 @format_option
-@keeps_report_true
 def command(form: str | None, start: int | None, end: int | None, paths: ProgramPaths, output_format: str) -> None:
     """Show what changed in inputs, reported scores and pass decisions.
 

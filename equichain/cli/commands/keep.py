@@ -3,7 +3,7 @@
 import click
 
 from equichain.cli.options import ProgramPaths, program_options
-from equichain.cli.report_refresh import keeps_report_true, refresh_report
+from equichain.cli.report_refresh import refresh_report
 
 
 @click.command("keep")
@@ -12,7 +12,6 @@ from equichain.cli.report_refresh import keeps_report_true, refresh_report
 @click.option("--reason", required=True, help="Why.")
 @click.option("--withdraw", "withdrawing", is_flag=True, help="Take an earlier decision to keep back.")
 @program_options
-@keeps_report_true
 def command(form: str | None, by: str, reason: str, withdrawing: bool, paths: ProgramPaths) -> None:
     """Keep published conversions and their stored data, though the past has changed.
 

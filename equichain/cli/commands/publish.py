@@ -3,7 +3,7 @@
 import click
 
 from equichain.cli.options import ProgramPaths, program_options
-from equichain.cli.report_refresh import keeps_report_true, refresh_report
+from equichain.cli.report_refresh import refresh_report
 
 
 @click.command("publish")
@@ -13,7 +13,6 @@ from equichain.cli.report_refresh import keeps_report_true, refresh_report
 @click.option("--supersede", is_flag=True, help="Replace published versions whose past has changed.")
 @click.option("--override", is_flag=True, help="Publish in spite of findings that hold.")
 @program_options
-@keeps_report_true
 def command(form: str, by: str, reason: str | None, supersede: bool, override: bool, paths: ProgramPaths) -> None:
     """Sign a form's draft off, with the drafts that it rests on.
 
