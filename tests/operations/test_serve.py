@@ -254,7 +254,7 @@ def test_two_folders_on_one_server_keep_their_own_deployments_pauses_and_alerts(
     one, other = tmp_path / "one" / "tests", tmp_path / "other" / "tests"
     spoil_anchor(one / "R&D", write_program(one / "R&D", "Of one"))
     program = write_program(other / "same", "Of the other", withhold=["A2"], days_ago=30, publish="clean")
-    write_program(one / "same", "Also of one", withhold=["A1", "A2"], overdue_days=3650)
+    write_program(one / "same", "Also of one", withhold=["A2"])
     write_program(one / os.fsdecode(b"caf\xe9"), "Not UTF-8")
     row = Row(prefect_api, other / "same")
 
