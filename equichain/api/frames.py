@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equichain.equating.chain.conversions import CAVEAT
 from equichain.equating.scales import Array
 
 
@@ -31,13 +30,13 @@ def records_frame(kind: type, records: Iterable[Any]) -> pd.DataFrame:
     return pd.DataFrame(map(asdict, records), columns=[field.name for field in fields(kind)])
 
 
-def shown_as_text(title: str, table: pd.DataFrame) -> str:
-    return f"{title}\n{table.to_string(index=False, na_rep='', float_format=_number, max_rows=60)}\n{CAVEAT}"
+def shown_as_text(title: str, table: pd.DataFrame, caveat: str) -> str:
+    return f"{title}\n{table.to_string(index=False, na_rep='', float_format=_number, max_rows=60)}\n{caveat}"
 
 
-def shown_as_html(title: str, table: pd.DataFrame) -> str:
+def shown_as_html(title: str, table: pd.DataFrame, caveat: str) -> str:
     html = table.to_html(index=False, na_rep="", float_format=_number, max_rows=60, border=0)
-    return f"<p><strong>{escape(title)}</strong></p>{html}<p><small>{CAVEAT}</small></p>"
+    return f"<p><strong>{escape(title)}</strong></p>{html}<p><small>{escape(caveat)}</small></p>"
 
 
 def _number(value: float) -> str:

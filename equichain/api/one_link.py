@@ -15,6 +15,7 @@ from equichain.api.evaluation import evaluate
 from equichain.api.frames import shown_as_html, shown_as_text
 from equichain.api.results import Results
 from equichain.api.scales import OmittedArguments, Scale, plan_scale
+from equichain.equating.chain.caveats import caveat
 from equichain.equating.curves import Curve
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.scales import Array
@@ -84,11 +85,15 @@ class Equating:
         chosen = "".join(f", {name} {value:.3g}" for name, value in fit.settings.items())
         return f"{link.method} equating of the new form {new} to the reference form {reference}{chosen}"
 
+    def _shown(self) -> tuple[str, pd.DataFrame, str]:
+        table = self.table().drop(columns=["se_independent", "se_anchor"])
+        return self._title(), table, caveat([self.results.conversion("new")])
+
     def __repr__(self) -> str:
-        return shown_as_text(self._title(), self.table().drop(columns="se_independent"))
+        return shown_as_text(*self._shown())
 
     def _repr_html_(self) -> str:
-        return shown_as_html(self._title(), self.table().drop(columns="se_independent"))
+        return shown_as_html(*self._shown())
 
 
 def equate(

@@ -8,6 +8,7 @@ from numbers import Integral
 import pandas as pd
 
 from equichain.api.frames import frame, records_frame, shown_as_html, shown_as_text
+from equichain.equating.chain.caveats import caveat
 from equichain.equating.chain.conversions import Conversion, Share
 from equichain.equating.chain.reporting import Decision
 from equichain.errors import DataError, PlanError, suggest
@@ -65,7 +66,7 @@ class Results:
         return frame(self.conversion(form).columns)
 
     def shares(self, form: str) -> pd.DataFrame:
-        """Each sample's share of the conversion's variance, averaged over the form's examinees."""
+        """Each sample's and each anchor's share of the conversion's variance, averaged over the form's examinees."""
         return records_frame(Share, self.conversion(form).shares)
 
     def cuts(self, form: str) -> pd.DataFrame:
@@ -178,7 +179,7 @@ class Results:
         return pd.DataFrame(rows, columns=["form", "links", "n", "raw", "equated", "se"], dtype=object)
 
     def __repr__(self) -> str:
-        return shown_as_text(self.plan.title, self.summary())
+        return shown_as_text(self.plan.title, self.summary(), caveat(map(self.conversion, self.forms)))
 
     def _repr_html_(self) -> str:
-        return shown_as_html(self.plan.title, self.summary())
+        return shown_as_html(self.plan.title, self.summary(), caveat(map(self.conversion, self.forms)))

@@ -21,7 +21,7 @@ PACKAGE_FORMAT = 1
 FORMAT_LABEL, HEAD_LABEL = "Equichain-Package-Format", "Equichain-Log-Head"
 RECORDS, GUIDE = "records/", "README.txt"
 _EXPORTED = {
-    *("summary", "patterns", "items", "moments", "tables", "table", "shares", "reporting"),
+    *("summary", "patterns", "items", "anchor items", "moments", "tables", "table", "shares", "reporting"),
     *("drift", "comparison", "checks", "findings", "decisions"),
 }
 """The outputs that a package holds. Of the others, examinees' rows point to persons, a key is secret, and an auditor

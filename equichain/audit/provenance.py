@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from equichain.equating.chain.caveats import caveat
 from equichain.equating.estimates import Route
 from equichain.pipeline.steps import CODE
 from equichain.storage.form_states import REMOVED
@@ -23,6 +24,7 @@ def provenance(history: History, version: Version) -> dict[str, Any]:
         "version": version.number,
         "notes": history.removal(version.form) if version.state == REMOVED else [],
         "shares": [asdict(share) for share in version.conversion.shares],
+        "caveat": caveat([version.conversion]),
         "forms": [_form(form) for form in chain],
         "administrations": [_administration(each) for each in _distinct(chain, data)],
         "other_files": {name: digest for sources in tables for name, digest in sources.items() if digest},

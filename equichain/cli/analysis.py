@@ -2,7 +2,7 @@
 
 from equichain.cli.options import ProgramPaths
 from equichain.cli.output import note, print_table
-from equichain.equating.chain.conversions import CAVEAT
+from equichain.equating.chain.caveats import SAMPLING_ONLY
 from equichain.flows.order import current_state
 from equichain.program.computed_results import ComputedResults
 from equichain.program.needs import require_arrived
@@ -38,4 +38,4 @@ def show(title: str, columns: Columns, output_format: str) -> None:
     note(title)
     print_table(columns, output_format)
     if output_format == "text":
-        note(CAVEAT)
+        note(SAMPLING_ONLY)

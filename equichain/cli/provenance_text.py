@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from equichain.cli.output import as_columns, paragraph, text_table
-from equichain.equating.chain.conversions import CAVEAT
 from equichain.report.words import counted, listed
 
 SHARES_SHOWN = 15
@@ -17,7 +16,7 @@ def lineage_lines(provenance: Mapping[str, Any]) -> Iterator[str]:
             rows.append({"source": f"{len(rest)} others", "share": f"{sum(each['share'] for each in rest):.1%}"})
         yield "\nShare of the variance, averaged over the form's examinees"
         yield text_table(as_columns(rows, ["source", "n", "share"]), "  ")
-        yield paragraph(CAVEAT, "  ")
+        yield paragraph(provenance["caveat"], "  ")
     yield "\nChain"
     for form in provenance["forms"]:
         yield from _form(form)

@@ -38,7 +38,7 @@ def print_summary(state: ProgramState) -> None:
 
 def print_conversions(versions: list[Version], state: ProgramState | None = None) -> None:
     """Each conversion at its cuts or, without any, at its examinees' mean."""
-    from equichain.equating.chain.conversions import CAVEAT
+    from equichain.equating.chain.caveats import caveat
 
     with_cuts = any(version.decisions for version in versions)
     rows = [
@@ -49,7 +49,7 @@ def print_conversions(versions: list[Version], state: ProgramState | None = None
     names = ["cut", "raw cut", "se", "pass rate"] if with_cuts else ["mean raw", "equated", "se"]
     names += ["in sample"] * any(row.get("in sample") for row in rows)
     click.echo(text_table(as_columns(rows, ["form", "state", "administration", "n", *names])))
-    click.echo("\n" + paragraph(f"se is in the base form's raw points. {CAVEAT}"))
+    click.echo("\n" + paragraph(f"se is in the base form's raw points. {caveat(each.conversion for each in versions)}"))
 
 
 def print_warnings(state: ProgramState, forms: list[str], most: int | None = None) -> None:

@@ -11,7 +11,7 @@ from equichain.pipeline.digests import digest_of
 from equichain.pipeline.resolved_inputs import ResolvedInputs, link_layout, link_settings
 from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
 from equichain.pipeline.stored_program import StoredProgram
-from equichain.pipeline.views import view
+from equichain.pipeline.views import anchor_view, view
 from equichain.program.needs import own_links
 from equichain.schemas.links import Link
 from equichain.storage.codec import value_digest
@@ -108,6 +108,6 @@ def sample_digests(resolved: ResolvedInputs) -> dict[str, str]:
                 [each for each in plan.links_using[name] if behind[form] & bits[each.label]],
             )
             columns = {column for link in links for column in link.columns() if data.pending or column in data.columns}
-            views[name] = view(data, sorted(columns))
+            views[name] = [view(data, sorted(columns)), *(anchor_view(data, link) for link in links)]
         digests[form] = digest_of([[digests[each] for each in first], views])
     return digests

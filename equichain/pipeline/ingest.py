@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from equichain.pipeline.digests import file_digests, refuse_if_changed
 from equichain.pipeline.project import Project
 from equichain.pipeline.steps import DATA, OPTION, Step
-from equichain.pipeline.views import columns_key, link_reading, pattern_digest
+from equichain.pipeline.views import anchor_digests, columns_key, link_reading, pattern_digest
 from equichain.readers.source_files import source_files, source_spec
 from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
@@ -56,12 +56,13 @@ class IngestStep(Step[StoredAdministration]):
 
     def validate(self, ingested: "Ingested") -> StoredAdministration:
         """Refuse the administration, or store it."""
+        from equichain.readers.equating_samples import equating_sample
         from equichain.schemas.suites import raise_for, validate
 
         plan, store = self.project.plan, self.store
         raise_for(self.spec, ingested, validation := validate(self.spec, ingested))
         examinees = ingested.examinees
-        sample = examinees.sample(self.subject, ingested.summary["anchors"])
+        sample = equating_sample(self.spec, ingested)
         summary = {"kind": "summary", "format": FORMAT, "summary": ingested.summary, "validation": validation}
         tables = {
             "examinees": examinees.arrays | {SCORE + name: values for name, values in examinees.columns.items()},
@@ -76,13 +77,15 @@ class IngestStep(Step[StoredAdministration]):
         statistics = {name: values.round(9) for name, values in ingested.items.items()}
         return self.save(
             {"summary": store.write(dumps(summary), "json")}
-            | {name: put_table(store, table) for name, table in tables.items() if table},
+            | {name: put_table(store, table) for name, table in tables.items() if table}
+            | self.results(**{"anchor items": sample.anchor_items or None}),
             sources=self.sources,
             readings=self.readings,
             form=form_taken(plan, self.subject),
             columns=list(sample.scales),
             anchors=list(sample.anchors),
             views=views,
+            anchor_digests=anchor_digests(sample),
             totals=value_digest([ingested.summary["frequencies"], scored_frequencies(ingested.summary).tolist()]),
             digest=value_digest([views[columns_key(sample.scales)], ingested.summary, statistics]),
         )

@@ -12,7 +12,7 @@ from equichain.equating.samples.moments import moment_names, sample_moments
 from equichain.pipeline.digests import digest_of
 from equichain.pipeline.resolved_inputs import ResolvedInputs, fit_settings
 from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
-from equichain.pipeline.views import view
+from equichain.pipeline.views import anchor_view, view
 from equichain.schemas.links import Link
 from equichain.storage.codec import value_digest
 from equichain.storage.parquet import put_table
@@ -69,7 +69,7 @@ class LinkStep(Step[StoredLink]):
         names = [name for group in link.groups() for name in moment_names(group)]
         stored = (self.moments[name] for name in link.administrations)
         return {
-            DATA: self.resolved.views(link),
+            DATA: [self.resolved.views(link), [anchor_view(each, link) for each in data]],
             OPTION: [fit_settings(self.resolved.plan, link), link.columns(), ignored],
             UPSTREAM: [PENDING if each.pending else list(map(each.digests.get, names)) for each in stored],
         }

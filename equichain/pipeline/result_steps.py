@@ -105,7 +105,8 @@ class ErrorsStep(_FormStep[StoredErrors]):
         columns = dict(form.conversion.columns)
         outputs |= {"table": put_table(self.store, columns)} | self.results(shares=form.conversion.shares)
         flags = list(columns.pop("flag"))
-        return self.save(outputs, digest=value_digest([columns, flags, form.reporting]))
+        digest = value_digest([columns, flags, form.reporting])
+        return self.save(outputs, digest=digest, unmeasured=form.conversion.unmeasured)
 
 
 @dataclass(frozen=True, eq=False)

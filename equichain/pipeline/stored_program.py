@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from equichain.equating.samples.patterns import Sample
-from equichain.pipeline.views import view
+from equichain.pipeline.views import anchor_view, view
 from equichain.schemas.plan import Plan
 from equichain.storage.stored_steps import StoredAdministration, StoredChain, StoredLink, StoredShrinkage, StoredTables
 
@@ -71,6 +71,21 @@ class StoredProgram:
     def _samples(self) -> ChainMap[str, Sample]:
         return ChainMap({}, cast(Any, Loaded(self.data, lambda data: data.sample)))
 
+    def _with_anchor_term(self, step: StoredLink, fit: "LinkFit") -> "LinkFit":
+        """A published link that was fitted without item scores, with its common items' error if the data now have them.
+
+        Its own table stays as it was signed. The forms that are linked after it get the whole error.
+        """
+        from equichain.program import fitting
+
+        link = self.plan.link.get(step.record.subject)
+        if fit.anchor or not link or not link.anchor:
+            return fit
+        data = [(self.data.get(name), digest) for name, digest in step.views.items()]
+        if all(each and anchor_view(each, link) and view(each, step.columns) == digest for each, digest in data):
+            return replace(fit, anchor=fitting.fit(self.plan, link, self._samples).anchor)
+        return fit
+
     def _carried_over(self, step: StoredLink) -> "LinkFit":
         """A link's fit. Where it was fitted to other data than are now in use, its errors are carried over to those.
 
@@ -79,7 +94,7 @@ class StoredProgram:
         """
         from equichain.equating.uncertainty.carrying import carried_over
 
-        fit = self.fit(step)
+        fit = self._with_anchor_term(step, self.fit(step))
         for name, digest in step.views.items():
             if name not in self.data or view(self.data[name], step.columns) != digest:
                 readings = [*self.earlier_readings(name), step.inputs(StoredAdministration)[name]]

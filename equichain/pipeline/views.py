@@ -14,6 +14,7 @@ from equichain.equating.samples.patterns import BLANK, Sample
 from equichain.pipeline.digests import digest_of
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
+from equichain.storage.codec import value_digest
 from equichain.storage.references import dumps, sha256
 from equichain.storage.stored_steps import PENDING, StoredAdministration
 
@@ -29,6 +30,21 @@ def view(data: StoredAdministration, columns: Sequence[str]) -> str | None:
 
 def columns_key(columns: Iterable[str]) -> str:
     return json.dumps(sorted(set(columns)), ensure_ascii=False)
+
+
+def anchor_digests(sample: Sample) -> dict[str, str]:
+    """A digest of each link's common items, by their columns. The order of rows moves a sum's last digits only."""
+    return {
+        columns_key(filter(None, [each.column, each.kept])): value_digest(
+            [each.names, each.passages, *(x.round(9) for x in (each.means, each.with_anchor, each.n * each.sampling))]
+        )
+        for each in sample.anchor_items
+    }
+
+
+def anchor_view(data: StoredAdministration, link: Link) -> str | None:
+    """The digest of a link's common items in an administration, if it has their scores."""
+    return link.anchor and data.anchor_digests.get(columns_key(filter(None, [link.own(link.anchor), link.kept])))
 
 
 def link_reading(plan: Plan, link: Link) -> str:

@@ -2,6 +2,8 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
+from functools import reduce
+from operator import or_
 from typing import Any, cast
 
 import numpy as np
@@ -47,6 +49,8 @@ class Program:
         self._estimates: ChainMap[str, Estimate] = ChainMap({}, cast(Any, {} if estimates is None else estimates))
         self._shrunk = {} if shrunk is None else shrunk
         self._priors: dict[str, Prior] = {}
+        self._unmeasured: dict[str, int] = {}
+        self._link_bits: dict[str, int] = {}
         self._unconverted = {form: set[str]() for form in plan.forms}
         for form, references in plan.references.items():
             for reference in references:
@@ -80,12 +84,23 @@ class Program:
         """A form's table. It does not depend on the cuts."""
         scale = self.plan.scale_of(form)
         ends = (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)
-        conversion = convert(self.estimate(form), self.errors, self.frequencies(form), self.reporting(form), ends)
+        estimate, unmeasured = self.estimate(form), self._unmeasured_links(form).bit_count()
+        conversion = convert(estimate, self.errors, self.frequencies(form), self.reporting(form), ends, unmeasured)
         for reference in self.plan.references[form]:
             self._unconverted[reference].discard(form)
             if not self._unconverted[reference] and not self.estimate(reference).curve.straight:
                 self.errors.forget(reference)
         return conversion
+
+    def _unmeasured_links(self, form: str) -> int:
+        """The links of a form's chain that have an anchor but no item scores, as bits so that a long chain is quick."""
+        plan, known = self.plan, self._unmeasured
+        chain = [form] if known.keys() >= set(plan.references[form]) else plan.chain(form)
+        for name in (name for name in chain if name not in known):
+            own = [link.label for link in plan.links_of[name] if link.anchor and not self.fit(link.label).anchor]
+            bits = [self._link_bits.setdefault(label, 1 << len(self._link_bits)) for label in own]
+            known[name] = reduce(or_, [*bits, *(known[each] for each in plan.references[name])], 0)
+        return known[form]
 
     def drift(self, form: str) -> Drift | None:
         """How far a form's routes disagree, with its own links unshrunk. None if it has fewer than two."""

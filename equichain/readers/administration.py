@@ -10,6 +10,7 @@ from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.readers.cells import numbers
 from equichain.readers.counts import table_end
+from equichain.readers.equating_samples import equating_sample
 from equichain.readers.every_examinee import examinee_data
 from equichain.readers.examinee_records import Records
 from equichain.readers.exclusions import column_cells, first_reason
@@ -49,7 +50,7 @@ def read_sample(spec: SourceSpec, sources: FileContents, frame: "DataFrame | Non
         analysed = AnalysedExaminees(ingested.examinees, ingested.summary["parts"])
         parts = {field.name: getattr(ingested, field.name) for field in fields(ingested)}
         ingested = IngestedItems(**parts, descriptions=describe_items(scored.item_scores, analysed))
-    return ingested.examinees.sample(spec.administration, ingested.summary["anchors"]), ingested
+    return equating_sample(spec, ingested), ingested
 
 
 def ingest(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None" = None) -> Ingested:
@@ -105,6 +106,13 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
         items, summary["reliability"] = item_statistics(scored.item_scores, included)
         summary["items"] = [item.name for item in scoring.used.values()]
         summary["parts"] = {column: [item.name for item in part.values()] for column, part in scoring.parts.items()}
+        used = [item for part in scoring.parts.values() for item in part.values()]
+        if passages := {item.name: item.passage for item in used if item.passage}:
+            summary["passages"] = passages
+        if positions := {item.name: item.position for item in used if item.position is not None}:
+            summary["positions"] = positions
+        if contents := {item.name: item.content for item in used if item.content}:
+            summary["contents"] = contents
     faults = sheet.faults + [fault for noted in records.faults for fault in noted.among(kept)]
     return Ingested(examinees, items, summary, faults, ids if ids is None or kept.all() else ids[kept], expected)
 

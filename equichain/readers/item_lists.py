@@ -26,6 +26,9 @@ ITEM_HEADERS = {
 """What else a column of an item list may be headed."""
 _POINTS = ("points", "point", "pts", "marks", "weight", "maximum", "max score", "max points", "points possible")
 _POSITIONS = ("position", "sequence", "seq", "order")
+_PASSAGES = ("passage", "passage id", "testlet", "stimulus")
+_CONTENTS = ("content", "content area", "domain", "strand")
+_NO_PASSAGE = {*MISSING, "no", "n", "0", "false", "none", "discrete", "standalone"}
 _OTHER_KEYS = ("key2", "key 2", "second key", "alt key", "alternate key", "alternative key")
 _NO, _YES = ("no", "n", "0", "false"), ("yes", "y", "1", "true", "x")
 _PILOT = ("unscored", "not scored", "pilot", "pretest", "pre-test", "field test", "field-test", "ft", "experimental")
@@ -47,6 +50,10 @@ class Item:
     scored: bool = True
     position: float | None = None
     """Its place on the form, if the item list has a column for that."""
+    passage: str = field(default="", compare=False)
+    """The passage or other stimulus that it shares with other items, if the item list names one."""
+    content: str = field(default="", compare=False)
+    """Its content area, if the item list gives that."""
     notes: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The item list's cells, by header, that speak of its scoring but do not set it."""
 
@@ -161,7 +168,7 @@ def listed(items: Items, sources: FileContents) -> ItemSet:
             raise PlanError(f"items: '{repeated[0]}' is listed twice. List each item once.")
         return {fold(name): Item(name) for name in items}
     given = ItemFile(file=items) if isinstance(items, str) else items
-    optional = ["key", "max", "min", *_NOTES]
+    optional = ["key", "max", "min", *_NOTES, *_PASSAGES, *_CONTENTS]
     sheet = read_table(given.file, sources[given.file], ["item", *given.where], optional, ITEM_HEADERS)
     for column, values in given.where.items():
         for value in values:
@@ -184,6 +191,7 @@ def _sheet_items(sheet: Sheet) -> ItemSet:
     ]
     placed = [numbers(sheet.cells[header]).tolist() for header in _POSITIONS if header in sheet.cells]
     notes = {header: list(map(label, _texts(sheet, header))) for header in _NOTES if header in sheet.cells}
+    passages, contents = (_first_column(sheet, headers) for headers in (_PASSAGES, _CONTENTS))
     return {
         fold(name): Item(
             name,
@@ -191,10 +199,17 @@ def _sheet_items(sheet: Sheet) -> ItemSet:
             high,
             split_key([key]),
             position=placed[0][row] if placed and np.isfinite(placed[0][row]) else None,
+            passage="" if passages[row] in _NO_PASSAGE else passages[row],
+            content="" if contents[row] in MISSING else contents[row],
             notes={header: cells[row] for header, cells in notes.items() if cells[row] not in MISSING},
         )
         for row, (name, low, high, key) in enumerate(zip(names, *ends, keys, strict=True))
     }
+
+
+def _first_column(sheet: Sheet, headers: Iterable[str]) -> list[str]:
+    """The labels under the first of some headers that the sheet has, or else blanks."""
+    return list(map(label, _texts(sheet, next((header for header in headers if header in sheet.cells), ""))))
 
 
 def _texts(sheet: Sheet, column: str) -> list[str]:
@@ -218,7 +233,8 @@ def _score_items(spec: SourceSpec, score: Score, form: ItemSet, sources: FileCon
     items = {key: item for key, item in items.items() if key not in map(fold, score.without)}
     if score.anchor and others:
         _check_common(score, items, [*others, form])
-    items = {key: form.get(key, item) for key, item in items.items()}
+    own = ((key, form.get(key, item), item.passage) for key, item in items.items())
+    items = {key: replace(item, passage=item.passage or passage) for key, item, passage in own}
     for key, item in items.items():
         if score.anchor and (key in scored) != score.internal:
             fix = "Add it to the anchor's without" if score.internal else "Add it to the form's unscored"

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from equichain.equating.chain.conversions import CAVEAT
+from equichain.equating.chain.caveats import SAMPLING_ONLY as CAVEAT
 from equichain.errors import PlanError
 from equichain.pipeline.digests import installed, source_digest
 from equichain.program.method_cuts import method_cuts, passing

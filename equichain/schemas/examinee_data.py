@@ -100,6 +100,10 @@ class AdministrationSummary(TypedDict):
     """The items that count toward some score, in the order of the item statistics."""
     parts: NotRequired[dict[str, list[str]]]
     """The items that add up to each score."""
+    passages: NotRequired[dict[str, str]]
+    """Each item's passage, where the item list gives one. The next two are likewise."""
+    positions: NotRequired[dict[str, float]]
+    contents: NotRequired[dict[str, str]]
 
 
 def scored_frequencies(summary: Mapping[str, Any]) -> Array:

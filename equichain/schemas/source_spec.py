@@ -58,6 +58,8 @@ class SourceSpec(SpecModel):
     """The total first."""
     kept: dict[str, tuple[Exclusion, ...]] = {}
     """Each link's own exclusions, by the column that marks whom they leave in."""
+    anchor_groups: tuple[tuple[str, str | None], ...] = ()
+    """For item-level data, each link's anchor column with its column of `kept`, if it has one."""
     other_form_rules: tuple[Exclusion, ...] = ()
     """In a file that two forms share, the exclusions that take out the other form's examinees."""
     sampling: tuple[str, ...] = ()

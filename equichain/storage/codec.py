@@ -25,6 +25,8 @@ from equichain.storage.store import Store
 TYPES = {
     "equating.scales": ("ScoreScale",),
     "equating.curves": ("Curve",),
+    "equating.samples.anchor_items": ("AnchorItems",),
+    "equating.uncertainty.anchor_terms": ("AnchorTerm",),
     "equating.uncertainty.influences": ("LinkFit", "Influence", "Effects", "Side"),
     "equating.estimates": ("Estimate", "Route", "Shrinkage", "Jacobians", "Function"),
     "program.assembly": ("RouteEstimate",),

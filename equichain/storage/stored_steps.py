@@ -4,6 +4,7 @@ A step's *outputs* are objects of their own. Its *facts* are a few small values 
 which later steps' keys are made without reading any output.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
@@ -133,6 +134,11 @@ class StoredAdministration(StoredStep):
         return self.digest if self.pending else str(self.record.facts.get("totals", self.digest))
 
     @property
+    def anchor_digests(self) -> dict[str, str]:
+        """A digest of each of the sample's `anchor_items`, by its columns. Store format 1 has none."""
+        return {} if self.pending else dict(self.record.facts.get("anchor_digests", {}))
+
+    @property
     def name(self) -> str:
         return self.record.subject
 
@@ -154,7 +160,8 @@ class StoredAdministration(StoredStep):
     @cached_property
     def sample(self) -> Sample:
         """The equating sample. It is stored apart from `examinees`, which no package holds."""
-        return Sample.from_table(self.name, self.scales, self.table("patterns"), self.summary["anchors"])
+        sample = Sample.from_table(self.name, self.scales, self.table("patterns"), self.summary["anchors"])
+        return replace(sample, anchor_items=self.load("anchor items") or ())
 
     @property
     def examinees(self) -> ExamineeData:
@@ -263,7 +270,8 @@ class StoredErrors(StoredStep):
     def conversion(self) -> "Conversion":
         from equichain.equating.chain.conversions import Conversion
 
-        return Conversion(self.record.subject, self.table("table"), self.shares)
+        unmeasured = self.record.facts.get("unmeasured", 0)  # Store format 1 does not say.
+        return Conversion(self.record.subject, self.table("table"), self.shares, unmeasured)
 
 
 class StoredCuts(StoredStep):

@@ -105,9 +105,10 @@ class Version(FormResults):
 
     @property
     def table(self) -> dict[str, Array]:
-        """The conversion's columns, with its state and version."""
+        """The conversion's columns, with its state and version. `se_anchor` stays last, so it moves no other."""
         columns, labels = self.conversion.columns, {"state": self.state, "version": self.number}
-        return {**columns, **{name: np.full(len(columns["raw"]), label, object) for name, label in labels.items()}}
+        table = {**columns, **{name: np.full(len(columns["raw"]), label, object) for name, label in labels.items()}}
+        return dict(sorted(table.items(), key=lambda column: column[0] == "se_anchor"))
 
     @cached_property
     def findings(self) -> tuple["Finding", ...]:

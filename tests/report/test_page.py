@@ -9,7 +9,7 @@ import tomli_w
 from click.testing import CliRunner
 
 from equichain.cli.main import main
-from equichain.equating.chain.conversions import CAVEAT
+from equichain.equating.chain.caveats import SAMPLING_ONLY as CAVEAT
 from equichain.report import drawing, page, report_file
 from equichain.storage.backend import LocalFiles, StorageFault
 from equichain.storage.outcomes import Outcome, write_outcome

@@ -31,7 +31,7 @@ def command(
     """
     from equichain.api.evaluation import evaluate
     from equichain.cli.output import frame_columns, note, paragraph, print_table
-    from equichain.equating.chain.conversions import CAVEAT
+    from equichain.equating.chain.caveats import SAMPLING_ONLY
     from equichain.planning.forecast import forecast
 
     result = forecast(evaluate(plan_path), form, n=sizes, se=se, raw=raw, seed=seed)
@@ -47,4 +47,4 @@ def command(
     say(f"Form {result.form}: the standard error to expect, in raw-score points of the base form.")
     print_table(frame_columns(result.table), output_format)
     say(advice)
-    note(CAVEAT)
+    note(SAMPLING_ONLY)

@@ -22,15 +22,15 @@ def command(
     from equichain.cli.out_files import protect_inputs, table_format
     from equichain.cli.output import note, paragraph, table_bytes, write_result
     from equichain.cli.version_choice import chosen_version, exit_status, title
-    from equichain.equating.chain.conversions import CAVEAT
+    from equichain.equating.chain.caveats import caveat
 
     protect_inputs(out, *paths)
     output_format = table_format(output_format, out)
     version = chosen_version(paths, form, draft, number)
     content = table_bytes(version.table, output_format, form)
     if output_format == "text":
-        content = f"{title(version)}\n\n{content.decode()}\n{paragraph(CAVEAT)}\n".encode()
+        content = f"{title(version)}\n\n{content.decode()}\n{paragraph(caveat([version.conversion]))}\n".encode()
     elif output_format == "xlsx":
-        note(CAVEAT)
+        note(caveat([version.conversion]))
     write_result(content, out)
     click.get_current_context().exit(exit_status(version))

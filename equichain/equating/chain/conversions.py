@@ -1,7 +1,7 @@
 """The conversion table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,19 +12,17 @@ from equichain.equating.scales import Array
 from equichain.equating.uncertainty.chain_errors import ChainErrors, VarianceComponents, variance
 from equichain.errors import EquatingError
 
-CAVEAT = (
-    "These are sampling errors only. They leave out bias from the method, from anchor items that drift and "
-    "from groups that differ, which can be many times larger."
-)
-
 
 @dataclass(frozen=True)
 class Share:
-    """A sample's or a prior term's share of a conversion's variance, averaged over the form's examinees."""
+    """A sample's, an anchor's or a prior term's share of a conversion's variance, averaged over its examinees."""
 
     source: str
     n: int | None
+    """A sample's examinees."""
     share: float
+    items: int | None = field(default=None, kw_only=True)
+    """An anchor's common items, with each passage as one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +32,8 @@ class Conversion:
     form: str
     columns: Mapping[str, Array]
     shares: tuple[Share, ...]
+    unmeasured: int
+    """How many links of its chain have an anchor whose items' error is not in `se`, for want of item scores."""
 
 
 def convert(
@@ -42,11 +42,12 @@ def convert(
     frequencies: Array,
     reporting: Reporting | None = None,
     ends: tuple[float | None, float | None] = (None, None),
+    unmeasured: int = 0,
 ) -> Conversion:
     """The estimate with its errors and, given a scale, its reported scores, of which `ends` override the ends."""
     curve, flags, form = estimate.curve, estimate.flags, estimate.form
-    components = errors.components(estimate.function, errors.table(form, "reported"))
-    equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(components.variance), components.margin
+    components = errors.with_anchors(estimate.function, errors.table(form, "reported"))
+    equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(components.total), components.margin
     known = np.where(flags & Flag.NO_ERROR, np.nan, 1.0)
     # An assumption or a given table has no sampling error, which is not the same as being exact.
     reportable = np.where((flags & (Flag.IDENTITY | Flag.GIVEN) > 0) & (se == 0), np.nan, known)
@@ -67,7 +68,8 @@ def convert(
         flags = flags | (reporting.off_scale(reported) & ~overridden) * int(Flag.OFF_SCALE)
         flags = flags | (reporting.near_boundary(scaled) & (se > 0) & ~overridden) * int(Flag.BOUNDARY)
     columns["flag"] = np.array([describe(flag) for flag in flags.tolist()], dtype=object)
-    return Conversion(form, columns, _shares(components, frequencies))
+    columns["se_anchor"] = reportable * (np.sqrt(components.anchors.variance) if components.anchors else np.nan)
+    return Conversion(form, columns, _shares(components, frequencies), unmeasured)
 
 
 def decide(
@@ -115,8 +117,13 @@ def _override(form: str, reported: Array, bottom: float | None, top: float | Non
 
 
 def _shares(components: VarianceComponents, frequencies: Array) -> tuple[Share, ...]:
-    variances = frequencies @ components.variances
-    shares = (variances / max(variances.sum(), 1e-300)).tolist()
-    order = np.argsort(-variances, kind="stable").tolist()
-    sizes = [size.examinees if size else None for size in components.sizes]
-    return tuple(Share(components.names[i], sizes[i], shares[i]) for i in order if shares[i] > 1e-12)
+    """The largest first. A measured anchor is listed even if it adds nothing."""
+    total = max(float(frequencies @ components.total), 1e-300)
+    sources = zip(
+        components.names, components.sizes, (frequencies @ components.variances / total).tolist(), strict=True
+    )
+    shares = [Share(name, size.examinees if size else None, share) for name, size, share in sources if share > 1e-12]
+    if part := components.anchors:
+        anchors = zip(part.anchors.items(), (frequencies @ part.variances / total).tolist(), strict=True)
+        shares += [Share(f"common items of {name}", None, share, items=items) for (name, items), share in anchors]
+    return tuple(sorted(shares, key=lambda each: -each.share))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.complex_step import real
+from equichain.equating.curves import Curve
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.summaries import Summary
-from equichain.equating.scales import Array
+from equichain.equating.scales import Array, ScoreScale
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +20,27 @@ class Margins:
     total: Array
     anchor: Array
 
+    def anchor_shifted(self, scale: ScoreScale, points: float) -> tuple["Margins", float]:
+        """The same with every anchor score raised by `points` but kept on its scale, and how far their mean rises.
+
+        Examinees who land between two possible scores are shared between them.
+        """
+        shares = Curve(scale, scale.points).weights(np.clip(scale.points + points, scale.min, scale.max))
+        shifted = self._with_anchor(shares)
+        return shifted, float((shifted.anchor - self.anchor)[0] @ scale.points)
+
+    def _with_anchor(self, shares: Array) -> "Margins":
+        """`shares` has a row for each anchor score, which says to which scores its examinees go."""
+        return Margins(self.total, self.anchor @ shares)
+
 
 @dataclass(frozen=True, eq=False)
 class Joint(Margins):
     reweighted: Callable[[Array], Array]
     """The totals' distribution when examinees are weighted by their anchor score."""
+
+    def _with_anchor(self, shares: Array) -> "Joint":
+        return Joint(self.total, self.anchor @ shares, lambda weights: self.reweighted(weights @ shares.T))
 
 
 class MarginSummary(Summary[Margins]):

@@ -1,7 +1,7 @@
 """The five moments that a linear link takes from a group."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from equichain.equating.samples.distributions import sum_by
 from equichain.equating.samples.groups import Group, GroupColumns, GroupPart
 from equichain.equating.samples.patterns import Sample, scaled_weights
 from equichain.equating.samples.summaries import Summary
-from equichain.equating.scales import Array
+from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import StoreError
 
 
@@ -24,6 +24,10 @@ class Moments:
     anchor_mean: Array
     anchor_variance: Array
     covariance: Array
+
+    def anchor_shifted(self, scale: ScoreScale, points: float) -> tuple["Moments", float]:
+        """The same with every anchor score raised by `points`, and how far their mean rises."""
+        return replace(self, anchor_mean=self.anchor_mean + points), points
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from equichain.equating.samples.anchor_items import AnchorItems
 from equichain.equating.samples.unit_keys import unit_keys
 from equichain.equating.scales import Array, ScoreScale
 
@@ -39,6 +40,8 @@ class Sample:
     """The sampling weight of each examinee in a row. None if all weigh the same."""
     clusters: Array | None = None
     """Each row's cluster, numbered from 0. None if examinees were sampled one by one."""
+    anchor_items: tuple[AnchorItems, ...] = ()
+    """For item-level data, each link's common items. A selection of rows or columns has none."""
 
     @classmethod
     def tally(

@@ -6,7 +6,7 @@ built from its reference forms' errors, so their cost does not grow with the num
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, get_args
 
@@ -17,11 +17,15 @@ from equichain.equating.estimates import Estimate, Function, Jacobians
 from equichain.equating.samples.distributions import sum_by
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
+from equichain.equating.uncertainty.anchor_errors import AnchorSources, AnchorVariance
 from equichain.equating.uncertainty.error_sources import ErrorSources, SampleSize, SampleSources
 from equichain.equating.uncertainty.influences import LinkFit
 
-Kind = Literal["delta", "independent", "reported"]
-"""Which error is meant: the table's `se_delta`, its `se_independent` or its `se`."""
+Kind = Literal["delta", "independent", "reported", "anchor"]
+"""Which error is meant: the table's `se_delta`, its `se_independent`, its `se` apart from the common items, or those.
+
+The sources of an "anchor" factor are not independent, so only `ChainErrors.with_anchors` can sum it.
+"""
 
 Block = tuple[Array, Array]
 """The numbers of some error sources, and a factor with a column for each."""
@@ -35,12 +39,24 @@ class VarianceComponents:
     variances: Array
     names: list[str]
     sizes: list[SampleSize | None]
+    anchors: AnchorVariance | None = None
+    """What the common items add, if it is measured. It is no part of `variance`."""
+
+    @property
+    def total(self) -> Array:
+        """The square of `se`."""
+        return self.variance + self.anchors.variance if self.anchors else self.variance
 
     @property
     def freedom(self) -> Array:
-        """Satterthwaite's degrees of freedom, (Σ v_s)² / Σ (v_s² / (N_s − 1)). Prior terms count as known."""
+        """Satterthwaite's degrees of freedom, (Σ v_s)² / Σ (v_s² / (N_s − 1)). Prior terms count as known.
+
+        The common items count as one more sample.
+        """
         noise = self.variances**2 @ np.array([1 / max(size.units - 1, 1) if size else 0 for size in self.sizes])
-        freedom: Array = np.divide(self.variance**2, noise, out=np.full(len(noise), np.inf), where=noise > 0)
+        if self.anchors:
+            noise = noise + self.anchors.variance**2 / self.anchors.freedom
+        freedom: Array = np.divide(self.total**2, noise, out=np.full(len(noise), np.inf), where=noise > 0)
         return freedom
 
     @property
@@ -48,7 +64,7 @@ class VarianceComponents:
         """Half the width of the 95% interval."""
         from scipy.special import stdtrit  # slow to import
 
-        margin: Array = stdtrit(np.minimum(self.freedom, 1e9), 0.975) * np.sqrt(self.variance)
+        margin: Array = stdtrit(np.minimum(self.freedom, 1e9), 0.975) * np.sqrt(self.total)
         return margin
 
 
@@ -67,6 +83,7 @@ class ChainErrors:
     ) -> None:
         self.samples, self.fit, self.estimate = samples, fit, estimate
         self.sources, self._separate = ErrorSources(), ErrorSources()
+        self._anchors = AnchorSources()
         self._samples: dict[str, SampleSources] = {}
         self._links: dict[str, dict[Kind, Block]] = {}
         self._priors: dict[str, Array] = {}
@@ -110,7 +127,7 @@ class ChainErrors:
                 pending.pop()
                 continue
             estimate = self.estimate(pending[-1])
-            jacobians = (estimate.reported if kind == "reported" else None) or estimate.plain
+            jacobians = (estimate.reported if kind in ("reported", "anchor") else None) or estimate.plain
             missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
             if not missing:
                 self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
@@ -128,6 +145,13 @@ class ChainErrors:
         names = self.sources.names[:count]
         sizes = [size and fewer.get(name, size) for name, size in zip(names, self.sources.sizes, strict=False)]
         return VarianceComponents(variance(curve, factor), variances, names, sizes)
+
+    def with_anchors(self, function: Function, factor: Array) -> VarianceComponents:
+        """The same as `components`, with what the common items add. This is all that `se` holds."""
+        anchors = (
+            self._anchors.variance(function.curve, self.factor(function, "anchor")) if self._anchors.terms else None
+        )
+        return replace(self.components(function, factor), anchors=anchors)
 
     def _sizes(self, jacobians: Jacobians) -> dict[str, SampleSize]:
         """A sample is as large as the smallest part of it that the function's own chain uses."""
@@ -181,6 +205,9 @@ class ChainErrors:
             "delta": delta,
             "independent": (self._separate.add(0, own.shape[1]), own),
             "reported": _merge(reported, fit.curve.size) if corrections else delta,
+            "anchor": (np.array([self._anchors.add(fit.anchor)]), fit.anchor.moves[:, None])
+            if fit.anchor
+            else (np.zeros(0, np.intp), np.zeros((fit.curve.size, 0))),
         }
 
 

@@ -18,6 +18,7 @@ from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.samples.units import keys_of, places_in
 from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.uncertainty.anchor_terms import AnchorTerm, anchor_term
 
 SMALL_SAMPLE = 200  # with fewer sampling units the delta method is too small, and `se` takes the jackknife
 SPARSE_TAIL = 5  # a tail is sparse where fewer examinees than this are at or beyond the score
@@ -113,6 +114,8 @@ class LinkFit:
     new: Side
     reference: Side
     settings: Mapping[str, float]
+    anchor: AnchorTerm | None = field(default=None, kw_only=True)
+    """How its common items bear on it, if both groups have item scores."""
 
     @property
     def function(self) -> Function:
@@ -135,7 +138,8 @@ def _fit(name: str, estimator: Estimator, stratified: bool) -> LinkFit:
     curve, sides = estimator.curve, (estimator.new, estimator.reference)
     influences = [influence for side in sides for influence in _influences(estimator, side, stratified)]
     new, reference = (_side(summary) for summary in sides)
-    return LinkFit(name, curve, _flags(estimator), tuple(influences), new, reference, _settings(estimator))
+    flags, settings = _flags(estimator), _settings(estimator)
+    return LinkFit(name, curve, flags, tuple(influences), new, reference, settings, anchor=anchor_term(estimator))
 
 
 def _influences(estimator: Estimator, summary: Summary[Any], stratified: bool) -> list[Influence]:
@@ -261,7 +265,8 @@ def _sparse(group: Group) -> Array:
 def _then(first: LinkFit, second: LinkFit) -> LinkFit:
     """One link followed by another."""
     both = replace(first, name="first").function.then(replace(second, name="second").function)
-    maps = zip((first, second), both.jacobians.links.values(), strict=True)
+    maps = list(zip((first, second), both.jacobians.links.values(), strict=True))
+    terms = (replace(fit.anchor, moves=matrix @ fit.anchor.moves) for fit, matrix in maps if fit.anchor)
     return replace(
         first,
         curve=both.curve,
@@ -269,4 +274,5 @@ def _then(first: LinkFit, second: LinkFit) -> LinkFit:
         influences=tuple(each.scaled(knots=matrix) for fit, matrix in maps for each in fit.influences),
         reference=second.reference,
         settings={**first.settings, **second.settings},
+        anchor=next(terms, None),
     )

@@ -1,0 +1,38 @@
+"""What a conversion's errors leave out, in the words that stand beside them wherever they are shown."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from equichain.equating.chain.conversions import Conversion
+
+SAMPLING_ONLY = (
+    "These are sampling errors only. They leave out bias from the method, from anchor items that drift and "
+    "from groups that differ, which can be many times larger."
+)
+"""For errors that never hold the common items' part, such as the bootstrap's."""
+_BIAS = "They leave out bias from the method and from groups that differ"
+
+
+def caveat(conversions: Iterable[Conversion]) -> str:
+    """What the `se` and the interval of some conversions hold, and what they leave out."""
+    conversions = list(conversions)
+    measured = any(np.isfinite(each.columns.get("se_anchor", np.nan)).any() for each in conversions)
+    lacking = [each for each in conversions if each.unmeasured]
+    if not measured and lacking:
+        return (
+            "These are sampling errors only. The error from the common items is not measured, since that needs item "
+            "scores from both groups, and in a large sample it is often the greater part. "
+            f"{_BIAS} too."
+        )
+    if not measured:
+        return SAMPLING_ONLY
+    text = (
+        f"These errors come from the examinees and from the choice of common items. {_BIAS}, and any shift that all "
+        "the common items share."
+    )
+    if lacking:
+        links = f"{lacking[0].unmeasured} of the links" if len(conversions) == 1 else "some links"
+        forms = ", ".join(each.form for each in lacking[:3]) + " and others" * (len(lacking) > 3)
+        text += f" The common items' part is not measured for {links} behind {forms}, which lack item scores."
+    return text

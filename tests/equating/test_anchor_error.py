@@ -1,0 +1,233 @@
+"""The error from the common items, through `evaluate`."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import t
+
+import equichain
+from benchmarks import anchor_error, anchor_halves
+from equichain.equating.chain.caveats import caveat
+from tests.support.chains import SETTINGS, setting_name
+
+COMMON = [f"v{number}" for number in range(12)]
+DRIFT = 0.5 * np.resize([1, -1, 0.5, -0.5], len(COMMON))
+MIDDLE = slice(12, 21)
+
+
+def own_items(form):
+    return [f"{form}{number}" for number in range(20)]
+
+
+def answers(form, seed, n=1500, drift=0.0, ability=0.0):
+    random, names = np.random.default_rng(seed), COMMON + own_items(form)
+    difficulty = np.concatenate([np.linspace(-1, 1, len(COMMON)) + drift, np.linspace(-1, 1, 20)])
+    chances = 1 / (1 + np.exp(difficulty - random.normal(ability, 1.2, (n, 1))))
+    return pd.DataFrame((random.random(chances.shape) < chances).astype(int), columns=names)
+
+
+def totals(frame):
+    return pd.DataFrame({"total": frame.sum(axis=1), "V": frame[COMMON].sum(axis=1)})
+
+
+def plan_for(data, links=None, reading=None, **options):
+    """An administration's first letter names its form. Each is linked to the one before, unless `links` are given."""
+    forms, names = dict.fromkeys(name[0].upper() for name in data), list(data)
+    links = links or [{"new": new, "reference": old} for old, new in pairwise(names)]
+    return {
+        "base": "A",
+        "data": reading or {},
+        "forms": {form: {"max": 32, "items": COMMON + own_items(form)} for form in forms},
+        "anchors": {"V": {"max": 12, "internal": True, "items": COMMON}},
+        "administrations": {
+            name: {"form": name[0].upper(), "date": f"{1900 + k}-01-01"} for k, name in enumerate(data)
+        },
+        "links": [{"anchor": "V", "method": "chained-linear"} | options | link for link in links],
+    }
+
+
+def evaluated(data, **keys):
+    return equichain.evaluate(plan_for(data, **keys), data)
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return {"a": answers("A", 1), "b": answers("B", 2, drift=DRIFT, ability=0.3)}
+
+
+def by_regression(pair, units):
+    """From each unit's analysis of covariance, by statsmodels: the group's effect, less its robust variance."""
+    both = pd.concat([pair["a"][COMMON].assign(new=0), pair["b"][COMMON].assign(new=1)], ignore_index=True)
+    design = sm.add_constant(pd.DataFrame({"new": both.new, "V": both[COMMON].sum(axis=1)}))
+    fits = [sm.OLS(both[unit].sum(axis=1), design).fit(cov_type="HC1") for unit in units]
+    variance = sum((fit.params["new"] ** 2 - fit.bse["new"] ** 2) / (1 - fit.params["V"]) for fit in fits)
+    return np.sqrt(variance) * totals(pair["a"]).total.std() / totals(pair["a"]).V.std()
+
+
+def test_one_link_agrees_with_an_analysis_of_covariance(pair):
+    found = evaluated(pair).table("B").se_anchor
+    np.testing.assert_allclose(found, by_regression(pair, [[item] for item in COMMON]), rtol=1e-3)
+
+
+def test_the_items_of_a_passage_count_as_one(pair, tmp_path):
+    passages = ["Tides", "Bees", "Tides", "Bees", "Tides", "Bees", *["none"] * 3, *[""] * 23]
+    pd.DataFrame({"item": COMMON + own_items("B"), "Passage": passages}).to_csv(tmp_path / "b.csv", index=False)
+    plan = plan_for(pair)
+    plan["forms"]["B"]["items"] = tmp_path / "b.csv"
+    results, units = equichain.evaluate(plan, pair), [COMMON[0:6:2], COMMON[1:6:2], *([item] for item in COMMON[6:])]
+    np.testing.assert_allclose(results.table("B").se_anchor, by_regression(pair, units), rtol=1e-3)
+    assert results.shares("B")["items"].dropna().tolist() == [8]
+
+
+@pytest.mark.parametrize("shrink", [None, "hierarchical", "pointwise"])
+def test_it_is_added_to_se_and_changes_nothing_else(pair, shrink):
+    options = {"shrink": shrink} if shrink else {}
+    items = evaluated(pair, **options).table("B")
+    bare = evaluated({name: totals(frame) for name, frame in pair.items()}, **options).table("B")
+    unchanged = ["equated", "se_delta", "se_independent", "flag"]
+    pd.testing.assert_frame_equal(items[unchanged], bare[unchanged])
+    np.testing.assert_allclose(items.se**2, bare.se**2 + items.se_anchor**2)
+    assert bare.se_anchor.isna().all()
+    assert (items.se_anchor > 2 * bare.se)[MIDDLE].all()
+
+
+def test_the_interval_has_about_one_degree_of_freedom_for_each_item(pair):
+    row = evaluated(pair).table("B").loc[16]
+    assert t.ppf(0.975, 14) < (row.upper - row.equated) / row.se < t.ppf(0.975, 11)
+
+
+@pytest.mark.parametrize("setting", [each for each in SETTINGS if "anchor" in each], ids=setting_name)
+def test_every_method_answers_to_the_anchor_as_its_conversion_does(setting):
+    """The new group's external anchor scores are really raised and lowered by a point, on a scale with room."""
+    data = {"a": answers("A", 3, 6000), "b": answers("B", 4, 6000, DRIFT)}
+    plan = plan_for(data, **setting)
+    plan["anchors"]["V"]["internal"] = False
+    for form in plan["forms"].values():
+        form |= {"max": 20, "unscored": COMMON}
+    fit = equichain.evaluate(plan, data).program.fit("b -> a")
+    bare = {name: totals(frame).assign(total=lambda x: x.total - x.V) for name, frame in data.items()}
+    plan["forms"] = {form: {"max": 20} for form in "AB"}
+    if setting["method"] != "nominal-weights":
+        plan["anchors"]["V"] |= {"min": -1, "max": 13}
+    else:
+        bare["b"] = bare["b"].query("0 < V < 12")
+    shifted = (equichain.evaluate(plan, bare | {"b": bare["b"].assign(V=bare["b"].V + by)}) for by in (1, -1))
+    up, down = (each.table("B").equated for each in shifted)
+    moves = np.interp(np.arange(21), fit.curve.knots, fit.anchor.moves)
+    assert moves[6:15].mean() == pytest.approx((up - down)[6:15].mean() / 2, rel=0.05)
+
+
+def test_drift_on_one_form_cancels_along_a_lasting_anchor(pair):
+    results = evaluated(pair | {"c": answers("C", 5)})
+    middle, last = (results.table(form).se_anchor[16] for form in "BC")
+    assert last < middle / 8
+
+
+def test_drift_that_adds_up_along_a_lasting_anchor_gives_the_direct_links_error(pair):
+    last = answers("C", 5, drift=2 * DRIFT)
+    chained, direct = (
+        evaluated(data).table("C").se_anchor[16] for data in (pair | {"c": last}, {"a": pair["a"], "c": last})
+    )
+    assert chained == pytest.approx(direct, rel=0.05)
+
+
+def test_two_links_by_one_anchor_have_the_error_of_one(pair):
+    links = [{"new": "b", "reference": "a", "name": name} for name in "xy"]
+    np.testing.assert_allclose(
+        evaluated(pair, links=links).table("B").se_anchor, evaluated(pair).table("B").se_anchor, rtol=1e-3
+    )
+
+
+def test_a_chain_says_how_many_links_lack_item_scores(pair):
+    results = evaluated(pair | {"c": totals(answers("C", 5))})
+    assert (results.table("C").se_anchor > 0).all()
+    assert "not measured" not in caveat([results.conversion("B")])
+    assert "not measured for 1 of the links behind C" in caveat([results.conversion("C")])
+    assert "common items is not measured" in repr(evaluated({name: totals(frame) for name, frame in pair.items()}))
+
+
+def test_shares_hold_each_anchor_and_add_up(pair):
+    results = evaluated(pair)
+    shares, table = results.shares("B"), results.table("B")
+    examinees = np.bincount(totals(pair["b"]).total, minlength=33)
+    assert shares.source.tolist()[0] == "common items of V"
+    assert shares.share[0] == pytest.approx(examinees @ table.se_anchor**2 / (examinees @ table.se**2))
+    assert shares.share.sum() == pytest.approx(1)
+
+
+def test_more_examinees_are_uncertain_at_the_cut(pair):
+    def uncertain(data):
+        plan = plan_for(data) | {"scale": {"points": [[0, 0], [32, 320]], "cuts": {"pass": 160}}}
+        return equichain.evaluate(plan, data).cuts("B").uncertain[0]
+
+    assert uncertain(pair) > uncertain({name: totals(frame) for name, frame in pair.items()})
+
+
+def test_a_links_exclusions_and_unscored_items_leave_the_term_too(pair):
+    marked = {name: frame.assign(attempt=1 + (frame.index % 3 == 0)) for name, frame in pair.items()}
+    excluding = evaluated(marked, exclude=[{"reason": "repeater", "column": "attempt", "equals": 2}])
+    without = evaluated({name: frame[frame.attempt == 1] for name, frame in marked.items()})
+    np.testing.assert_allclose(excluding.table("B").se_anchor, without.table("B").se_anchor)
+    flawed = {"a": pair["a"], "b": answers("B", 2, drift=2.0 * (np.arange(12) == 5))}
+    whole, cut = (evaluated(flawed, **keys).table("B").se_anchor[16] for keys in ({}, {"unscored": ["v5"]}))
+    assert cut < whole / 4
+
+
+@pytest.mark.parametrize("size", [1, 3, 50])
+def test_pooled_windows_give_the_error_of_their_examinees(size):
+    old, new = answers("A", 1, 400), answers("B", 2, 100, 2 * DRIFT)
+    windows = {f"b{start}": new[start : start + size] for start in range(0, len(new), size)}
+    pooled = evaluated({"a": old} | windows, links=[{"new": list(windows), "reference": "a"}])
+    assert pooled.table("B").se_anchor[16] == pytest.approx(
+        evaluated({"a": old, "b": new}).table("B").se_anchor[16], rel=0.01
+    )
+
+
+@settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 1000), st.integers(2, 4), st.floats(0.01, 100))
+def test_rescaled_weights_and_clones_within_clusters_change_nothing(seed, copies, factor):
+    random = np.random.default_rng(seed)
+    data = {"a": answers("A", seed, 300), "b": answers("B", seed + 1, 300, 2 * DRIFT)}
+    data = {name: frame.assign(w=random.uniform(1, 3, 300), school=frame.index // 5) for name, frame in data.items()}
+    cloned = {name: pd.concat([frame.assign(w=frame.w * factor)] * copies) for name, frame in data.items()}
+    reading = {"columns": {"weight": "w", "cluster": "school"}}
+    first, second = (evaluated(each, reading=reading).table("B").se_anchor for each in (data, cloned))
+    assert first[16] > 0
+    np.testing.assert_allclose(first, second, rtol=1e-9)
+
+
+def test_weights_count_as_copies_in_the_drift(pair):
+    weighted = {name: frame.assign(w=1 + 2 * frame.v0) for name, frame in pair.items()}
+    copied = {name: frame.loc[frame.index.repeat(frame.w)] for name, frame in weighted.items()}
+    terms = [
+        each.program.fit("b -> a").anchor
+        for each in (evaluated(weighted, reading={"columns": {"weight": "w"}}), evaluated(copied))
+    ]
+    np.testing.assert_allclose(terms[0].drift, terms[1].drift, atol=2e-3)
+
+
+@pytest.mark.parametrize(("links", "n", "drift"), [(1, 2000, 0.2), (4, 2000, 0.1), (1, 50, 0.0)])
+def test_the_interval_covers_the_truth(links, n, drift):
+    """With 120 programs a coverage of 95% is known to about 1.5%. The benchmark holds it to 92 to 97%."""
+    (found,) = anchor_error.coverage({"": anchor_error.METHODS["linear"]}, links, n, drift, "fresh", 120, 7).values()
+    assert 0.90 <= found.total <= 0.99
+    assert found.sampling < 0.87 if drift else found.growth < 1.1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["curved", "shrunk"])
+def test_the_interval_covers_the_truth_for_curved_and_shrunk_links(method):
+    (found,) = anchor_error.coverage({"": anchor_error.METHODS[method]}, 4, 2000, 0.2, "fresh", 200, 7).values()
+    assert found.sampling < 0.75
+    assert 0.92 <= found.total <= 0.97
+
+
+def test_halves_of_real_anchors_agree_within_the_total_error():
+    _, sampling, total = anchor_halves.rates(passages=False, splits=2, pairs=30)
+    assert sampling < total
+    assert total >= 0.9
