@@ -26,7 +26,10 @@ def booklets() -> dict[int, pd.DataFrame]:
 
 
 def agreement(old: pd.DataFrame, new: pd.DataFrame, half: list[str], passages: bool, folder: Path) -> list[bool]:
-    """Whether the links by `half` of the common items and by the rest agree at the mean, without the term and with."""
+    """Whether the links by `half` of the common items and by the rest agree at the mean.
+
+    They are held to 1.96 sampling errors, to 1.96 total errors, and to the 95% interval.
+    """
     top = dataset("PISAitems").set_index("itemid")["max"]
     halves = {"V": half, "W": [item for item in new if item in old and item not in half]}
     for form, scores in (("A", old), ("B", new)):
@@ -48,11 +51,12 @@ def agreement(old: pd.DataFrame, new: pd.DataFrame, half: list[str], passages: b
     program = equichain.evaluate(plan, {"a": old, "b": new}).program
     gap, row = weighted_sum([program.fit(name).function for name in halves], (1, -1)), round(new.sum(axis=1).mean())
     errors = program.errors.with_anchors(gap, program.errors.factor(gap, "reported"))
-    return [abs(gap.curve.table[row]) <= 1.96 * np.sqrt(each[row]) for each in (errors.variance, errors.total)]
+    margins = 1.96 * np.sqrt(errors.variance), 1.96 * np.sqrt(errors.total), errors.margin
+    return [abs(gap.curve.table[row]) <= each[row] for each in margins]
 
 
-def rates(passages: bool, splits: int = 10, seed: int = 0, pairs: int | None = None) -> tuple[int, float, float]:
-    """The number of pairs of booklets, and the shares of splits that agree without the term and with it."""
+def rates(passages: bool, splits: int = 10, seed: int = 0, pairs: int | None = None) -> tuple[float, ...]:
+    """The number of pairs of booklets, and the shares of splits that agree, in the order of `agreement`."""
     random, found = np.random.default_rng(seed), []
     with tempfile.TemporaryDirectory() as folder:
         for old, new in list(combinations(booklets().values(), 2))[:pairs]:
@@ -66,6 +70,6 @@ def rates(passages: bool, splits: int = 10, seed: int = 0, pairs: int | None = N
 
 if __name__ == "__main__":
     for by_passage in (False, True):
-        pairs, sampling, total = rates(by_passage)
+        pairs, sampling, total, interval = rates(by_passage)
         unit = "passage" if by_passage else "item"
-        print(f"By {unit}, {pairs} pairs: {sampling:.1%} agree within sampling errors, {total:.1%} within total errors")
+        print(f"By {unit}, {pairs} pairs: {sampling:.1%} by sampling errors, {total:.1%} by se, {interval:.1%} by t")

@@ -95,9 +95,7 @@ class Readable:
             self.affects[name] = [label(version)]
             for data in readings(self.history, version):
                 self.affects.setdefault(_patterns_file(data), []).append(label(version))
-            table = version.errors.table("table")
-            size = len(table["raw"])
-            yield name, _csv({**table, "state": [version.state] * size, "version": [version.number] * size})
+            yield name, _csv(version.table)
 
     def _table_files(self) -> Iterator[tuple[str, bytes]]:
         for step in dict.fromkeys(filter(None, (version.record.steps.get("tables") for version in self.versions))):

@@ -46,9 +46,9 @@ def test_markup_in_names_displays_as_text():
 
 def test_changing_a_table_leaves_the_results_alone():
     results = equichain.evaluate(plan_of("AB", [link("B", "A")]), groups("AB"))
-    table, before = results.table("B"), results.table("B").to_dict()
+    table, before = results.table("B"), results.table("B").to_csv()
     table.loc[:, ["raw", "equated"]] = 0.0
-    assert results.table("B").to_dict() == before
+    assert results.table("B").to_csv() == before
 
 
 def test_evaluating_loads_neither_prefect_nor_great_expectations():

@@ -71,6 +71,8 @@ def test_a_package_has_no_examinees_and_names_no_answer(office):
         "summary",
         "patterns",
         "items",
+        "anchor items",
+        "anchor items arrays",
     }
     assert '"A"' not in str(history.inputs.data["new"].summary).replace("'", '"')
 

@@ -1,6 +1,7 @@
 """A publication never passes for sound, or for this program's, when the plan and files say otherwise."""
 
 import copy
+import csv
 import json
 
 import pytest
@@ -31,9 +32,8 @@ def rename(office):
 
 
 def states(office, *options):
-    return {
-        row.split(",")[-2] for row in office.command("table", "F3", "--format=csv", *options).stdout.split("\n")[1:-1]
-    }
+    printed = office.command("table", "F3", "--format=csv", *options).stdout
+    return {row["state"] for row in csv.DictReader(printed.splitlines())}
 
 
 def said(office):

@@ -228,6 +228,6 @@ def test_the_interval_covers_the_truth_for_curved_and_shrunk_links(method):
 
 
 def test_halves_of_real_anchors_agree_within_the_total_error():
-    _, sampling, total = anchor_halves.rates(passages=False, splits=2, pairs=30)
+    _, sampling, total, _ = anchor_halves.rates(passages=False, splits=2, pairs=30)
     assert sampling < total
     assert total >= 0.9

@@ -65,7 +65,7 @@ def test_tiny_samples_give_a_rising_table_or_a_refusal(setting, seed, n):
         reject()
     assert np.isfinite(table.equated).all()
     assert table.equated.is_monotonic_increasing
-    assert np.isfinite(table[table.flag == ""].drop(columns="flag")).all(axis=None)
+    assert np.isfinite(table[table.flag == ""].drop(columns=["flag", "se_anchor"])).all(axis=None)
 
 
 @given(methods, seeds, st.sampled_from([0.5, 0.25, 2.0]), st.integers(-30, 30))
