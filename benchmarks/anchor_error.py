@@ -140,7 +140,7 @@ def coverage(
     return {name: Coverage(*each.mean(axis=1).tolist(), each[0, 0]) for name, each in means.items()}
 
 
-def main(programs: int = 1_000, seed: int = 2027) -> None:
+def main(programs: int = 1_000, seed: int = 2028) -> None:
     def show(label: str, cells: dict[str, Coverage]) -> None:
         texts = (f"{k} {v.total:.1%} ({v.sampling:.0%}) {v.growth:.2f} {v.lowest:.0%}" for k, v in cells.items())
         print(label, *texts, sep="; ", flush=True)

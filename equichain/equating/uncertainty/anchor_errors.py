@@ -26,8 +26,11 @@ class AnchorVariance:
     """A function's variance from the common items, at each score."""
 
     variance: Array
-    freedom: float
-    """One fewer than the number of items in each anchor. Items that weigh unequally count for fewer."""
+    roughness: Array
+    """Its term in Satterthwaite's denominator, (Q² − S²) / df, for a variance of Q − S.
+
+    The whole sum of squares Q is uncertain, and not only what is left of it. With nothing left, the term is 0.
+    """
     variances: Array
     """The variance, split among `anchors`."""
     anchors: dict[str, int]
@@ -83,16 +86,17 @@ class AnchorSources:
         if not (links := factor.shape[1]):
             return None
         drift, noise = self._drift.first(links, len(self._items)), self._noise.first(links, links)
-        covariances = (drift @ (drift.T @ factor.T) - noise @ factor.T - noise.T @ factor.T).T
-        moves = Curve(curve.scale, factor.T).table.T
-        by_link = moves * Curve(curve.scale, covariances.T).table.T
+        columns = factor.T, drift @ (drift.T @ factor.T), noise @ factor.T + noise.T @ factor.T
+        moves, seen, sampled = (Curve(curve.scale, each).table.T for each in columns)
+        by_link = moves * (seen - sampled)
         names, labels = np.unique([term.anchor for term in self.terms[:links]], return_inverse=True)
         variance, parts = np.maximum(by_link.sum(axis=1), 0), np.maximum(sum_by(by_link, labels, len(names)), 0)
         parts *= (variance / np.maximum(parts.sum(axis=1), 1e-300))[:, None]
         weights, used = (moves**2).mean(axis=0), np.bincount(labels, factor.any(axis=0)) > 0
         sizes = {term.anchor: len(term.items) for term in self.terms[:links]}
         anchors = {name: sizes[name] for name in names[used].tolist()}
-        return AnchorVariance(variance, self._freedom(weights), parts[:, used], anchors)
+        roughness = variance * (moves * (seen + sampled)).sum(axis=1) / self._freedom(weights)
+        return AnchorVariance(variance, roughness, parts[:, used], anchors)
 
     def _freedom(self, weights: Array) -> float:
         """Satterthwaite's count of the items, were each to drift in proportion to its part, less one in each anchor."""

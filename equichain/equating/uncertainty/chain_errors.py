@@ -55,7 +55,7 @@ class VarianceComponents:
         """
         noise = self.variances**2 @ np.array([1 / max(size.units - 1, 1) if size else 0 for size in self.sizes])
         if self.anchors:
-            noise = noise + self.anchors.variance**2 / self.anchors.freedom
+            noise = noise + self.anchors.roughness
         freedom: Array = np.divide(self.total**2, noise, out=np.full(len(noise), np.inf), where=noise > 0)
         return freedom
 
