@@ -96,9 +96,9 @@ def test_it_is_added_to_se_and_changes_nothing_else(pair, shrink):
     assert (items.se_anchor > 2 * bare.se)[MIDDLE].all()
 
 
-def test_the_interval_has_about_one_degree_of_freedom_for_each_item(pair):
+def test_where_the_term_dominates_the_interval_has_one_degree_of_freedom_fewer_than_items(pair):
     row = evaluated(pair).table("B").loc[16]
-    assert t.ppf(0.975, 14) < (row.upper - row.equated) / row.se < t.ppf(0.975, 11)
+    assert (row.upper - row.equated) / row.se == pytest.approx(t.ppf(0.975, len(COMMON) - 1), abs=0.012)
 
 
 @pytest.mark.parametrize("setting", [each for each in SETTINGS if "anchor" in each], ids=setting_name)
