@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from equichain.equating.chain.advice import what_would_help
 from equichain.equating.chain.caveats import caveat
 from equichain.equating.estimates import Route
 from equichain.pipeline.steps import CODE
@@ -24,6 +25,7 @@ def provenance(history: History, version: Version) -> dict[str, Any]:
         "version": version.number,
         "notes": history.removal(version.form) if version.state == REMOVED else [],
         "shares": [asdict(share) for share in version.conversion.shares],
+        "advice": what_would_help(version.conversion.shares),
         "caveat": caveat([version.conversion]),
         "forms": [_form(form) for form in chain],
         "administrations": [_administration(each) for each in _distinct(chain, data)],

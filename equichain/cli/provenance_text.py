@@ -15,8 +15,9 @@ def lineage_lines(provenance: Mapping[str, Any]) -> Iterator[str]:
         if rest := shares[SHARES_SHOWN:]:
             rows.append({"source": f"{len(rest)} others", "share": f"{sum(each['share'] for each in rest):.1%}"})
         yield "\nShare of the variance, averaged over the form's examinees"
-        yield text_table(as_columns(rows, ["source", "n", "share"]), "  ")
-        yield paragraph(provenance["caveat"], "  ")
+        sizes = ["n", "items"] if provenance["advice"] else ["n"]
+        yield text_table(as_columns(rows, ["source", *sizes, "share"]), "  ")
+        yield from (paragraph(provenance[text], "  ") for text in ("advice", "caveat") if provenance[text])
     yield "\nChain"
     for form in provenance["forms"]:
         yield from _form(form)

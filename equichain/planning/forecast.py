@@ -1,14 +1,16 @@
 """The error to expect from a planned administration, and the examinees that a wanted precision needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, isfinite
 
 import numpy as np
 import pandas as pd
 
 from equichain.api.results import Results
-from equichain.equating.chain.conversions import Conversion
+from equichain.equating.chain.advice import what_would_help
+from equichain.equating.chain.caveats import caveat
+from equichain.equating.chain.conversions import Conversion, Share
 from equichain.equating.uncertainty.resampling import generator
 from equichain.errors import EquatingError, PlanError
 from equichain.planning.rehearsal import rehearse
@@ -18,7 +20,7 @@ from equichain.schemas.cuts import Table, cut_scores
 
 SIZES = (25, 50, 100, 200, 500, 2_000)
 FEWEST, MOST = 10, 100_000
-COLUMNS = ("n", "at", "raw", "se", "se_low", "se_high", "margin", "scaled_se", "failed")
+COLUMNS = ("n", "at", "raw", "se", "se_low", "se_high", "margin", "scaled_se", "failed", "se_anchor")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +32,18 @@ class Forecast:
     """A row for each size and cut. `se` is what to expect, and eight in ten groups get `se_low` to `se_high`.
 
     `margin` is half the 95% interval, and `failed` the share of groups that would get no standard error.
+    `se_anchor` is the part of `se` that comes from the common items, where the program has item scores.
     """
     floor: float
-    """The error that the earlier samples leave at the worst cut, however large the new group is."""
+    """The error that the earlier samples and the common items leave at the worst cut, with any new group."""
     needed: int | None
     """The size that gives the wanted error at every cut. None if none was wanted, or it is below the floor."""
+    shares: pd.DataFrame
+    """For each size `n`, each anchor's `share` of the variance, averaged over the examinees. It may have no rows."""
+    advice: dict[int, str]
+    """For each size, whether more examinees or more common items would help. It is empty if `shares` is."""
+    caveat: str
+    """What the errors hold, and what they leave out."""
 
 
 def forecast(
@@ -61,7 +70,17 @@ def forecast(
     floor = expected.worst(MOST)
     needed = expected.size_for(se) if se and floor < se else None
     sizes = sorted({*sizes, *filter(None, [needed])}) or list(SIZES)
-    return Forecast(form, pd.concat(map(expected.at, sizes), ignore_index=True), floor, needed)
+    shares = {size: expected.shares(size) for size in sizes}
+    rows = [(size, each.source, each.share) for size in sizes for each in shares[size] if each.items]
+    return Forecast(
+        form,
+        pd.concat(map(expected.at, sizes), ignore_index=True),
+        floor,
+        needed,
+        pd.DataFrame(rows, columns=["n", "source", "share"]),
+        {size: advice for size in sizes if (advice := what_would_help(shares[size]))},
+        expected.caveat,
+    )
 
 
 def _check(results: Results, form: str, sizes: Sequence[int], se: float | None, raw: float | None, seed: int) -> None:
@@ -85,18 +104,33 @@ class _Expected:
         self._rehearsals: dict[int, tuple[list[Conversion], int]] = {}
         if not (largest := self._conversions(MOST)[0]):
             raise EquatingError(f"Form {form}: its method is undefined for a group like the reference. Use another.")
-        self.rows = self._rows(largest[0], raw)
+        self.rows, self.caveat = self._rows(largest[0], raw), caveat([replace(largest[0], form=form)])
 
     def at(self, n: int) -> pd.DataFrame:
         conversions, reps = self._conversions(n)
         rows = []
         for name, row in self.rows.items():
             found = pd.DataFrame([{key: each[row] for key, each in one.columns.items()} for one in conversions])
-            found = found.reindex(columns=["se", "scaled_se", "lower", "upper"]).dropna(subset="se")
-            se, scaled = (found[["se", "scaled_se"]] ** 2).mean() ** 0.5
+            found = found.reindex(columns=["se", "scaled_se", "se_anchor", "lower", "upper"]).dropna(subset="se")
+            se, scaled, anchor = (found[["se", "scaled_se", "se_anchor"]] ** 2).mean() ** 0.5
             raw, margin = self.program.plan.forms[self.form].scale.points[row], (found.upper - found.lower).mean() / 2
-            rows.append((n, name, raw, se, *found.se.quantile([0.1, 0.9]), margin, scaled, 1 - len(found) / reps))
+            rows.append(
+                (n, name, raw, se, *found.se.quantile([0.1, 0.9]), margin, scaled, 1 - len(found) / reps, anchor)
+            )
         return pd.DataFrame(rows, columns=COLUMNS)
+
+    def shares(self, n: int) -> list[Share]:
+        """Each anchor's mean share over the rehearsals, and that of all the examinees together."""
+        conversions, anchors, examinees = self._conversions(n)[0], dict[str, Share](), 0.0
+        for each in (share for conversion in conversions for share in conversion.shares):
+            part = each.share / len(conversions)
+            if each.items:
+                anchors[each.source] = replace(
+                    each, share=part + anchors.get(each.source, replace(each, share=0)).share
+                )
+            elif each.n:
+                examinees += part
+        return [*anchors.values(), Share("examinees", n, examinees)]
 
     def worst(self, n: int) -> float:
         """The largest error at any cut, or infinity if a tenth of such groups would get none."""

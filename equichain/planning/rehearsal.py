@@ -11,7 +11,9 @@ from equichain.equating.chain.conversions import Conversion
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import EquatingError, PlanError
+from equichain.planning.expected_drift import ExpectedDrift
 from equichain.planning.replicates import require_simple_samples
+from equichain.program import fitting
 from equichain.program.needs import waiting
 from equichain.program.program import Program
 from equichain.schemas.links import Link
@@ -37,15 +39,20 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
     }
     for name in {name for link in links for name in link.reference_administrations}:
         samples[name] = _for_copies(program.samples[name], links, copies)
+    fits = {link.label: program.fit(link.label) for name in ready for link in plan.links_of[name]}
+    drifts = list(filter(None, (ExpectedDrift.of(program, link) for link in links)))
     rehearsal = Program(
         _with_copies(plan, form, copies, ready),
         ChainMap(samples, dict(program.samples)),
         program.tables,
-        {link.label: program.fit(link.label) for name in ready for link in plan.links_of[name]},
+        fits,
         {name: program.estimate(name) for name in ready},
     )
     for copy in copies:
         try:
+            for drift in drifts:
+                link = rehearsal.plan.link[_copy(drift.link, copy).label]
+                fits[link.label] = fitting.fit(rehearsal.plan, link, rehearsal.samples, term_of=drift.term)
             yield rehearsal.conversion(copy)
         except EquatingError:
             continue

@@ -7,7 +7,8 @@ from equichain.equating.methods.estimators import Estimator, Smoothing, estimato
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.moments import SampleMoments
 from equichain.equating.samples.patterns import Sample
-from equichain.equating.uncertainty.influences import LinkFit, fit_link
+from equichain.equating.uncertainty.anchor_terms import anchor_term
+from equichain.equating.uncertainty.influences import LinkFit, TermOf, fit_link
 from equichain.errors import EquatingError, PlanError
 from equichain.schemas.links import Link, Presmooth
 from equichain.schemas.plan import Plan
@@ -23,11 +24,12 @@ def fit(
     name: str | None = None,
     moments: GivenMoments = None,
     stratified: bool = True,
+    term_of: TermOf = anchor_term,
 ) -> LinkFit:
     """The unshrunk link. It depends on the link's own keys and on `link.columns()` of its samples alone."""
     check_design(link, samples)
     try:
-        return fit_link(name or link.label, legs(plan, link, samples, moments), stratified)
+        return fit_link(name or link.label, legs(plan, link, samples, moments), stratified, term_of)
     except EquatingError as error:
         raise EquatingError(f"Link {link.label} ({link.method}): {error}") from None
 

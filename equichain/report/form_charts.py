@@ -2,6 +2,8 @@
 
 from itertools import cycle
 
+from equichain.equating.chain.advice import what_would_help
+from equichain.equating.chain.conversions import Share
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, broken, covering, shortened
 from equichain.report.difference_charts import among_examinees, difference_chart, raw_axis
 from equichain.report.form_views import FocalScore, FormView
@@ -77,12 +79,16 @@ def routes_chart(view: FormView) -> Chart | None:
     return difference_chart(view, "Disagreement between the links", caption, "Difference, in points", marks, shown)
 
 
+def _size(share: Share) -> str:
+    return f" (n = {share.n:,})" if share.n else f" ({share.items:,} items)" if share.items else ""
+
+
 def shares_chart(view: FormView) -> Chart | None:
     shares = view.result.conversion.shares
     if not shares:
         return None
     count = len(shares) if len(shares) <= SHARES_SHOWN else SHARES_SHOWN - 1
-    bars = [(shortened(one.source, 34) + (f" (n = {one.n:,})" if one.n else ""), one.share) for one in shares[:count]]
+    bars = [(shortened(one.source, 34) + _size(one), one.share) for one in shares[:count]]
     bars += [(f"{len(rest):,} others", sum(one.share for one in rest))] if (rest := shares[count:]) else []
     x = broken([0, 100 * share] for _, share in bars)
     y = broken([-row, -row] for row in range(len(bars)))
@@ -90,8 +96,9 @@ def shares_chart(view: FormView) -> Chart | None:
     notes += [Note(100 * share + 1, -row, f"{share:.0%}", color=MUTED) for row, (_, share) in enumerate(bars)]
     return Chart(
         "Where the error comes from",
-        "Each sample's share of the conversion's variance, averaged over this form's examinees."
-        + " A prior term is what shrinking leaves uncertain." * any(not one.n for one in shares[:count]),
+        "Shares of the conversion's variance, averaged over this form's examinees."
+        + " A prior term is what shrinking leaves uncertain." * any(not (one.n or one.items) for one in shares[:count])
+        + f" {what_would_help(shares)}".rstrip(),
         Axis("Share of the variance, %", (0, 110)),
         Axis("", (0.6 - SHARES_SHOWN, 0.75), {}),
         [Band(x, y - 0.17, y + 0.17, opacity=1), *notes],

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from equichain.equating.chain.caveats import SAMPLING_ONLY as CAVEAT
+from equichain.equating.chain.caveats import caveat, measured_in_words
 from equichain.errors import PlanError
 from equichain.pipeline.digests import installed, source_digest
 from equichain.program.method_cuts import method_cuts, passing
@@ -180,6 +180,6 @@ def _templates() -> Environment:
     templates.filters |= {
         each.__name__: each for each in (*filters, words.day, words.css_string, passing, change_in_words)
     }
-    templates.globals.update(CAVEAT=CAVEAT, svg=_svg)
+    templates.globals.update(caveat=caveat, measured_in_words=measured_in_words, svg=_svg)
     templates.globals.update(shown_table=shown_table, csv_address=csv_address)
     return templates

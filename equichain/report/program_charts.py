@@ -78,12 +78,12 @@ def _errors(program: ProgramView, cut: str | None) -> Chart | None:
         Points(x, independent, "If the links were independent", ORANGE, "s", size, hollow=True),
     ]
     if corrected.any():
-        marks.append(Points(x[corrected], delta[corrected], "Before small-sample corrections", MUTED, "x", size))
+        marks.append(Points(x[corrected], delta[corrected], "Delta method alone", MUTED, "x", size))
     marks.append(Points(x, se, "Standard error", size=size))
     return Chart(
         f"Error at the cut “{cut}” along the chain" if cut else "Error at the mean along the chain",
         "Lines follow each form's first link. One sample often serves two links, so taking the links as independent "
-        "misstates the error. That comparison has no small-sample corrections.",
+        "misstates the error. That comparison has no small-sample corrections, and no error from the common items.",
         Axis("Form, oldest first", (-0.5, len(by_form) - 0.5), spaced(list(by_form))),
         Axis("Standard error, in points", from_zero(se, delta, independent)),
         marks,

@@ -92,3 +92,14 @@ def test_a_link_published_from_totals_keeps_its_table_and_later_forms_get_its_it
     np.testing.assert_allclose(desk.table("C").se_anchor, whole.se_anchor)
     assert "not measured" not in desk.command("table", "C").stdout
     assert_reproduces(desk, tmp_path)
+
+
+def test_why_and_the_report_show_the_anchors_share_and_what_would_help(desk, tmp_path):
+    desk.run()
+    share = next(each.share for each in desk.history().current("B").conversion.shares if each.items)
+    desk.command("report", "--out", tmp_path / "page.html")
+    page, why = (tmp_path / "page.html").read_text(encoding="utf-8"), desk.command("why", "B").stdout
+    for text in (page, why):
+        assert f"The common items cause {share:.0%} of the variance" in " ".join(text.split())
+    assert "from the common items." in page
+    assert "not measured" not in page + why

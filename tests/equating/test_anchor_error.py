@@ -12,6 +12,7 @@ from scipy.stats import t
 
 import equichain
 from benchmarks import anchor_error, anchor_halves
+from equichain.equating.chain.advice import what_would_help
 from equichain.equating.chain.caveats import caveat
 from tests.support.chains import SETTINGS, setting_name
 
@@ -231,3 +232,31 @@ def test_halves_of_real_anchors_agree_within_the_total_error():
     _, sampling, total, _ = anchor_halves.rates(passages=False, splits=2, pairs=30)
     assert sampling < total
     assert total >= 0.9
+
+
+def test_a_forecast_expects_the_drift_of_earlier_links(pair):
+    plan = plan_for(pair | {"c": None})
+    results = equichain.evaluate(plan, pair)
+    planned, earlier = equichain.forecast(results, "C", n=[30, 3000], raw=16, se=0.2), results.table("B").se_anchor[16]
+    np.testing.assert_allclose(planned.table.se_anchor, np.sqrt(2) * earlier, rtol=0.07)
+    assert planned.needed is None
+    assert planned.floor > np.sqrt(2) * earlier * 0.95
+    assert planned.shares.source.tolist() == ["common items of V"] * 2
+    assert "more common items would help more" in planned.advice[3000]
+    assert "not measured" not in planned.caveat
+
+
+def test_a_forecast_from_totals_says_what_it_lacks(pair):
+    bare = {name: totals(frame) for name, frame in pair.items()}
+    planned = equichain.forecast(equichain.evaluate(plan_for(bare | {"c": None}), bare), "C", n=3000)
+    assert planned.table.se_anchor.isna().all()
+    assert not planned.advice
+    assert "common items is not measured" in planned.caveat
+
+
+def test_the_advice_is_what_twice_the_examinees_do(pair):
+    steady = {"a": pair["a"][:400], "b": answers("B", 2, 400, DRIFT / 3)}
+    once, twice = (evaluated({name: pd.concat([frame] * k) for name, frame in steady.items()}) for k in (1, 2))
+    examinees, table = np.bincount(totals(steady["b"]).total, minlength=33), once.table("B")
+    gain = 1 - np.sqrt(examinees @ (twice.table("B").se_delta ** 2 + table.se_anchor**2) / (examinees @ table.se**2))
+    assert f"cut the standard error by about {gain:.0%}" in what_would_help(once.conversion("B").shares)

@@ -9,7 +9,6 @@ import tomli_w
 from click.testing import CliRunner
 
 from equichain.cli.main import main
-from equichain.equating.chain.caveats import SAMPLING_ONLY as CAVEAT
 from equichain.report import drawing, page, report_file
 from equichain.storage.backend import LocalFiles, StorageFault
 from equichain.storage.outcomes import Outcome, write_outcome
@@ -57,7 +56,7 @@ def test_the_first_screen_gives_the_newest_form_at_its_cut(office):
     assert f"worth {row.lower:.1f} to {row.upper:.1f}. The standard error is {row.se:.2f}." in first
     assert f"{(totals >= row.raw).mean():.1%} of 400" in first
     assert "3 conversions to review and sign: F3 , F2 , F1" in first
-    assert CAVEAT in first
+    assert "The error from the common items is not measured" in first
 
 
 def test_the_table_and_its_download_are_those_of_the_table_command(office):

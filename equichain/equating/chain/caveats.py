@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from equichain.equating.chain.conversions import Conversion
 
 SAMPLING_ONLY = (
@@ -17,7 +15,7 @@ _BIAS = "They leave out bias from the method and from groups that differ"
 def caveat(conversions: Iterable[Conversion]) -> str:
     """What the `se` and the interval of some conversions hold, and what they leave out."""
     conversions = list(conversions)
-    measured = any(np.isfinite(each.columns.get("se_anchor", np.nan)).any() for each in conversions)
+    measured = any(share.items for each in conversions for share in each.shares)
     lacking = [each for each in conversions if each.unmeasured]
     if not measured and lacking:
         return (
@@ -36,3 +34,11 @@ def caveat(conversions: Iterable[Conversion]) -> str:
         forms = ", ".join(each.form for each in lacking[:3]) + " and others" * (len(lacking) > 3)
         text += f" The common items' part is not measured for {links} behind {forms}, which lack item scores."
     return text
+
+
+def measured_in_words(conversion: Conversion, row: int) -> str:
+    """What the common items add to one row's standard error, to stand beside its interval."""
+    if not any(share.items for share in conversion.shares):
+        return "The error from the common items is not measured, and not included." * bool(conversion.unmeasured)
+    rest = f" It is not measured for {conversion.unmeasured} of the links." * bool(conversion.unmeasured)
+    return f"That includes an error of {conversion.columns['se_anchor'][row]:.2f} from the common items.{rest}"

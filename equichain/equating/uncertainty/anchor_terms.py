@@ -39,6 +39,11 @@ class AnchorTerm:
     slope_noise: float
     """The variance that estimating b adds to the sum of squares."""
 
+    @property
+    def shift_variance(self) -> float:
+        """The variance of the anchor's shift, in its points, from this link alone. Noise can make it negative."""
+        return float(self.drift @ self.drift - sum(each @ each for each in self.noise.values()) - self.slope_noise)
+
 
 def anchor_term(estimator: Estimator) -> AnchorTerm | None:
     """The term, or None unless every sample of both groups has scores on the same two or more common items."""
@@ -60,7 +65,7 @@ def anchor_term(estimator: Estimator) -> AnchorTerm | None:
     return AnchorTerm(
         anchor=samples[0].column,
         items=names,
-        moves=_moves(estimator, float(np.sqrt(with_anchor.sum() / (n1 + n2)))),
+        moves=anchor_moves(estimator),
         parts=parts,
         drift=residuals @ difference,
         noise=noise,
@@ -107,12 +112,15 @@ def _noise(samples: Mapping[str, AnchorItems], means: Array, residuals: Array) -
     return {name: each.n / whole * spread(each) for name, each in samples.items()}
 
 
-def _moves(estimator: Estimator, anchor_sd: float) -> Array:
+def anchor_moves(estimator: Estimator) -> Array:
     """The method's own answer to higher and lower anchor scores in the new group, per point.
 
     Where the method is undefined for so large a shift, a very small one serves.
     """
     new, reference, scale = estimator.new.observed, estimator.reference.observed, estimator.setting.anchor
+    groups = estimator.new.group, estimator.reference.group
+    squares = sum(each.weights @ (each.anchor - each.weights @ each.anchor / each.n) ** 2 for each in groups)
+    anchor_sd = scale.step * float(np.sqrt(squares / sum(each.n for each in groups)))
 
     def secant(shift: float) -> Any:
         (up, rise), (down, fall) = (new.anchor_shifted(scale, points) for points in (shift, -shift))

@@ -1,6 +1,6 @@
 """A fitted link: its values, and how each sampling unit moves them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -122,24 +122,28 @@ class LinkFit:
         return Function(self.curve, Jacobians(links={self.name: np.eye(self.curve.size)}))
 
 
-def fit_link(name: str, legs: Sequence[Estimator], stratified: bool = True) -> LinkFit:
+TermOf = Callable[[Estimator], AnchorTerm | None]
+"""Gives a link's error from its common items. A forecast has one that gives the error to expect."""
+
+
+def fit_link(name: str, legs: Sequence[Estimator], stratified: bool = True, term_of: TermOf = anchor_term) -> LinkFit:
     """Fit a link that is one estimator, or several applied in turn.
 
     Without `stratified`, `se` does not allow for the degree of freedom that each pooled sample spends on its own
     mean. That is too small for small samples, and serves only to reproduce publications of store format 1.
     """
-    fit = _fit(name, legs[0], stratified)
+    fit = _fit(name, legs[0], stratified, term_of)
     for leg in legs[1:]:
-        fit = _then(fit, _fit(name, leg, stratified))
+        fit = _then(fit, _fit(name, leg, stratified, term_of))
     return fit
 
 
-def _fit(name: str, estimator: Estimator, stratified: bool) -> LinkFit:
+def _fit(name: str, estimator: Estimator, stratified: bool, term_of: TermOf) -> LinkFit:
     curve, sides = estimator.curve, (estimator.new, estimator.reference)
     influences = [influence for side in sides for influence in _influences(estimator, side, stratified)]
     new, reference = (_side(summary) for summary in sides)
     flags, settings = _flags(estimator), _settings(estimator)
-    return LinkFit(name, curve, flags, tuple(influences), new, reference, settings, anchor=anchor_term(estimator))
+    return LinkFit(name, curve, flags, tuple(influences), new, reference, settings, anchor=term_of(estimator))
 
 
 def _influences(estimator: Estimator, summary: Summary[Any], stratified: bool) -> list[Influence]:
