@@ -14,7 +14,7 @@ from pathlib import Path
 
 import tomli_w
 
-from equichain.flows.order import run_steps
+from equichain.flows.order import current_state, run_steps
 from equichain.home import new_password
 from equichain.pipeline.project import open_project
 from equichain.report.report_file import refresh
@@ -55,7 +55,8 @@ def main(folder: Path, forms: int = 50, repeats: int = 3) -> None:
     shorter = {key: dict(list(program.plan[key].items())[:-1]) for key in ("forms", "anchors", "administrations")}
     (folder / "earlier.toml").write_text(tomli_w.dumps(program.plan | shorter | {"links": program.plan["links"][:-1]}))
     run_steps(project := open_project(folder / "earlier.toml", str(earlier)))
-    refresh(folder, project.store, None)  # An earlier run would have left the report's figures.
+    # An earlier run would have left the report's figures.
+    refresh(folder, project.store, lambda: current_state(project), plan_name="earlier.toml")
 
     def one_behind() -> None:
         shutil.rmtree(store, ignore_errors=True)

@@ -62,7 +62,7 @@ class GrowingProgram:
 
     def run_without_prefect(self) -> None:
         run_steps(project := open_project(self.plan))
-        if problem := refresh(self.folder, project.store):
+        if problem := refresh(self.folder, project.store, lambda: current_state(project)):
             raise RuntimeError(problem)
 
     def run_command(self) -> None:

@@ -35,7 +35,9 @@ def refresh_report(project: "Project", just_run: bool = False) -> None:
 
     context = click.get_current_context(silent=True)
     name = given.name if context and (given := context.params.get("plan_path")) else DEFAULT_PLAN
-    true, check = just_run and shows_last_run(project.folder / name, project.store), partial(current_state, project)
+    # A file that cannot be placed leaves no trace in the store.
+    true = just_run and not project.plan.arrived.unplaced and shows_last_run(project.folder / name, project.store)
+    check = partial(current_state, project)
     if problem := None if true else refresh(project.folder, project.store, check, plan_name=name):
         note(problem)
     else:

@@ -32,13 +32,12 @@ class Attention:
             for name, days in state.overdue(datetime.date.today()).items()
             if days > plan.operations.overdue_days and (each := plan.administrations[name])
         }
-        unplaced = len(state.unclaimed.keys() & plan.arrived.unplaced.keys()) if plan.arrived.unplaced else 0
         return cls(
             {form: state.of(form) for form in plan.order},
             state.holds,
             overdue,
             state.held_administrations.reasons,
-            unplaced,
+            state.unplaced,
             {name: release.why for name, release in needing_a_person(state).items()},
             not_published(state),
         )
@@ -58,7 +57,7 @@ class Attention:
 
     @property
     def held_scores(self) -> dict[str, str]:
-        return {name: f"The scores of {name} were not written. {why}" for name, why in self.not_released.items()}
+        return {name: f"The scores of {name} need a person. {why}" for name, why in self.not_released.items()}
 
     @property
     def held(self) -> list[str]:

@@ -71,6 +71,11 @@ class ProgramState:
         return unclaimed_files(self.project.plan, self.project.folder)
 
     @property
+    def unplaced(self) -> int:
+        """How many files `[arrivals]` could not place."""
+        return len(self.unclaimed.keys() & self.plan.arrived.unplaced.keys()) if self.plan.arrived.unplaced else 0
+
+    @property
     def files_to_read(self) -> list[Redo]:
         """The steps that must read a file again: it has changed since the last run, or the plan or software has."""
         return [step for step in self.steps if step.stage in digests.READING_STAGES]

@@ -14,7 +14,7 @@ from equichain.storage.versions import Version
 
 if TYPE_CHECKING:
     from equichain.equating.chain.reporting import Decision
-    from equichain.publishing.changes import Changes
+    from equichain.publishing.changes import Changes, CutChange
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,23 @@ def change_in_words(changes: "Changes") -> str:
     said = []
     for cut in dict.fromkeys(each.cut for each in changes.outcomes):
         own = [each for each in changes.outcomes if each.cut == cut]
-        gained, lost, everyone = (sum(getattr(each, n) for each in own) for n in ("now_pass", "now_fail", "examinees"))
-        who = [f"{gained:,} who failed would pass"] * bool(gained) + [f"{lost:,} who passed would fail"] * bool(lost)
-        said.append(
-            f"the raw cut for “{cut}” {raw_cut_move(own[-1].raw_cut_before, own[-1].raw_cut_after)}: "
-            f"of {everyone:,}, {' and '.join(who) or 'nobody would pass or fail differently'}"
-        )
+        move = raw_cut_move(own[-1].raw_cut_before, own[-1].raw_cut_after)
+        said.append(f"the raw cut for “{cut}” {move}: {_who_passes(own)}")
     return "; ".join(said) or f"equated scores move by at most {changes.largest_move:.2f}"
+
+
+def _who_passes(outcomes: Sequence["CutChange"]) -> str:
+    """Nobody can be followed into a changed file, where new totals may change results that the table does not."""
+    parts = ("now_pass", "now_fail", "examinees", "pass_after")
+    gained, lost, everyone, passing = (sum(getattr(each, part) for each in outcomes) for part in parts)
+    who = " and ".join(
+        [f"{gained:,} who failed would pass"] * bool(gained) + [f"{lost:,} who passed would fail"] * bool(lost)
+    )
+    if all(each.paired for each in outcomes):
+        return f"of {everyone:,}, {who or 'nobody would pass or fail differently'}"
+    earlier = [each.passed_before for each in outcomes if each.passed_before is not None]
+    before = f", against {sum(earlier):,} before" if len(earlier) == len(outcomes) else ""
+    return f"{passing:,} of {everyone:,} would pass{before}" + f" (by the table alone, {who})" * bool(who)
 
 
 def cuts_in_words(decisions: Sequence["Decision"]) -> str:

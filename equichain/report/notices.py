@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from equichain.publishing.release_record import needing_a_person
 from equichain.report.consequences import change_in_words, cuts_in_words
 from equichain.report.offers import Offer, override_offer
 from equichain.report.plan_check import PlanCheck
 from equichain.report.sections import Section
 from equichain.report.trends import Trend
-from equichain.report.words import counted, day, listed
+from equichain.report.words import counted, day, listed, moment
 from equichain.storage.history import History
 
 TOLD_SINGLY = 3
@@ -34,26 +35,23 @@ def program_notices(
         for trend in trends
         if trend.control.outside[-1]
     ]
-    return [*form_notices(check, held_administrations(history, check), sections), *outside, *_waiting(history)]
+    found = [*_unplaced(check), *form_notices(history, check, sections)]
+    return [*found, *_failed_run(history, check), *outside, *_waiting(history)]
 
 
 def held_administrations(history: History, check: PlanCheck) -> Mapping[str, Sequence[str]]:
     return check.state.held_administrations.reasons if check.state else history.snapshot.held
 
 
-def form_notices(check: PlanCheck, held: Mapping[str, Sequence[str]], sections: Sequence[Section]) -> list[Notice]:
-    """About these sections and `held` administrations alone. A published form's warnings were seen at signing."""
-    found = [
-        Notice(
-            "held",
-            f"{name} gets no scores until a person decides. {' '.join(reasons[:3])}",
-            (),
-            override_offer(check, name),
-        )
-        for name, reasons in reversed(list(held.items()))
-    ]
+def form_notices(
+    history: History, check: PlanCheck, sections: Sequence[Section], only: str | None = None
+) -> list[Notice]:
+    """About these sections, and the administrations of `only` one form or of all.
+
+    A published form's warnings were seen at signing.
+    """
     current = [each for each in sections if not each.replacement]
-    found += _held(current)
+    found = [*_administrations(history, check, only), *_held(current)]
     unsigned = [each.version for each in sections if not each.version.publication]
     if outdated := [version.form for version in unsigned if version.state == "outdated"]:
         found.append(Notice("warning", f"{counted(len(outdated), 'draft')} must be redone by a new run:", outdated))
@@ -75,6 +73,36 @@ def form_notices(check: PlanCheck, held: Mapping[str, Sequence[str]], sections: 
     return found + [
         Notice("kept", f"{by} kept these as signed (“{why}”):", forms) for (by, why), forms in decisions.items()
     ]
+
+
+def _administrations(history: History, check: PlanCheck, only: str | None) -> Iterator[Notice]:
+    """Those that are held, and those whose scores were due and not released, or are outdated. The latest first."""
+    plan = check.state.plan if check.state else history.inputs.plan
+    given = set(plan.administrations_of.get(only, ()) if only else plan.administrations)
+    for name, reasons in reversed(list(held_administrations(history, check).items())):
+        if not only or name in given:
+            text = f"{name} gets no scores until a person decides. {' '.join(reasons[:3])}"
+            yield Notice("held", text, (), override_offer(check, name))
+    by_reason: dict[str, list[str]] = {}
+    for name, release in reversed(list(needing_a_person(check.state).items())) if check.state else ():
+        if name in given:
+            by_reason.setdefault(release.why.replace("`", ""), []).append(name)
+    for why, names in by_reason.items():
+        yield Notice("held", f"The scores of {listed(names, 3)} need a person. {why}")
+
+
+def _unplaced(check: PlanCheck) -> Iterator[Notice]:
+    """Such a file's name could be anyone's, so it stays out of the page."""
+    if check.state and (count := check.state.unplaced):
+        text = f"{counted(count, 'file')} arrived, and could not be placed."
+        yield Notice("held", text, (), Offer("To see why", check.command("status")))
+
+
+def _failed_run(history: History, check: PlanCheck) -> Iterator[Notice]:
+    """A run can fail after its drafts are stored, as in releasing scores. Any other failure has the page's banner."""
+    if check.state and history.entry and history.entry.action == "fail":
+        text = f"The last run failed, on {moment(history.entry.at)}. The results here agree with the plan and files."
+        yield Notice("warning", text, (), Offer("To see whether its cause remains", check.command("status")))
 
 
 def _held(sections: Sequence[Section]) -> Iterator[Notice]:

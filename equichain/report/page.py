@@ -63,6 +63,7 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
     return template.render(
         stamp=str(stamp(history, check, whole=not forms)),
         check=check,
+        held_administrations=held_administrations(history, check),
         now=log.now(),
         entry=history.entry,
         head=history.head.digest,
@@ -85,9 +86,8 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
 
 
 def _form_summary(history: History, check: PlanCheck, own: list[Section]) -> Summary:
-    given = history.inputs.plan.administrations_of.get(own[0].form, ())
-    held = {name: reasons for name, reasons in held_administrations(history, check).items() if name in given}
-    return _summary(f"{own[0].anchor}-summary", own[0], check, form_notices(check, held, own), alone=True)
+    notices = form_notices(history, check, own, only=own[0].form)
+    return _summary(f"{own[0].anchor}-summary", own[0], check, notices, alone=True)
 
 
 def _summary(anchor: str, section: Section, check: PlanCheck, notices: list[Notice], alone: bool) -> Summary:

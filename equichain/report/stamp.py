@@ -21,6 +21,8 @@ class Stamp(NamedTuple):
 def stamp(history: History, check: PlanCheck, whole: bool = True) -> Stamp:
     assert history.head
     found: list[object] = [check.failure, check.behind, whole]
+    if check.state and check.state.unplaced:
+        found.append(check.state.unplaced)
     if check.behind and (state := check.state):
         forms = {form: state.refs[form].digest for form in state.refs}
         steps = [[step.stage, step.subject] for step in state.steps]

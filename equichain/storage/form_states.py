@@ -28,11 +28,10 @@ def held_forms(changed: Mapping[str, Sequence[str]], drafts: Mapping[str, FormRe
     `drafts` lists each form after those that it rests on.
     """
     held = {form: list(reasons) for form, reasons in changed.items()}
-    unsettled = set(changed)
+    cause = {form: form for form in changed}
     for form, record in drafts.items():
-        if form not in changed and (behind := [name for name in record.references if name in unsettled]):
-            held[form] = [rests_on_change(behind[0])]
-            unsettled.add(form)
+        if form not in changed and (behind := [cause[name] for name in record.references if name in cause]):
+            held[form], cause[form] = [rests_on_change(behind[0])], behind[0]
         if record.holds:
             held[form] = held.get(form, []) + record.holds
     return held

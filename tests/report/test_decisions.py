@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shlex
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,12 @@ from click.testing import CliRunner
 
 import equichain
 from equichain.cli.main import main
+from equichain.flows.last_run import LastRun
+from equichain.publishing.attention import Attention
+from equichain.publishing.releasing import release_scores
 from equichain.report.form_views import evaluated_form
 from equichain.report.link_charts import link_charts
+from equichain.storage.backend import StorageFault
 from tests.support.arrivals import Desk
 from tests.support.pages import offered, part, rows, text_of
 from tests.support.projects import Office, drafted
@@ -81,7 +86,10 @@ def test_changed_data_lead_with_the_raw_cut_and_who_passes_and_keeping_leaves_it
     lost = totals.between(was, now - 1).sum()
     assert lost > 0
     page = report(office)
-    assert f"moves from {was:g} to {now:g}: of 400, {lost} who passed would fail." in text_of(part(page, "summary"))
+    assert (
+        f"moves from {was:g} to {now:g}: {(totals >= now).sum()} of 400 would pass, against {(before >= was).sum()} "
+        f"before (by the table alone, {lost} who passed would fail)."
+    ) in text_of(part(page, "summary"))
     passing = f"{(before >= was).sum()} → {(totals >= now).sum()}"
     assert rows(part(page, "form-2"), "change") == [["“pass” at A2", f"{was:g} → {now:g}", passing, "0", str(lost)]]
     assert [row[1:3] for row in rows(page, "plan")] == [
@@ -100,6 +108,62 @@ def test_changed_data_lead_with_the_raw_cut_and_who_passes_and_keeping_leaves_it
         )
         assert "director kept these as signed" in text_of(part(page, "summary"))
         assert not [each for each in offered(page) if "--supersede" in each]
+
+
+def test_new_totals_that_pass_more_under_the_same_raw_cut_are_not_said_to_change_nothing(office):
+    office.plan["scale"]["cuts"] = {"pass": {"raw": 22, "form": "F2"}}
+    office.run()
+    office.publish("F2")
+    before = (office.read("A2").total >= 22).sum()
+    raise_totals(office, "A2")
+    office.run()
+    after, said = (office.read("A2").total >= 22).sum(), text_of(report(office))
+    assert after > before
+    assert f"stays at 22: {after} of 400 would pass, against {before} before." in said
+    assert "nobody would pass or fail differently" not in said
+
+
+def test_a_draft_behind_a_draft_names_the_signed_form_whose_past_has_changed(office):
+    office.publish("F2")
+    office.add_form()
+    raise_totals(office, "A2")
+    holds = office.run().holds
+    assert holds["F3"] == holds["F4"] == ["It rests on form F2, whose past has changed."]
+
+
+def test_a_run_that_failed_after_its_drafts_were_stored_is_not_forgotten(office):
+    office.publish("F3")
+    LastRun(office.path, None, office.project()).fail(StorageFault("Full."), "Full.", "")
+    said = text_of(part(report(office), "summary"))
+    assert "The last run failed" in said
+    assert "No, but something needs a look" in said
+
+
+@pytest.mark.long
+def test_what_ends_a_run_as_held_is_held_on_the_page(tmp_path):
+    desk, held = Desk(tmp_path), "Yes. Something is held for a person."
+    desk.plan["operations"] = {"scores": "released", "settle_seconds": 0}
+    desk.sign("A")
+    release_scores(desk.state())
+    assert "No. Every conversion is signed." in report(desk)
+
+    stray = shutil.copy(desk.file("A_2025-01-10"), desk.file("Smith_2025-03-10"))
+    assert "Nothing to do" in desk.command("run").output
+    said = text_of((desk.folder / "report.html").read_text(encoding="utf-8"))
+    assert f"{held} Held 1 file arrived, and could not be placed." in said
+    assert "Smith" not in said
+    stray.unlink()
+    desk.command("run")
+    assert held not in (desk.folder / "report.html").read_text(encoding="utf-8")
+
+    desk.write("A_2025-02-10", desk.read("A_2025-02-10")[1:])
+    desk.run()
+    release_scores(desk.state())
+    told = "The scores of A_2025-02-10 need a person. They were released"
+    assert told in Attention.of(desk.state()).message
+    assert f"{held} Held {told}" in text_of(report(desk))
+    desk.command("report", "--form", "A", "--out", tmp_path / "A.html")
+    assert told in text_of((tmp_path / "A.html").read_text(encoding="utf-8"))
 
 
 @pytest.mark.long
@@ -149,7 +213,10 @@ def test_a_held_administration_is_offered_an_override_which_renews_the_page(tmp_
     key = desk.windows.keys["A"].set_index("item")["key"]
     desk.write("A_2025-03-10", desk.read("A_2025-03-10").assign(**key[desk.items("A")[:20]]))
     desk.run()
-    [command] = [each for each in offered(report(desk)) if " override " in each]
+    page = report(desk)
+    assert "Administration A_2025-03-10 is held, so this may be wrong" in text_of(part(page, "summary"))
+    assert [row[0] for row in rows(page, "cuts")] == ["A_2025-01-10", "A_2025-02-10", "A_2025-03-10 Held"]
+    [command] = [each for each in offered(page) if " override " in each]
     typed(desk.folder, command, monkeypatch)
     assert "gets no scores" not in (desk.folder / "report.html").read_text(encoding="utf-8")
 
