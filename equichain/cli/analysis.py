@@ -7,19 +7,26 @@ from equichain.flows.order import current_state
 from equichain.program.computed_results import ComputedResults
 from equichain.program.needs import require_arrived
 from equichain.program.program import Program
+from equichain.publishing.program_state import ProgramState
 from equichain.storage.csv_text import Columns
 
 
 def program_for(paths: ProgramPaths, form: str) -> Program:
-    return results_for(paths, form).program
+    return results_for(state_for(paths, form), form).program
 
 
-def results_for(paths: ProgramPaths, form: str) -> ComputedResults:
-    """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
+def state_for(paths: ProgramPaths, form: str) -> ProgramState:
+    """The program's state, if the form is in the plan and its data have arrived."""
     project = paths.open_project()
     project.plan.require_form(form)
     state = current_state(project)
     require_arrived(state.plan, form, state.waiting)
+    return state
+
+
+def results_for(state: ProgramState, form: str) -> ComputedResults:
+    """The stored program if it is up to date, so that published tables are used as they are. Otherwise the files."""
+    project = state.project
     if not state.steps:
         if form in state.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")

@@ -119,7 +119,8 @@ def _other_methods(history: History, section: Section) -> Markup:
     if not (version.record.links and view.focal_scores):
         return Markup()
     # A form that is kept on an earlier reported scale goes by the plan that it was signed with.
-    as_run = version.ref == history.snapshot.forms.get(section.form) and not section.kept
+    kept = history.register.kept.get(section.form, {})
+    as_run = version.ref == history.snapshot.forms.get(section.form) and "scale" not in kept
     plan = (history.inputs if as_run else version.inputs).plan
 
     def draw() -> str:

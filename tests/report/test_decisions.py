@@ -109,6 +109,10 @@ def test_changed_data_lead_with_the_raw_cut_and_who_passes_and_keeping_leaves_it
         assert "director kept these as signed" in text_of(part(page, "summary"))
         assert not [each for each in offered(page) if "--supersede" in each]
 
+    office.plan["scale"]["cuts"] = {"pass": {"raw": 12, "form": "F2"}}
+    office.run()
+    assert {row[1] for row in rows(part(report(office), "form-2"), "methods")} == {"12"}
+
 
 def test_new_totals_that_pass_more_under_the_same_raw_cut_are_not_said_to_change_nothing(office):
     office.plan["scale"]["cuts"] = {"pass": {"raw": 22, "form": "F2"}}
@@ -205,17 +209,30 @@ def test_compare_leads_with_each_methods_raw_cut_and_pass_rate(office):
     assert text[3].split()[:3] == ["circle-arc", f"{cut:g}", f"{rate:.1%}"]
 
 
+def test_compare_gives_the_raw_cut_in_force_for_a_form_that_is_kept_on_an_earlier_scale(office):
+    office.publish("F2")
+    signed = [office.command("compare", "F2", "--format", each).stdout for each in ("text", "csv")]
+    office.plan["scale"] = {"points": [[0, 0], [40, 1000]], "cuts": {"pass": 700}}
+    office.run()
+    assert "cut 'pass' at 700" in office.command("compare", "F2").stdout
+    office.command("keep", "--by", "director", "--reason", "Reported.")
+    office.run()
+    assert [office.command("compare", "F2", "--format", each).stdout for each in ("text", "csv")] == signed
+
+
 @pytest.mark.long
 def test_a_held_administration_is_offered_an_override_which_renews_the_page(tmp_path, monkeypatch):
     desk = Desk(tmp_path)
-    desk.sign("A")
-    desk.give("A", "2025-03-10")
-    key = desk.windows.keys["A"].set_index("item")["key"]
-    desk.write("A_2025-03-10", desk.read("A_2025-03-10").assign(**key[desk.items("A")[:20]]))
+    desk.give("B", "2025-03-10")
+    desk.sign("B")
+    desk.give("B", "2025-04-10")
+    key = desk.windows.keys["B"].set_index("item")["key"]
+    desk.write("B_2025-04-10", desk.read("B_2025-04-10").assign(**key[desk.items("B")[:20]]))
     desk.run()
     page = report(desk)
-    assert "Administration A_2025-03-10 is held, so this may be wrong" in text_of(part(page, "summary"))
-    assert [row[0] for row in rows(page, "cuts")] == ["A_2025-01-10", "A_2025-02-10", "A_2025-03-10 Held"]
+    assert "Administration B_2025-04-10 is held, so this may be wrong" in text_of(part(page, "summary"))
+    assert [row[0] for row in rows(page, "cuts")] == ["B_2025-03-10", "B_2025-04-10 Held"]
+    assert "B_2025-04-10 is held" in desk.command("compare", "B").stderr
     [command] = [each for each in offered(page) if " override " in each]
     typed(desk.folder, command, monkeypatch)
     assert "gets no scores" not in (desk.folder / "report.html").read_text(encoding="utf-8")

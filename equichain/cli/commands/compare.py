@@ -1,5 +1,7 @@
 """`equichain compare`."""
 
+from dataclasses import replace
+
 import click
 
 from equichain.cli.options import ProgramPaths, format_option, program_options
@@ -16,21 +18,29 @@ def command(form: str, methods: tuple[str, ...], paths: ProgramPaths, output_for
     Each takes the place of the form's own links. `difference` is that conversion minus the chosen one, and `se`
     is the difference's standard error. Raw cuts and pass rates are those of the form's latest administration.
     """
-    from equichain.cli.analysis import results_for, show
+    from equichain.cli.analysis import results_for, show, state_for
     from equichain.cli.output import note
     from equichain.cli.sign_off_text import method_cut_lines
     from equichain.program.comparison import compare
+    from equichain.program.form_results import FormResults
     from equichain.program.method_cuts import comparison_columns, method_cuts
     from equichain.report import words
 
-    results = results_for(paths, form)
+    results = results_for(state := state_for(paths, form), form)
     comparison, plan = compare(results.program, form, methods), results.program.plan
     for reason in comparison.undefined.values():
         note(reason)
     chosen = words.methods(plan.links_of[form], " and ")
-    cuts, columns = method_cuts(plan, results, comparison, results.frequencies), comparison.columns
+    own: FormResults = results
+    if not state.steps and state.status.scale_for_cuts(form) != plan.scale_of(form):
+        # A form that is kept on an earlier reported scale goes by the cuts that it was signed with.
+        signed = state.history.published(form)
+        own, plan = replace(signed, cuts=state.cuts.get(form)), signed.inputs.plan
+    cuts, columns = method_cuts(plan, own, comparison, results.frequencies), comparison.columns
+    if cuts and (given := cuts[0].chosen.administration) in state.held_administrations.reasons:
+        note(f"{given} is held, so its pass rates may be wrong. `equichain status` says why.")
     if output_format != "text":
-        columns = comparison_columns(plan, results, comparison, cuts)
+        columns = comparison_columns(plan, own, comparison, cuts)
     elif cuts:
         click.echo("\n".join(method_cut_lines(cuts, chosen)))
     show(f"Form {form}: each method minus the chosen {chosen}.", columns, output_format)
