@@ -15,6 +15,7 @@ from equichain.cli.output import note
 from equichain.cli.report_refresh import refresh_report
 from equichain.cli.summary import print_attention, print_summary
 from equichain.errors import DataError, HeldError, PlanError
+from equichain.flows.last_run import LastRun
 from equichain.flows.order import current_state
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.project import open_project
@@ -24,7 +25,7 @@ from equichain.publishing.program_state import ProgramState
 def run_and_summarize(plan_path: Path, store_url: str | None = None) -> int:
     """Run the flow if there is anything to do, print the summary, and return the exit status."""
     state = current_state(open_project(plan_path, store_url))
-    if state.recorded:
+    if state.recorded and not LastRun(plan_path, store_url, state.project).failure:
         click.echo(f"Nothing to do: {state.plan.name} is up to date.")
         print_attention(state)
     else:

@@ -12,6 +12,7 @@ import httpx
 from prefect import State, flow
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.events import Event
+from prefect.events.actions import CallWebhook
 from prefect.events.filters import EventFilter
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
@@ -47,12 +48,16 @@ class Alerts:
         self._since = now() - datetime.timedelta(days=30)
         for automation in self.client.read_automations_by_name("equichain-alerts"):  # It would send each a second time.
             self.client.delete_automation(automation.id)
+            for action in automation.actions:
+                if isinstance(action, CallWebhook):
+                    with suppress(ObjectNotFound):
+                        self.client.delete_block_document(action.block_document_id)  # It has the webhook's address.
 
     def send(self, deployment: DeploymentResponse) -> None:
         """While the deployment is paused, alerts wait."""
         ended = self.deployments.runs([deployment.id], "FAILED", "CRASHED", "CANCELLED")
         unsent = [run for run in ended if not cancelled_by_hand(run)]
-        self.deployments.show(deployment.id, "Failed" if unsent else None, "Paused" if deployment.paused else None)
+        self.deployments.show(deployment.id, "Failed" if unsent else None)
         if deployment.paused or not deployment.created:
             return
         for run in unsent:

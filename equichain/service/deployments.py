@@ -23,8 +23,11 @@ from prefect.types.entrypoint import EntrypointType
 
 from equichain.storage.outcomes import Notice
 from equichain.tasks import events
+from equichain.tasks.markdown import escaped
 
 TAG = "equichain"
+FOLDER = "folder "
+"""How the version begins of each deployment that `serve` makes."""
 STATE_TAGS = {"Completed", "Waiting", "Held", "Overdue", "Failed", "StorageFault", "Crashed", "Cancelled"}
 STATE_TAGS |= {"Due", "Running", "AwaitingFile", "Missing", "Paused"}
 UNDER_WAY = ["PENDING", "RUNNING", "CANCELLING"]
@@ -32,7 +35,17 @@ T = TypeVar("T")
 
 
 def is_paused(deployment: DeploymentResponse) -> bool:
-    return deployment.paused or not any(each.active for each in deployment.schedules)
+    return deployment.paused or ("plan" in deployment.parameters and not _switched_on(deployment))
+
+
+def _switched_on(deployment: DeploymentResponse) -> bool:
+    """A schedule that someone has added must not outvote the one that they switch off."""
+    return {each.active for each in deployment.schedules} == {True}
+
+
+def description(program: str) -> str:
+    """By this a program is known when its folder has another name."""
+    return f"Equates {escaped(program)}"
 
 
 def without_state(tags: Iterable[str]) -> list[str]:
@@ -48,7 +61,7 @@ class Deployments:
 
     def __init__(self, client: SyncPrefectClient, root: Path, shared: bool) -> None:
         self.client, self.root, self.shared = client, root, shared
-        self.version = "folder " + hashlib.sha256(os.fsencode(root)).hexdigest()[:8]
+        self.version = FOLDER + hashlib.sha256(os.fsencode(root)).hexdigest()[:8]
         self.on_server: dict[UUID, DeploymentResponse] = {}
         self.served: set[UUID] = set()
         self.raised: set[UUID] = set()
@@ -70,9 +83,8 @@ class Deployments:
         foreign = name in others and self.shared and others[name].version != self.version
         if foreign or name != wanted or (name in others and others[name].id in self.served):
             name += f" ({hashlib.sha256(os.fsencode(self.version + label)).hexdigest()[:6]})"
-        same_plan = (each for each in others.values() if each.parameters.get("plan") == parameters.get("plan", ""))
-        if earlier := next(same_plan, others.get(name)):
-            name, when = earlier.name, when and replace(when, active=any(each.active for each in earlier.schedules))
+        if earlier := self.of_plan(parameters.get("plan", "")) or others.get(name):
+            name, when = earlier.name, when and replace(when, active=when.active and _switched_on(earlier))
             parameters |= {key: earlier.parameters[key] for key in earlier.parameters.keys() & {"publish"}}
         identifier = runner.add_flow(
             flow,
@@ -81,6 +93,7 @@ class Deployments:
             schedules=[when] if when else [],
             parameters=parameters,
             tags=earlier.tags if earlier else [TAG],
+            description=earlier.description if earlier else None,
             version=self.version,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
@@ -89,12 +102,24 @@ class Deployments:
         self.on_server[identifier] = self.client.read_deployment(identifier)
         return self.on_server[identifier]
 
-    def show(self, identifier: UUID, *states: str | None) -> None:
+    def show(self, identifier: UUID, *states: str | None, program: str | None = None) -> None:
         """A row's bars show only the last week's runs. Its first tag always shows."""
         found = self.on_server[identifier]
-        if (tags := list(dict.fromkeys([*filter(None, states), *without_state(found.tags), TAG]))) != found.tags:
-            self.client.update_deployment(identifier, DeploymentUpdate(tags=tags))
-            found.tags = tags
+        states += ("Paused" if is_paused(found) else None,)
+        tags = list(dict.fromkeys([*filter(None, states), *without_state(found.tags), TAG]))
+        shown = tags, description(program) if program else found.description
+        if shown != (found.tags, found.description):
+            self.client.update_deployment(identifier, DeploymentUpdate(tags=tags, description=shown[1]))
+            found.tags, found.description = shown
+
+    def of_plan(self, plan: str) -> DeploymentResponse | None:
+        found = (each for each in self.on_server.values() if each.parameters.get("plan") == plan)
+        return next((each for each in found if (each.version or "").startswith(FOLDER)), None)
+
+    def owns(self, deployment: DeploymentResponse) -> bool:
+        """Whether it is a program's, from this `serve` or an earlier one. On our own server, any folder's counts."""
+        made_here = (deployment.version or "").startswith(self.version if self.shared else FOLDER)
+        return made_here and "plan" in deployment.parameters
 
     def raise_alert(self, kind: str, program: str, text: str, cause: object, run: UUID | None = None) -> None:
         """An event about what no run can tell. Its id follows from its cause, so the webhook hears of it once."""

@@ -2,16 +2,20 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
 from uuid import UUID
 
 from prefect.client.schemas.objects import FlowRun
 
+from equichain.errors import EquichainError
 from equichain.flows.last_run import LastRun
 from equichain.pipeline.digests import digest_of
 from equichain.pipeline.program_folders import ProgramFolder
+from equichain.pipeline.project import open_store
 from equichain.service.deployments import Deployments, cancelled_by_hand, is_paused
 from equichain.service.schedules import now
 from equichain.service.watch import Watch
+from equichain.storage.outcomes import read_outcome
 
 ALL_CLEAR = ("Completed", "Waiting")
 BARS_SHOW = datetime.timedelta(days=6)  # A row has a bar for each run of the last seven days. One is kept in hand.
@@ -39,7 +43,7 @@ class ServedProgram:
         due = "Cancelled" if cancelled else "Crashed" if last and last.state_name == "Crashed" else "Due"
         news = "AwaitingFile" if pending.arriving else due if pending.needs_run else None
         shown = None if news and state in ALL_CLEAR else state
-        deployments.show(self.deployment, shown, news, "Paused" if paused else None)
+        deployments.show(self.deployment, shown, news, program=self.name)
         self._arriving_since = (self._arriving_since or now()) if pending.arriving else None
         if pending.arriving and self._arriving_since and not paused:  # The tick stays open until the file is whole.
             if now() > self._arriving_since + LONGEST_ARRIVAL:
@@ -50,6 +54,15 @@ class ServedProgram:
                 name, key = f"Equate {self.name}", f"{inputs}{head} after {after or self.deployment}"
                 deployments.client.create_flow_run_from_deployment(self.deployment, name=name, idempotency_key=key)
             self.ticked = False
+
+
+def names(folder: ProgramFolder) -> list[str]:
+    """A program's name, and the one that it had at its last run."""
+    found = [LastRun(folder.plan, folder.store).name]
+    with suppress(EquichainError):
+        if outcome := read_outcome(open_store(folder.plan, folder.store).files):
+            found.append(outcome.program)
+    return found
 
 
 def _bars_mislead(ended: Sequence[FlowRun], state: str) -> bool:

@@ -1,9 +1,12 @@
 """The flow behind a program's deployment: `equate`, heeding the deployment's pause."""
 
+from contextlib import suppress
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
+import httpx
 from prefect import flow, get_client, get_run_logger
+from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment, flow_run
 
 from equichain.flows.equate import equate
@@ -15,8 +18,24 @@ from equichain.service.deployments import is_paused, without_state
 def served_equate(plan: str, store: str | None, publish: bool) -> Any:
     with get_client(sync_client=True) as client:
         client.update_flow_run(flow_run.id, tags=without_state(flow_run.tags))  # A run inherits its deployment's.
-        # Prefect's pause stops no run that is already queued, nor one that is started by hand.
-        if publish and is_paused(client.read_deployment(deployment.id)):
-            get_run_logger().warning("The deployment is paused, so this run publishes and releases nothing.")
-            publish = False
-    return equate.fn(plan, store, publish)
+    return equate.fn(plan, store, publish and cast(bool, _UntilPaused()))
+
+
+class _UntilPaused:
+    """True until the deployment is found paused. `equate` tests `publish` just before it publishes or releases.
+
+    Prefect's pause stops no run that is under way, queued or started by hand.
+    """
+
+    paused = False
+
+    def __bool__(self) -> bool:
+        if not self.paused:
+            self.paused = True  # So it stays, if the server cannot say.
+            with suppress(ObjectNotFound, httpx.HTTPError), get_client(sync_client=True) as client:
+                self.paused = is_paused(client.read_deployment(deployment.id))
+            if self.paused:
+                get_run_logger().warning(
+                    "The deployment is paused or gone, so this run publishes and releases no more."
+                )
+        return not self.paused

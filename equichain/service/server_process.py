@@ -48,6 +48,7 @@ def _serve(listener: socket.socket, embedded: bool, parent: TextIO, on_parent_ex
     from prefect.server.api.server import create_app
 
     from equichain.service.busy import RetryWhenBusy
+    from equichain.service.stored_events import AnswerOnceStored
 
     app = create_app(ephemeral=embedded)
     prefect_lifespan = app.router.lifespan_context
@@ -64,9 +65,8 @@ def _serve(listener: socket.socket, embedded: bool, parent: TextIO, on_parent_ex
             await _record_queued_events()
 
     app.router.lifespan_context = lifespan
-    server = uvicorn.Server(
-        uvicorn.Config(RetryWhenBusy(app), log_level="warning", lifespan="on", timeout_graceful_shutdown=5)
-    )
+    served = RetryWhenBusy(app) if embedded else AnswerOnceStored(RetryWhenBusy(app))
+    server = uvicorn.Server(uvicorn.Config(served, log_level="warning", lifespan="on", timeout_graceful_shutdown=5))
     on_parent_exit.append(lambda: setattr(server, "should_exit", True))
     server.run([listener])
 

@@ -14,6 +14,7 @@ from uuid import UUID
 import httpx
 from prefect import get_client
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
 from prefect.schedules import Cron
@@ -26,8 +27,8 @@ from equichain.home import password_file
 from equichain.pipeline.program_folders import ProgramFolder, find_programs
 from equichain.report.words import counted
 from equichain.service.alerts import WEBHOOK, Alerts, alert
-from equichain.service.deployments import UNDER_WAY, Deployments, is_paused
-from equichain.service.programs import ServedProgram
+from equichain.service.deployments import UNDER_WAY, Deployments, description, is_paused
+from equichain.service.programs import ServedProgram, names
 from equichain.service.schedules import Schedule, describe, next_tick, now, switch
 from equichain.service.served_flow import served_equate
 from equichain.service.server import Server
@@ -87,17 +88,23 @@ class _Folder:
         self.name = service.root.resolve().name or "all"
         self.alerts = Alerts(deployments) if service.webhook else None
         self.known: dict[ProgramFolder, ServedProgram | None] = {}
-        self.programs: list[ServedProgram] = []
-        """Those that are under the folder now."""
+        """The programs that are under the folder now. None stands for one that Prefect cannot take."""
         self.verify_id = self.alert_id = UUID(int=0)
         self.ended: dict[UUID, list[FlowRun]] = {}
         """Each deployment's latest runs, the last to end first."""
+
+    @property
+    def programs(self) -> list[ServedProgram]:
+        return list(filter(None, self.known.values()))
 
     def serve(self, server: Server, stop: threading.Event) -> None:
         self.scan()
         for run in list(self.deployments.runs(self.deployments.served, *UNDER_WAY)):
             end = Cancelled if run.state_name == "Cancelling" else Crashed
             self.deployments.client.set_flow_run_state(run.id, end(message="`equichain serve` was killed."))
+        for run in list(self.deployments.runs([each.deployment for each in self.programs], "SCHEDULED")):
+            if run.auto_scheduled and not run.run_count:  # The schedule that planned it has just been replaced.
+                self.deployments.client.delete_flow_run(run.id)
         programs = counted(len(self.programs), "program")
         self.say(f"Serving {programs} under {self.service.root}, {describe(self.service.schedule)}.")
         self.say(f"Prefect's UI: {server.ui_url}" + (f"  (its password is in {password_file()})" if server.own else ""))
@@ -122,33 +129,38 @@ class _Folder:
         """Give a deployment to whatever lacks one, be it new or deleted in the UI."""
         service, deployments, before = self.service, self.deployments, self.deployments.on_server
         deployments.refresh()
-        paused = {key for key, each in before.items() if is_paused(each)}
+        paused = list(filter(is_paused, (before | deployments.on_server).values()))  # With any that was just deleted.
         if self.verify_id not in deployments.on_server:
             when = Cron(service.verification.cron, timezone=service.verification.timezone)
             parameters = {"folder": str(service.root), "store": service.store_url}
             self.verify_id = deployments.add(self.runner, verify_stores, self.name, parameters, when).id
         if self.alerts and self.alert_id not in deployments.on_server:
             self.alert_id = deployments.add(self.alert_runner, alert, self.name, {}).id
-        known, self.programs = self.known, []
-        for folder in find_programs(service.root, service.store_url):
+        known, found = self.known, find_programs(service.root, service.store_url)
+        for folder in found:
             if folder not in known or ((was := known[folder]) and was.deployment not in deployments.on_server):
-                known[folder] = self.add(folder, paused=bool((was := known.get(folder)) and was.deployment in paused))
-            self.programs += filter(None, [known[folder]])
+                known[folder] = self.add(folder, paused)
+        self.known = {folder: known[folder] for folder in found}
         present = {program.deployment for program in self.programs}
         for each in deployments.on_server.values():
-            if each.version == deployments.version and "plan" in each.parameters and each.id not in present:
-                deployments.show(each.id, "Missing", "Paused" if is_paused(each) else None)
+            if deployments.owns(each) and each.id not in present:
+                deployments.show(each.id, "Missing")
 
-    def add(self, folder: ProgramFolder, paused: bool) -> ServedProgram | None:
+    def add(self, folder: ProgramFolder, paused: list[DeploymentResponse]) -> ServedProgram | None:
+        """A program that is new, or has been away, may be a paused one in a folder that was renamed or copied."""
+        row = self.deployments.of_plan(str(folder.plan))
+        known_as = [description(name) for name in names(folder)] if not row or "Missing" in row.tags else []
+        off = any(each.description in known_as for each in paused if each is not row)
         given = {"plan": str(folder.plan), "store": folder.store, "publish": True}
-        when = switch(self.service.schedule, on=not paused)
+        when = switch(self.service.schedule, on=not off)
         try:
             added = self.deployments.add(self.runner, served_equate, folder.label, given, when)
         except ValueError:
             self.say(f"{str(folder.plan)!a}: Prefect cannot take this folder's name. Rename it.")
             return None
         if is_paused(added):
-            self.say(f"{folder.label} is paused. Resume it on its deployment's page.")
+            why = ", because a program of the same name was" if off else ""
+            self.say(f"{folder.label} is paused{why}. Resume it on its deployment's page.")
         return ServedProgram(folder, added.id)
 
     def poll(self, since: datetime.datetime, scanning: bool) -> None:
@@ -156,18 +168,18 @@ class _Folder:
         deployments, served = self.deployments, self.deployments.served & self.deployments.on_server.keys()
         due = {"expected_start_time": {"before_": now()}}  # A run that someone has set for later holds up nothing.
         active = {run.deployment_id for run in deployments.runs(served, "SCHEDULED", "PAUSED", *UNDER_WAY, **due)}
-        names = {each.deployment: each.name for each in self.programs} | {self.verify_id: f"Verify {self.name}"}
+        labels = {each.deployment: each.name for each in self.programs} | {self.verify_id: f"Verify {self.name}"}
         changed = served - self.ended.keys()
         for run in reversed(list(deployments.runs(served, *ENDED, end_time={"after_": since - SCAN}))):
             if (key := run.deployment_id) and run.state_id not in [each.state_id for each in self.ended.get(key, ())]:
-                self.say(f"{names.get(key, run.name)}: {run.state_name}. {(run.state and run.state.message) or ''}")
+                self.say(f"{labels.get(key, run.name)}: {run.state_name}. {(run.state and run.state.message) or ''}")
                 changed.add(key)
         for key in changed:
             self.ended[key] = ended = list(islice(deployments.runs([key], *ENDED), 20))
             crashes = list(takewhile(lambda run: run.state_name == "Crashed", ended))
-            if key in names and 0 < len(crashes) < 20 and (state := crashes[-1].state):  # The first in a row is news.
+            if key in labels and 0 < len(crashes) < 20 and (state := crashes[-1].state):  # The first in a row is news.
                 deployments.raise_alert(
-                    "failed", names[key], f"Its run crashed. {state.message}", state.id, crashes[-1].id
+                    "failed", labels[key], f"Its run crashed. {state.message}", state.id, crashes[-1].id
                 )
         for program in self.programs:
             if program.deployment in active:

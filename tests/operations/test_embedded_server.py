@@ -1,11 +1,15 @@
 """The server that a command starts for itself, and the choice between servers."""
 
 import json
+import os
 import socket
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
 
 import httpx
 import psutil
@@ -99,6 +103,17 @@ def test_a_damaged_database_is_named(tmp_path):
     )
     assert "not a database" in done.stdout
     assert f"delete {tmp_path / 'prefect'}" in done.stdout
+
+
+def test_an_event_that_the_server_of_serve_has_taken_is_in_its_database(prefect_api):
+    event = {"id": str(uuid4()), "event": "test.stored", "resource": {"prefect.resource.id": "test"}}
+    for _ in range(2):  # The same event may be sent again.
+        prefect_api.request("POST", "/events", [event | {"occurred": datetime.now(UTC).isoformat()}])
+        database = Path(os.environ["EQUICHAIN_HOME"], "prefect", "prefect.db")
+        with closing(sqlite3.connect(database)) as connection:
+            assert connection.execute("select id from events where event = 'test.stored'").fetchall() == [
+                (event["id"],)
+            ]
 
 
 def test_an_unusable_server_is_a_clear_error(prefect_api, monkeypatch):

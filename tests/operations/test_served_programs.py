@@ -6,9 +6,10 @@ from uuid import uuid4
 
 import pytest
 from prefect import get_client
+from prefect.blocks.webhook import Webhook
 from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.schedules import IntervalSchedule
-from prefect.events.actions import DoNothing
+from prefect.events.actions import CallWebhook
 from prefect.events.schemas.automations import AutomationCore, EventTrigger
 from prefect.runner import Runner
 from prefect.states import Cancelled, Crashed, Running
@@ -20,10 +21,10 @@ from equichain.service import programs
 from equichain.service.alerts import WEBHOOK, Alerts, alert
 from equichain.service.deployments import Deployments
 from equichain.service.programs import ServedProgram
-from equichain.service.schedules import switch
+from equichain.service.schedules import cron, switch
 from equichain.service.served_flow import served_equate
-from equichain.service.serving import ENDED
-from tests.support.operating import Row, spoil_anchor, webhook, write_program
+from equichain.service.serving import ENDED, Service, _Folder
+from tests.support.operating import Row, published, save_plan, spoil_anchor, webhook, write_program
 from tests.support.outcomes import record_outcome
 from tests.support.prefect_server import wait_for
 
@@ -123,7 +124,8 @@ def test_a_schedule_that_was_switched_off_stays_a_pause_and_no_automation_sends_
         concurrency_limit=1,
     )
     trigger = EventTrigger(expect={"equichain.held"})
-    client.create_automation(AutomationCore(name="equichain-alerts", trigger=trigger, actions=[DoNothing()]))
+    call = CallWebhook(block_document_id=Webhook(url="http://127.0.0.1:1/secret").save("equichain-alerts"))
+    client.create_automation(AutomationCore(name="equichain-alerts", trigger=trigger, actions=[call]))
 
     ticker.start()
     Alerts(ticker.deployments)
@@ -131,6 +133,54 @@ def test_a_schedule_that_was_switched_off_stays_a_pause_and_no_automation_sends_
     assert [(each["active"], "rrule" in each["schedule"]) for each in ticker.row.read()["schedules"]] == [(False, True)]
     assert ticker.row.read()["global_concurrency_limit"] is None
     assert client.read_automations_by_name("equichain-alerts") == []
+    assert call.block_document_id not in [block.id for block in client.read_block_documents()]
+
+
+def test_a_pause_follows_a_program_whose_folder_is_renamed(prefect_api, tmp_path):
+    program = write_program(first := tmp_path / "first", "Renamed", publish="clean")
+    record_outcome(first / "equating.toml")
+    write_program(tmp_path / "other", "Never paused")
+    service = Service(tmp_path, None, 60, cron("--verify-cron", "0 3 * * *", "UTC"), 1, None)
+
+    def tags():
+        """Each program's row after a restart."""
+        with get_client(sync_client=True) as client:
+            (served := _Folder(service, Deployments(client, tmp_path, shared=True), print)).scan()
+            for each in served.programs:
+                each.ticked = False
+                each.look(served.deployments, [])
+        return [Row(prefect_api, tmp_path / name).tag() for name in ("first", "second", "other", "new")]
+
+    tags()
+    Row(prefect_api, first).pause()
+    program.plan["name"] = "Renamed too"
+    save_plan(second := first.rename(tmp_path / "second"), program)
+    write_program(tmp_path / "new", "Newcomer")
+    assert tags() == ["Missing, Paused", "Due, Paused", "Due", "Due"]
+
+    Row(prefect_api, first).pause(False)
+    second.rename(first)
+    assert tags() == ["Due, Paused", "Missing, Paused", "Due", "Due"]
+
+
+def test_a_schedule_that_someone_adds_does_not_undo_a_pause(ticker, tmp_path):
+    write_program(tmp_path, "Two schedules")
+    ticker.start()
+    ticker.row.pause()
+    added = [{"schedule": {"cron": "0 0 29 2 *"}, "active": True}]
+    ticker.row.api.request("POST", f"/deployments/{ticker.row.id}/schedules", added)
+    for again in (ticker.deployments.refresh, ticker.start):
+        again()
+        assert ticker.tick() == ("Due, Paused", 0)
+
+
+def test_a_pause_in_mid_run_stops_that_run_from_publishing_and_releasing(ticker, tmp_path, monkeypatch):
+    write_program(tmp_path, "Paused late", publish="clean", scores="released")
+    ticker.start()
+    monkeypatch.setenv("PREFECT__RUNTIME__DEPLOYMENT__ID", ticker.row.id)
+    monkeypatch.setattr("equichain.flows.equate.show_reuse", lambda *_: ticker.row.pause())  # The drafts are made.
+    result = served_equate(str(tmp_path / "equating.toml"), None, True)
+    assert (result.drafted, published(tmp_path), (tmp_path / "released").exists()) == (["F1", "F2"], [], False)
 
 
 def test_more_due_runs_than_the_server_lists_at_once_are_all_seen(ticker, tmp_path):
