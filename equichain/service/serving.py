@@ -3,11 +3,13 @@
 import asyncio
 import datetime
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from multiprocessing import resource_tracker
 from pathlib import Path
 from uuid import UUID
 
@@ -65,7 +67,14 @@ def serve(service: Service, server: Server, stop: threading.Event, say: Callable
 
 @contextmanager
 def _running(runner: Runner) -> Iterator[threading.Thread]:
-    (thread := threading.Thread(target=lambda: asyncio.run(runner.start()), daemon=True)).start()
+    def run() -> None:
+        # Ctrl-C reaches every process of a terminal, and a run would take it as a crash. Runs inherit this mask.
+        if hasattr(signal, "pthread_sigmask"):
+            resource_tracker.ensure_running()  # It clears the mask as it starts.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        asyncio.run(runner.start())
+
+    (thread := threading.Thread(target=run, daemon=True)).start()
     while thread.is_alive() and not runner.started:
         thread.join(0.05)
     try:
@@ -183,8 +192,8 @@ class _Folder:
                 )
         for program in self.programs:
             if program.deployment in active:
-                deployments.show(program.deployment, "Running")
+                deployments.show(program.deployment, "Running", program=program.name)
             elif program.ticked or scanning or program.deployment in changed:
                 program.look(deployments, self.ended[program.deployment])
-        if self.alerts and scanning:
+        if self.alerts and (scanning or changed):
             self.alerts.send(deployments.on_server[self.alert_id])

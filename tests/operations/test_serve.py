@@ -1,8 +1,6 @@
 """`equichain serve`, as an operator meets it."""
 
 import datetime
-import os
-import signal
 import socket
 import subprocess
 from types import SimpleNamespace
@@ -11,7 +9,6 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from equichain.audit.verify import verify_at
 from equichain.cli.main import main
 from equichain.pipeline.program_folders import one_at_a_time
 from equichain.service import schedules
@@ -21,14 +18,15 @@ from tests.support.browser import browser, chromium_path
 from tests.support.operating import (
     Row,
     data_file,
-    deliver,
     equichain,
     gone,
+    in_state,
     listening_addresses,
     published,
     save_plan,
     serving,
-    spoil_anchor,
+    states,
+    told,
     webhook,
     write_program,
 )
@@ -36,22 +34,6 @@ from tests.support.prefect_server import environment_without_server, wait_for
 
 NAME = "Nursing <i>&</i> *midwifery*"
 ANCHOR = 'V"] <b>x</b> #1;'
-
-
-def in_state(api, name, state):
-    def runs():
-        return [run for run in api.flow_runs(name) if run["state_name"] == state]
-
-    return wait_for(runs, f"a {state} run of {name}", 600)
-
-
-def states(folder):
-    history = History(Store(str(folder / "store")))
-    return [history.state(form) for form in history.forms]
-
-
-def told(calls):
-    return sorted((call["program"], call["event"].removeprefix("equichain.")) for call in calls)
 
 
 @pytest.fixture(scope="module")
@@ -207,82 +189,6 @@ def test_cancel_pause_and_delete_do_what_they_say(office, tmp_path, monkeypatch)
     row.shows("Completed")
     assert published(folder) == ["F1", "F2"]
     assert "Controlled" not in dict(told(office.calls))
-
-
-@pytest.mark.long
-def test_work_that_a_kill_or_a_stop_cuts_short_is_finished_at_the_next_start(tmp_path, monkeypatch):
-    root, home = tmp_path / "programs", tmp_path / "home"
-    write_program(root, "Interrupted", forms=12)
-    monkeypatch.setenv("EQUICHAIN_HOME", str(home))
-    with webhook() as (url, calls):
-        environment, options = environment_without_server(home), ("--cron", "0 0 29 2 *", "--webhook", url)
-        with serving(root, environment, *options) as served:
-            wait_for(lambda: list(root.glob("store/steps/*/*")), "the run's first step", 600)
-            family = served.family()
-            for process in family:
-                process.kill()
-        wait_for(lambda: all(map(gone, family)), "the killed processes to end")
-        assert not (root / "store" / "log").exists()
-
-        with one_at_a_time(str(root / "store")), serving(root, environment, *options) as served:
-            in_state(served.api(home), "Equate Interrupted", "Running")
-            served.said("Alert for Interrupted: Completed")
-            for process in [served.process, *served.runs()]:  # As Ctrl-C does.
-                process.send_signal(signal.SIGINT)
-            assert served.process.wait(180) == 0
-            assert "Traceback" not in served.log.read_text()
-
-        with serving(root, environment, *options) as served:
-            (row := Row(api := served.api(home), root)).shows("Completed")
-            assert row.bars() == ["Crashed", "Cancelled", "Completed"]
-            assert states(root) == ["draft"] * 12
-            assert verify_at(str(root / "store")).lines == []
-
-            next(root.glob("store/objects/*/*")).unlink()
-            (verify,) = api.find("deployments", flows={"name": {"any_": ["verify"]}})
-            api.request("POST", f"/deployments/{verify['id']}/create_flow_run", {"state": {"type": "SCHEDULED"}})
-            wait_for(lambda: any("did not verify" in call["text"] for call in calls), "the alert about the store")
-            family = served.family()
-            served.process.kill()
-        wait_for(lambda: all(map(gone, family)), "the server and any run to end with the command")
-    assert ["crashed" in call["text"] for call in calls].count(True) == 1
-    assert {call["program"] for call in calls} == {"Interrupted"}
-
-
-@pytest.mark.long
-def test_two_folders_on_one_server_keep_their_own_deployments_pauses_and_alerts(prefect_api, tmp_path):
-    one, other = tmp_path / "one" / "tests", tmp_path / "other" / "tests"
-    spoil_anchor(one / "R&D", write_program(one / "R&D", "Of one"))
-    program = write_program(other / "same", "Of the other", withhold=["A2"], days_ago=30, publish="clean")
-    write_program(one / "same", "Also of one", withhold=["A2"])
-    write_program(one / os.fsdecode(b"caf\xe9"), "Not UTF-8")
-    row = Row(prefect_api, other / "same")
-
-    def serve(root, url, *options):
-        return serving(root, os.environ | {"EQUICHAIN_HOME": str(root.parent / "home")}, "--webhook", url, *options)
-
-    with webhook([500]) as (url, calls), webhook() as (other_url, other_calls), serve(one, url, "--every", 2) as first:
-        first.said("cannot take this folder's name")
-        with serve(other, other_url, "--every", 2):
-            row.shows("Overdue")
-            prefect_api.request("POST", f"/deployments/{row.id}/pause_deployment")
-            first.said("Alert for Of one: Failed. The webhook answered HTTP 500")
-            wait_for(lambda: calls and other_calls, "both alerts")
-            (other / "same").rename(tmp_path / "away")
-            row.shows("Missing, Paused")
-            deliver((tmp_path / "away").rename(other / "same"), program, "A2")
-            row.shows("Due, Paused")
-        with serve(other, other_url, "--every", 1) as again:
-            again.said("same is paused")
-            assert (row.bars(), published(other / "same")) == (["Overdue"], ["F1"])
-            prefect_api.request("POST", f"/deployments/{row.id}/resume_deployment")
-            row.shows("Completed")
-        assert "secret-path" not in first.log.read_text()
-
-    assert (told(calls), told(other_calls)) == ([("Of one", "held")], [("Of the other", "overdue")])
-    assert Row(prefect_api, one / "same").id != row.id
-    assert Row(prefect_api, one / "R&D").read()["name"].startswith("R_D")
-    assert "secret-path" not in str([prefect_api.find(kind) for kind in ("logs", "flow_runs", "deployments")])
 
 
 def test_cron_is_read_as_prefects_scheduler_reads_it():

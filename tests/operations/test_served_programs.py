@@ -160,7 +160,10 @@ def test_a_pause_follows_a_program_whose_folder_is_renamed(prefect_api, tmp_path
 
     Row(prefect_api, first).pause(False)
     second.rename(first)
-    assert tags() == ["Due, Paused", "Missing, Paused", "Due", "Due"]
+    prefect_api.request("POST", f"/deployments/{(other := Row(prefect_api, tmp_path / 'other').id)}/pause_deployment")
+    assert tags() == ["Due, Paused", "Missing, Paused", "Due, Paused", "Due"]
+    prefect_api.request("POST", f"/deployments/{other}/resume_deployment")
+    assert tags()[2] == "Due"
 
 
 def test_a_schedule_that_someone_adds_does_not_undo_a_pause(ticker, tmp_path):

@@ -127,7 +127,7 @@ def serving(folder, environment, *options):
     """`equichain serve` on a free port, once it says that it is serving."""
     with tempfile.NamedTemporaryFile() as log:
         command = equichain("serve", folder, "--port", 0, *options)
-        with psutil.Popen(command, env=environment, stderr=log) as process:
+        with psutil.Popen(command, env=environment, stderr=log, start_new_session=True) as process:
             served = Serving(process, Path(log.name))
             try:
                 served.url = served.said(r"UI: (\S+)\s")[1]
@@ -177,3 +177,19 @@ class Row:
 
 def published(folder):
     return list(History(Store(str(folder / "store"))).publications)
+
+
+def in_state(api, name, state):
+    def runs():
+        return [run for run in api.flow_runs(name) if run["state_name"] == state]
+
+    return wait_for(runs, f"a {state} run of {name}", 600)
+
+
+def states(folder):
+    history = History(Store(str(folder / "store")))
+    return [history.state(form) for form in history.forms]
+
+
+def told(calls):
+    return sorted((call["program"], call["event"].removeprefix("equichain.")) for call in calls)
