@@ -37,11 +37,12 @@ def write_models(folder: Path) -> tuple[Path, Path]:
     return quiet, changed
 
 
-def seconds(model: Path, count: int, runs: int, *options: str) -> float:
+def seconds(model: Path, count: int, runs: int, *options: str) -> tuple[float, float]:
+    """By the clock, and of processor time. Only the second means much on a busy machine."""
     root = model.with_name("portfolio")
     for number in range(count):
         shutil.copytree(model, root / f"program-{number}", copy_function=os.link)
-    start = time.perf_counter()
+    start, before = time.perf_counter(), sum(os.times()[2:4])
     command = [sys.executable, "-m", "equichain", "portfolio", str(root), "--format", "json", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     elapsed = time.perf_counter() - start
@@ -49,7 +50,7 @@ def seconds(model: Path, count: int, runs: int, *options: str) -> float:
     if [each["state"] for each in outcomes] != ["Completed"] * count or sum(each["ran"] for each in outcomes) != runs:
         raise RuntimeError(done.stdout[:2000] + done.stderr)
     shutil.rmtree(root)
-    return elapsed
+    return elapsed, sum(os.times()[2:4]) - before
 
 
 def main(folder: Path, quiet_count: int = 1_000, changed_count: int = 100) -> None:
@@ -57,13 +58,14 @@ def main(folder: Path, quiet_count: int = 1_000, changed_count: int = 100) -> No
         del os.environ[name]
     os.environ["EQUICHAIN_HOME"] = str(folder / "home")
     quiet, changed = write_models(folder)
-    sweep = seconds(quiet, quiet_count, 0)
-    print(f"Sweep of {quiet_count:,} programs with no news: {sweep:.1f} s; target 30 s for 1,000", flush=True)
+    sweep, cpu = seconds(quiet, quiet_count, 0)
+    print(f"Sweep of {quiet_count:,} with no news: {sweep:.1f} s, CPU {cpu:.1f} s; target 30 s for 1,000", flush=True)
 
     with own_server(new_password()) as server:  # The first start creates the database.
         server.wait()
-    one, two = (seconds(changed, changed_count, changed_count, "--workers", workers) for workers in "12")
+    (one, cpu_one), (two, cpu_two) = (seconds(changed, changed_count, changed_count, "--workers", n) for n in "12")
     print(f"{changed_count:,} changed programs: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} ×; target 1.6")
+    print(f"CPU: one worker {cpu_one:.1f} s, two {cpu_two:.1f} s, {cpu_two / cpu_one:.2f} ×")
 
 
 if __name__ == "__main__":

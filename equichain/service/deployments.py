@@ -35,7 +35,8 @@ T = TypeVar("T")
 
 
 def is_paused(deployment: DeploymentResponse) -> bool:
-    return deployment.paused or ("plan" in deployment.parameters and not _switched_on(deployment))
+    """Only the deployment that sends alerts has no parameters. It has no schedule either."""
+    return deployment.paused or (bool(deployment.parameters) and not _switched_on(deployment))
 
 
 def _switched_on(deployment: DeploymentResponse) -> bool:

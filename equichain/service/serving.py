@@ -150,6 +150,7 @@ class _Folder:
             if folder not in known or ((was := known[folder]) and was.deployment not in deployments.on_server):
                 known[folder] = self.add(folder, paused)
         self.known = {folder: known[folder] for folder in found}
+        deployments.show(self.verify_id)
         present = {program.deployment for program in self.programs}
         for each in deployments.on_server.values():
             if deployments.owns(each) and each.id not in present:

@@ -106,12 +106,12 @@ def test_a_damaged_database_is_named(tmp_path):
 
 
 def test_an_event_that_the_server_of_serve_has_taken_is_in_its_database(prefect_api):
-    event = {"id": str(uuid4()), "event": "test.stored", "resource": {"prefect.resource.id": "test"}}
+    event = {"id": str(uuid4()), "event": "equichain.test", "resource": {"prefect.resource.id": "test"}}
     for _ in range(2):  # The same event may be sent again.
         prefect_api.request("POST", "/events", [event | {"occurred": datetime.now(UTC).isoformat()}])
         database = Path(os.environ["EQUICHAIN_HOME"], "prefect", "prefect.db")
         with closing(sqlite3.connect(database)) as connection:
-            assert connection.execute("select id from events where event = 'test.stored'").fetchall() == [
+            assert connection.execute("select id from events where event = 'equichain.test'").fetchall() == [
                 (event["id"],)
             ]
 
