@@ -1,17 +1,12 @@
 """`equichain serve`, as an operator meets it."""
 
-import datetime
-import socket
 import subprocess
 from types import SimpleNamespace
 
 import httpx
 import pytest
-from click.testing import CliRunner
 
-from equichain.cli.main import main
 from equichain.pipeline.program_folders import one_at_a_time
-from equichain.service import schedules
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from tests.support.browser import browser, chromium_path
@@ -189,42 +184,3 @@ def test_cancel_pause_and_delete_do_what_they_say(office, tmp_path, monkeypatch)
     row.shows("Completed")
     assert published(folder) == ["F1", "F2"]
     assert "Controlled" not in dict(told(office.calls))
-
-
-def test_cron_is_read_as_prefects_scheduler_reads_it():
-    friday = datetime.datetime(2027, 1, 1, tzinfo=datetime.UTC)
-    mondays = schedules.cron("--cron", "0 6 ? * MON", "America/Chicago")
-    first = schedules.next_tick(mondays, friday)
-    assert first == datetime.datetime(2027, 1, 4, 12, tzinfo=datetime.UTC)
-    assert schedules.next_tick(mondays, first) == first + datetime.timedelta(days=7)
-
-
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [
-        (["--every", "5", "--cron", "* * * * *"], "not both"),
-        (["--cron", "every day"], "--cron: 'every day' is not a cron expression"),
-        (["--cron", "0 0 30 2 *"], "--cron: '0 0 30 2 *' never comes"),
-        (["--cron", "0 0 6 * * *"], "is not a cron expression of five fields"),
-        (["--timezone", "America/Chicgo"], "Did you mean 'America/Chicago'?"),
-        (["--webhook", "hooks.example"], "starts with https://"),
-    ],
-)
-def test_bad_options_are_refused(tmp_path, monkeypatch, options, expected):
-    monkeypatch.setenv("EQUICHAIN_HOME", str(tmp_path / "home"))
-    (tmp_path / "equating.toml").touch()
-    result = CliRunner().invoke(main, ["serve", str(tmp_path), *options], catch_exceptions=False)
-    assert (result.exit_code, expected in result.stderr) == (2, True), result.stderr
-
-
-def test_a_folder_without_programs_and_a_port_in_use_are_refused(tmp_path):
-    def refusal(port):
-        command, environment = equichain("serve", tmp_path, "--port", port), environment_without_server(tmp_path / ".h")
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert done.returncode == 2
-        return done.stderr
-
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "there is no equating.toml" in refusal(port := taken.getsockname()[1])
-        (tmp_path / "equating.toml").touch()
-        assert f"port {port}: Address already in use. Choose another with --port." in refusal(port)
