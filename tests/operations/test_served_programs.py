@@ -24,6 +24,8 @@ from equichain.service.programs import ServedProgram
 from equichain.service.schedules import cron, switch
 from equichain.service.served_flow import served_equate
 from equichain.service.serving import ENDED, Service, _Folder
+from equichain.storage.outcomes import Notice
+from equichain.tasks import events
 from tests.support.operating import Row, published, save_plan, spoil_anchor, webhook, write_program
 from tests.support.outcomes import record_outcome
 from tests.support.prefect_server import wait_for
@@ -196,8 +198,8 @@ def test_more_due_runs_than_the_server_lists_at_once_are_all_seen(ticker, tmp_pa
 def test_more_alerts_than_the_server_lists_at_once_are_all_queued_once_the_sender_is_resumed(ticker, tmp_path):
     deployments = Deployments(ticker.client, tmp_path, shared=True)
     sender, alerts = deployments.add(Runner(), alert, tmp_path.name, {}), Alerts(deployments)
-    for number in range(55):
-        deployments.raise_alert("held", f"Many {number}", "It is held.", uuid4())
+    deployments.raised = {uuid4() for _ in range(55)}
+    assert events.send("Many", [Notice(str(each), "held", "It is held.", []) for each in deployments.raised])
 
     def queued(paused):
         alerts.send(sender.model_copy(update={"paused": paused}))
