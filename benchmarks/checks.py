@@ -1,23 +1,28 @@
 """How often the checks find planted faults, and how often they hold a sound program.
 
 python -m benchmarks.checks [PROGRAMS]
+python -m benchmarks.checks trend [PROGRAMS [FIRST SEED]]
 
 Forms have 80 three-parameter logistic items with four options, and 20-item internal anchors.
 """
 
 import datetime
 import sys
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+import equichain
 from equichain.program.checks.form_checks import form_checks
+from equichain.program.checks.trend import trend_findings
 from equichain.program.program import Program
 from equichain.readers.administration import read_sample
 from equichain.readers.plan_file import parse_plan
 from equichain.readers.source_files import source_spec
 from equichain.simulation.populations import Items
+from examples.pisa.prepare import dataset, responses
 
 SIZES = (25, 100, 500, 5_000)
 ITEMS, ANCHOR, OPTIONS = 80, 20, np.array(list("ABCD"))
@@ -112,6 +117,90 @@ def _flagged(program, check, named=""):
     return any(one.check == check and one.level != "note" and named in one.message for one in program.findings())
 
 
+def item_chain(scores, points=None, totals=False, method="chained-linear"):
+    """The plan and data of an open chain, from each administration's item scores, with or without those."""
+    points = {item: 1 if points is None else int(points[item]) for frame in scores for item in frame}
+    shared = {f"V{k}": [item for item in scores[k] if item in scores[k - 1]] for k in range(1, len(scores))}
+    forms = {f"F{k}": list(frame) for k, frame in enumerate(scores)}
+    data = {f"A{k}": frame for k, frame in enumerate(scores)}
+    plan = {
+        "base": "F0",
+        "forms": {form: {"max": sum(map(points.get, items))} for form, items in forms.items()},
+        "anchors": {name: {"max": sum(map(points.get, items)), "internal": True} for name, items in shared.items()},
+        "administrations": {
+            name: {"form": f"F{k}", "date": datetime.date(2000 + k, 1, 1)} for k, name in enumerate(data)
+        },
+        "links": [
+            {"new": f"A{k}", "reference": f"A{k - 1}", "anchor": f"V{k}", "method": method}
+            for k in range(1, len(scores))
+        ],
+    }
+    for k, (form, items) in enumerate(forms.items()):
+        if totals:
+            parts = {"total": items} | {name: shared[name] for name in (f"V{k}", f"V{k + 1}") if name in shared}
+            data[f"A{k}"] = pd.DataFrame({name: scores[k][part].to_numpy().sum(axis=1) for name, part in parts.items()})
+        else:
+            plan["forms"][form] |= {"items": items, "item_max": {i: points[i] for i in items if points[i] > 1}}
+    return plan, data
+
+
+def chain_scores(n, seed, forms=14, shift=0.0, cohorts="random", drift=0.15):
+    """Item scores on 40-item forms with fresh anchors of 15. At each link those are `shift` easier, and each drifts.
+
+    Groups are "equal", or differ at "random", by "season" (a year of 4 to 12 forms), or by 5% to 35% of "repeaters".
+    """
+    random = np.random.default_rng([seed, n])
+    year = 2 * np.pi * (np.arange(forms) / random.choice([4, 6, 12]) + random.random())
+    means = {"equal": 0, "random": 0.2, "season": 0.1, "repeaters": 0.1}[cohorts] * random.standard_normal(forms)
+    means += 0.3 * np.sin(year) * (cohorts == "season")
+    anchors, scores = [_block(f"V{k}-", 15, random) for k in range(forms + 1)], []
+    for k in range(forms):
+        again = anchors[k].assign(b=anchors[k].b + random.normal(-shift, drift, 15))
+        items = pd.concat([again, anchors[k + 1], _block(f"F{k}-", 10, random)])
+        repeating = random.random((n, 1)) < random.uniform(0.05, 0.35) * (cohorts == "repeaters")
+        ability = random.normal(means[k], 1, (n, 1)) - repeating
+        a, b, c = (items[column].to_numpy() for column in "abc")
+        right = random.random((n, len(a))) < c + (1 - c) / (1 + np.exp(-1.7 * a * (ability - b)))
+        scores.append(pd.DataFrame(right.astype(int), columns=list(items.item)))
+    return scores
+
+
+def pisa_chain(booklets):
+    """PISA 2009 USA booklets (OECD), which random groups took, and each item's points."""
+    scores = [responses(number, "").dropna().astype(int) for number in booklets]
+    return scores, dataset("PISAitems").set_index("itemid")["max"]
+
+
+def trends(plan, data):
+    """Each form's finding of a trend, or None."""
+    program = equichain.evaluate(plan, data).program
+    return [next(trend_findings(program, form), None) for form in plan["forms"]]
+
+
+def trend_table(programs=20, first=1000):
+    print("Sound chains of 26 forms: of the forms with 4 links or more behind them, how many get a note, warning, hold")
+    for cohorts in ("equal", "random", "season", "repeaters"):
+        rows = (
+            (n, [chain_scores(n, seed, 26, 0, cohorts) for seed in range(first, first + programs)]) for n in (50, 1000)
+        )
+        for n, chains in rows:
+            _print_levels(f"{cohorts}, N = {n}", chains, slice(4, None))
+    print("Chains of 14 forms whose groups differ at random, and whose anchors shift: the same for the last form")
+    for shift in (0.05, 0.1, 0.15, 0.2):
+        for n in (50, 1000):
+            chains = [chain_scores(n, seed, 14, shift) for seed in range(first, first + programs)]
+            _print_levels(f"shift {shift}, N = {n}", chains, slice(-1, None))
+
+
+def _print_levels(name, chains, forms):
+    cells = []
+    for totals in (False, True):
+        found = [one for scores in chains for one in trends(*item_chain(scores, totals=totals))[forms]]
+        levels = Counter(one.level for one in found if one)
+        cells.append(f"{levels['note']}, {levels['warning']}, {levels['hold']} of {len(found)}")
+    print(f"{name:24} items: {cells[0]:22} totals: {cells[1]}", flush=True)
+
+
 def main(programs=100):
     print(f"Share of {programs} programs, by examinees in each administration")
     print(f"{'':26}" + "".join(f"{n:>8,}" for n in SIZES))
@@ -121,4 +210,7 @@ def main(programs=100):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    if sys.argv[1:2] == ["trend"]:
+        trend_table(*map(int, sys.argv[2:]))
+    else:
+        main(*map(int, sys.argv[1:]))

@@ -10,7 +10,8 @@ import numpy as np
 from equichain.equating.scales import ScoreScale
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.answer_keys import same_key, split_key
-from equichain.readers.cells import MISSING, among, is_number, label, numbers
+from equichain.readers.cells import MISSING, among, is_number, label
+from equichain.readers.item_attributes import ItemAttributes, item_attributes
 from equichain.readers.sheet import Sheet, texts_of
 from equichain.readers.small_tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
@@ -25,10 +26,6 @@ ITEM_HEADERS = {
 }
 """What else a column of an item list may be headed."""
 _POINTS = ("points", "point", "pts", "marks", "weight", "maximum", "max score", "max points", "points possible")
-_POSITIONS = ("position", "sequence", "seq", "order")
-_PASSAGES = ("passage", "passage id", "testlet", "stimulus")
-_CONTENTS = ("content", "content area", "domain", "strand")
-_NO_PASSAGE = {*MISSING, "no", "n", "0", "false", "none", "discrete", "standalone"}
 _OTHER_KEYS = ("key2", "key 2", "second key", "alt key", "alternate key", "alternative key")
 _NO, _YES = ("no", "n", "0", "false"), ("yes", "y", "1", "true", "x")
 _PILOT = ("unscored", "not scored", "pilot", "pretest", "pre-test", "field test", "field-test", "ft", "experimental")
@@ -38,7 +35,7 @@ _LEAVES_OUT = {
     **dict.fromkeys(("status", "type", "item status", "item type", "use"), (*_PILOT, "dropped", "deleted", "excluded")),
 }
 """The cells that say an item does not count, by header."""
-_NOTES = (*_POINTS, *_POSITIONS, *_OTHER_KEYS, *_LEAVES_OUT)
+_NOTES = (*_POINTS, *_OTHER_KEYS, *_LEAVES_OUT)
 
 
 @dataclass(frozen=True)
@@ -168,17 +165,17 @@ def listed(items: Items, sources: FileContents) -> ItemSet:
             raise PlanError(f"items: '{repeated[0]}' is listed twice. List each item once.")
         return {fold(name): Item(name) for name in items}
     given = ItemFile(file=items) if isinstance(items, str) else items
-    optional = ["key", "max", "min", *_NOTES, *_PASSAGES, *_CONTENTS]
+    optional = ["key", "max", "min", *_NOTES]
     sheet = read_table(given.file, sources[given.file], ["item", *given.where], optional, ITEM_HEADERS)
     for column, values in given.where.items():
         for value in values:
             if not among(sheet.cells[column], [value]).any():
                 raise PlanError(f"{given.file}: no item's {column} is '{value}'. Correct the plan's where.")
         sheet = sheet.take(np.flatnonzero(among(sheet.cells[column], values)))
-    return _sheet_items(sheet)
+    return _sheet_items(sheet, item_attributes(sheet, sources[given.file]))
 
 
-def _sheet_items(sheet: Sheet) -> ItemSet:
+def _sheet_items(sheet: Sheet, attributes: ItemAttributes) -> ItemSet:
     names, keys = _texts(sheet, "item"), _texts(sheet, "key")
     folded = np.array([fold(name) for name in names])
     repeats = np.setdiff1d(np.arange(len(names)), np.unique(folded, return_index=True)[1])
@@ -189,27 +186,20 @@ def _sheet_items(sheet: Sheet) -> ItemSet:
         table_numbers(sheet, [end])[0].tolist() if end in sheet.cells else [default] * len(names)
         for end, default in (("min", 0.0), ("max", 1.0))
     ]
-    placed = [numbers(sheet.cells[header]).tolist() for header in _POSITIONS if header in sheet.cells]
     notes = {header: list(map(label, _texts(sheet, header))) for header in _NOTES if header in sheet.cells}
-    passages, contents = (_first_column(sheet, headers) for headers in (_PASSAGES, _CONTENTS))
     return {
         fold(name): Item(
             name,
             low,
             high,
             split_key([key]),
-            position=placed[0][row] if placed and np.isfinite(placed[0][row]) else None,
-            passage="" if passages[row] in _NO_PASSAGE else passages[row],
-            content="" if contents[row] in MISSING else contents[row],
+            position=attributes.positions[row],
+            passage=attributes.passages[row],
+            content=attributes.contents[row],
             notes={header: cells[row] for header, cells in notes.items() if cells[row] not in MISSING},
         )
         for row, (name, low, high, key) in enumerate(zip(names, *ends, keys, strict=True))
     }
-
-
-def _first_column(sheet: Sheet, headers: Iterable[str]) -> list[str]:
-    """The labels under the first of some headers that the sheet has, or else blanks."""
-    return list(map(label, _texts(sheet, next((header for header in headers if header in sheet.cells), ""))))
 
 
 def _texts(sheet: Sheet, column: str) -> list[str]:

@@ -49,7 +49,17 @@ class Limits(Model):
     item_drift: Number = Field(default=1.5, gt=0)
     """Warn when an anchor item lies further from the delta plot's line."""
     route_difference: Number = Field(default=0.5, gt=0)
-    """Warn when two links differ by more raw points; hold when that is beyond sampling error too."""
+    """Report two routes that differ by more raw points: a note within their errors, a warning or a hold beyond."""
+    trend: Number = Field(default=0.25, gt=0)
+    """Warn when equated means climb or fall along the chain by more standard deviations, beyond chance."""
+    trend_hold: Number = Field(default=1.0, gt=0)
+    """Hold when they surely do, and by more than this as well."""
+    item_move: Number = Field(default=0.25, gt=0, le=1)
+    """Name the common items whose position has moved by a larger share of the form's length."""
+    anchor_move: Number = Field(default=0.2, gt=0, le=1)
+    """Warn when the common items' mean position has moved by a larger share of the form's length."""
+    anchor_content: Number = Field(default=0.15, ge=0, le=1)
+    """Warn when a larger share of the anchor's items would have to be replaced to mirror the form's content."""
     subgroup_difference: Number = Field(default=0.5, gt=0)
     """Warn when two subgroups' equatings differ by more raw points."""
     reliability: Number = Field(default=0.7, ge=0, le=1)

@@ -12,7 +12,7 @@ from scipy import stats
 
 import equichain
 from benchmarks.administration_checks import Simulated, Window, checks, sound, tallied
-from equichain.program.checks.jumps import _student
+from equichain.program.checks.noise import student
 from equichain.simulation.windows import Windows
 from tests.support.arrivals import SCALE, Desk
 
@@ -155,4 +155,4 @@ def test_tiny_and_constant_groups_are_judged_without_a_numerical_fault(groups):
 
 @pytest.mark.parametrize("freedom", [8, 20, 200])
 def test_students_t_is_close_to_scipys(freedom):
-    assert _student(3.5, freedom) == pytest.approx(stats.t.isf(stats.norm.sf(3.5), freedom), rel=0.02)
+    assert student(3.5, freedom) == pytest.approx(stats.t.isf(stats.norm.sf(3.5), freedom), rel=0.02)

@@ -112,7 +112,7 @@ def test_routes_that_disagree_hold_only_beyond_sampling_error():
     assert double.findings[0].level == "hold"
     small = simulated_program(3, 40, double=True)
     found = {one.check: one.level for one in checks(small.plan, small.data, "F3").findings}
-    assert found["routes disagree"] == "warning"
+    assert found["routes disagree"] == "note"
 
 
 def test_a_prior_that_conflicts_with_the_data_warns():

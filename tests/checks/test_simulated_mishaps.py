@@ -17,7 +17,8 @@ def test_a_planted_mishap_is_flagged(trial, n):
 
 
 def test_a_sound_program_names_no_item():
-    assert {finding.check for finding in checks.exports(1000, seed=0, forms=4).findings()} <= {"reliability"}
+    found = {(finding.check, finding.level) for finding in checks.exports(1000, seed=0, forms=4).findings()}
+    assert found <= {("reliability", "note"), ("item position", "note")}  # each form's order is random
 
 
 @pytest.mark.long

@@ -1,12 +1,13 @@
 """Whether a link's anchor can carry it: its length, its tie to the total, and how the groups differ on it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import atanh, log, sqrt
 
 import numpy as np
 
 from equichain.equating.samples.groups import Group
+from equichain.program.checks.design_effects import design_effect
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import NOISE, critical, graded
 from equichain.schemas.limits import Limits
@@ -22,6 +23,10 @@ class AnchorGroup:
     sd: float
     correlation: float
     share: float
+    mean_effect: float = field(default=1.0, kw_only=True)
+    """The design effect of the mean. The next two are those of the variance and the correlation."""
+    variance_effect: float = field(default=1.0, kw_only=True)
+    correlation_effect: float = field(default=1.0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,13 @@ def anchor_group(group: Group) -> AnchorGroup:
     (total, cross), (_, anchor) = np.round((centred * group.weights) @ centred.T / max(group.n - 1, 1), 14).tolist()
     correlation = cross / sqrt(total * anchor) if total * anchor else 0.0
     share = group.anchor_scale.span / group.scale.span
-    return AnchorGroup(group.name, group.n, float(means[1]), sqrt(anchor), correlation, share)
+    x, v = centred / np.sqrt([[total or 1], [anchor or 1]])
+    return AnchorGroup(
+        *(group.name, group.n, float(means[1]), sqrt(anchor), correlation, share),
+        mean_effect=design_effect(group, v),
+        variance_effect=design_effect(group, v**2),
+        correlation_effect=design_effect(group, x * v - correlation * (x**2 + v**2) / 2),
+    )
 
 
 def anchor_findings(link: str, statistics: AnchorStatistics, limits: Limits) -> Iterator[Finding]:
@@ -70,7 +81,9 @@ def _correlation(link: str, anchor: str, group: AnchorGroup, limits: Limits) -> 
     """Fisher's z has variance 1 / (n − 3)."""
     if (r := group.correlation) >= limits.anchor_correlation:
         return
-    shortfall = (atanh(limits.anchor_correlation) - atanh(max(r, -0.999))) * sqrt(max(group.n - 3, 0))
+    shortfall = (atanh(limits.anchor_correlation) - atanh(max(r, -0.999))) * sqrt(
+        max(group.n / group.correlation_effect - 3, 0)
+    )
     held = r < limits.anchor_correlation_hold and shortfall > critical(limits.hold_confidence)
     limit = f"warns under {limits.anchor_correlation:.2f}, holds under {limits.anchor_correlation_hold:.2f}"
     excused = NOISE if r < limits.anchor_correlation_hold and not held else ""
@@ -84,7 +97,7 @@ def _correlation(link: str, anchor: str, group: AnchorGroup, limits: Limits) -> 
 def _difference(link: str, statistics: AnchorStatistics, limits: Limits) -> Iterator[Finding]:
     if (size := abs(d := statistics.difference)) <= limits.anchor_difference:
         return
-    sizes = statistics.new.n, statistics.reference.n
+    sizes = [group.n / group.mean_effect for group in (statistics.new, statistics.reference)]
     se = sqrt(1 / sizes[0] + 1 / sizes[1] + d**2 / (2 * sum(sizes)))
     sure = size - limits.anchor_difference > critical(limits.hold_confidence) * se
     level = graded(sure and size > limits.anchor_difference_hold, size > critical(limits.confidence, 2) * se)
@@ -101,7 +114,7 @@ def _variance_ratio(link: str, statistics: AnchorStatistics, limits: Limits) -> 
     ratio = statistics.variance_ratio
     if ratio is None or abs(log(ratio)) <= log(limits.variance_ratio):
         return
-    se = sqrt(2 / (statistics.new.n - 1) + 2 / (statistics.reference.n - 1))
+    se = sqrt(sum(2 * group.variance_effect / (group.n - 1) for group in (statistics.new, statistics.reference)))
     real = abs(log(ratio)) > critical(limits.confidence, 2) * se
     limit = f"{1 / limits.variance_ratio:.2f} to {limits.variance_ratio:.2f}"
     message = (

@@ -13,7 +13,7 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.program.checks.details import AdministrationDetails
-from equichain.program.checks.findings import Finding
+from equichain.program.checks.findings import Finding, named
 from equichain.program.checks.item_history import Earlier, ItemHistory, item_history
 from equichain.program.checks.noise import critical
 from equichain.program.checks.wrong_keys import FEWEST_ITEMS
@@ -35,7 +35,6 @@ UNRELATED = 0.6
 """Item means that correlate more with their history are the same form's."""
 FEWEST_EXAMINEES = 10
 FEWEST_EASIER = 2
-MOST_NAMED = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +115,8 @@ def _sure(limits: Limits) -> float:
 
 
 def _listed(changes: ItemChanges, chosen: Array) -> str:
-    named, more = ", ".join(changes.names[chosen][:MOST_NAMED]), chosen.sum() - MOST_NAMED
     shares = f"{changes.mean[chosen].mean():.0%} right, where {changes.expected[chosen].mean():.0%} was expected"
-    return f"{named}{f' and {more} more' if more > 0 else ''} ({shares})"
+    return f"{named(changes.names[chosen].tolist())} ({shares})"
 
 
 def _changes(own: AdministrationDetails, earlier: Sequence[Earlier], drift: float) -> ItemChanges | None:

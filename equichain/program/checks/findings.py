@@ -1,10 +1,11 @@
 """What a check found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 Level = Literal["note", "warning", "hold"]
+MOST_NAMED = 40
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,12 @@ class Finding:
     message: str
     value: float | None
     limit: str
+
+
+def named(names: Sequence[str]) -> str:
+    """Some names for a message, and how many more there are."""
+    more = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

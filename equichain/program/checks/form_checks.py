@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from equichain.program.checks import assumptions, link_checks, totals
+from equichain.program.checks.anchor_assembly import assembly_findings
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
+from equichain.program.checks.design_effects import cluster_effect
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
@@ -12,6 +14,7 @@ from equichain.program.checks.reported_scores import scale_findings
 from equichain.program.checks.scope import checked_administrations, history, introduced_administrations
 from equichain.program.checks.shrunk_reference import shrunk_reference_findings
 from equichain.program.checks.subgroups import SubgroupDifference, subgroup_differences, subgroup_findings
+from equichain.program.checks.trend import trend_findings
 from equichain.program.checks.wrong_keys import item_findings
 from equichain.program.fitting import link_groups
 from equichain.program.program import Program
@@ -43,11 +46,11 @@ def form_checks(program: Program, form: str, details: Mapping[str, Administratio
     plan, own = program.plan, program.plan.links_of[form]
     findings = [*assumptions.unconfirmed_findings(plan, form), *_repeats(plan, form, details)]
     for name in introduced_administrations(plan, form):
-        findings += _administration_findings(plan, name, details)
+        findings += _administration_findings(program, name, details)
     checked = [_link_checks(program, link, details) for link in own]
     findings += [finding for _, found in checked for finding in found]
-    if drift := program.drift(form):
-        findings += link_checks.route_findings(form, drift, program.frequencies(form), plan.checks)
+    findings += link_checks.route_findings(program, form)
+    findings += trend_findings(program, form)
     if any(link.shrink for link in own):
         findings += link_checks.prior_findings(program.estimate(form), plan.checks)
     findings += scale_findings(program, form)
@@ -59,12 +62,15 @@ def form_checks(program: Program, form: str, details: Mapping[str, Administratio
     )
 
 
-def _administration_findings(plan: Plan, name: str, details: Mapping[str, AdministrationDetails]) -> Iterator[Finding]:
+def _administration_findings(
+    program: Program, name: str, details: Mapping[str, AdministrationDetails]
+) -> Iterator[Finding]:
+    plan, effect = program.plan, cluster_effect(program.samples[name])
     form, earlier = plan.administrations[name].form, [other for other in history(plan, name) if other in details]
     alike = [other for other in earlier if plan.administrations[other].form == form] or earlier
     yield from totals.file_findings(name, form, details[name])
-    yield from totals.pile_findings(name, details[name], plan.checks)
-    yield from totals.history_findings(name, details[name], [details[other] for other in alike], plan.checks)
+    yield from totals.pile_findings(name, details[name], plan.checks, effect)
+    yield from totals.history_findings(name, details[name], [details[other] for other in alike], plan.checks, effect)
     yield from item_findings(name, details[name], plan.checks)
 
 
@@ -95,6 +101,7 @@ def _link_checks(
     if link.anchor:
         statistics = AnchorStatistics(link.anchor, *map(anchor_group, link_groups(link, program.samples)))
         findings += anchor_findings(link.label, statistics, limits)
+        findings += assembly_findings(link, sides, limits)
         if plot := delta_plot(link.own(link.anchor), sides[: len(link.new)], sides[len(link.new) :], limits):
             findings += drift_findings(link.label, link.anchor, plot, limits)
     return LinkChecks(link.label, statistics, plot, tuple(subgroups)), findings

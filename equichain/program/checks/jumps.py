@@ -1,14 +1,14 @@
 """A jump in the mean or in a pass rate, beyond what sampling and real differences between groups explain."""
 
 from collections.abc import Sequence
-from math import erf, expm1, hypot, log, sqrt
+from math import erf, hypot, log, sqrt
 
 import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
-from equichain.program.checks.noise import critical
+from equichain.program.checks.noise import critical, student
 from equichain.program.checks.totals import percent_moments
 from equichain.schemas.limits import Limits
 
@@ -41,7 +41,7 @@ def jump_findings(
     real = cohort + 1 / weights.sum() + (0 if same_form else 2 * FORM_SD**2)
     # Satterthwaite's degrees of freedom, of which only the estimated part of the cohorts' variance takes any.
     freedom = 1 / (1 / within + (cohort / (real + sampling)) ** 2 * (count - 1) / between**2)
-    sure = _student(critical(limits.hold_confidence, 4), freedom)
+    sure = student(critical(limits.hold_confidence, 4), freedom)
     shift, most = (mean - before) / usual, max(limits.history_difference_hold, sure * sqrt(real + sampling))
     if abs(shift) > most:
         limit = f"at most {most:.2f}"
@@ -75,8 +75,3 @@ def _pass_rate_findings(
         f"earlier administrations of this form (limit: {limit}). {ADVICE}"
     )
     return [Finding("unlike earlier", "hold", name, message, gap, limit)]
-
-
-def _student(deviate: float, freedom: float) -> float:
-    """Student's t with the same tail as a normal deviate, by an approximation that needs no SciPy."""
-    return sqrt(freedom * expm1(deviate**2 * (freedom - 1.5) / (freedom - 1) ** 2))

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from equichain.equating.chain.routes import Drift
-from equichain.equating.estimates import Estimate
+from equichain.equating.chain.routes import Difference, Drift
+from equichain.equating.estimates import Estimate, weighted_sum
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.influences import LinkFit
+from equichain.program.assembly import unshrunk_route
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import critical, graded
+from equichain.program.program import Program
 from equichain.schemas.limits import Limits
 from equichain.schemas.links import Link
 
@@ -31,19 +33,43 @@ def size_findings(link: Link, fit: LinkFit, limits: Limits, shrunk: bool) -> Ite
         yield Finding("sample size", "warning", link.label, message, n, limit)
 
 
-def route_findings(form: str, drift: Drift, frequencies: Array, limits: Limits) -> Iterator[Finding]:
+def route_findings(program: Program, form: str) -> Iterator[Finding]:
     """The routes' root mean square difference over the form's examinees, with one test of them all."""
-    limit = f"warns over {limits.route_difference:g}, holds if that is beyond sampling error"
-    held = drift.p_value < 1 - limits.hold_confidence
+    if not (drift := program.drift(form)):
+        return
+    limits, frequencies = program.plan.checks, program.frequencies(form)
+    limit = f"at most {limits.route_difference:g}"
     for pair in drift.differences:
         if (gap := float(np.sqrt(np.average(pair.difference**2, weights=frequencies)))) > limits.route_difference:
-            advice = "Look for drift or a wrong key in the anchors." if held else "Sampling error can explain it."
-            chance = "p < 0.0001" if drift.p_value < 1e-4 else f"p = {drift.p_value:.2g}"
+            with_items = _p_with_common_items(program, pair, drift, frequencies)
+            past_sampling = drift.p_value < 1 - limits.hold_confidence
+            real = with_items < 1 - limits.confidence
+            level = graded(with_items < 1 - limits.hold_confidence, real or past_sampling)
+            advice = "Look for drift or a wrong key in the anchors."
+            if level == "note":
+                advice = "That is within their errors."
+            elif not real:
+                advice = f"The common items' error can explain it, but sampling cannot. {advice}"
+            p = drift.p_value if past_sampling and not real else with_items
             message = (
-                f"The routes through {pair.first} and {pair.second} differ by {gap:.2f} raw points, {chance} "
-                f"(limit: {limit}). {advice}"
+                f"The routes through {pair.first} and {pair.second} differ by {gap:.2f} raw points, "
+                f"{'p < 0.0001' if p < 1e-4 else f'p = {p:.2g}'} (limit: {limit}). {advice}"
             )
-            yield Finding("routes disagree", graded(held, True), form, message, gap, limit)
+            yield Finding("routes disagree", level, form, message, gap, limit)
+
+
+def _p_with_common_items(program: Program, pair: Difference, drift: Drift, frequencies: Array) -> float:
+    """The test's p-value, once its statistic is divided by the factor that the common items add to the variance."""
+    from scipy.special import chdtrc  # slow to import
+
+    plan, errors = program.plan, program.errors
+    routes = [unshrunk_route(plan, errors, plan.link[label], program.fit(label)) for label in (pair.first, pair.second)]
+    gap = weighted_sum([route.function for route in routes], (1, -1))
+    parts = errors.with_anchors(gap, errors.factor(gap, "reported"))
+    sampling, total = float(frequencies @ parts.variance), float(frequencies @ parts.total)
+    if total <= sampling or not drift.freedom:
+        return drift.p_value
+    return max(drift.p_value, float(chdtrc(drift.freedom, drift.statistic * sampling / total)))
 
 
 def prior_findings(estimate: Estimate, limits: Limits) -> Iterator[Finding]:

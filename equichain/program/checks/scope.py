@@ -1,10 +1,12 @@
 """Which administrations and settings a form's checks read. This needs the plan alone."""
 
+import datetime
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from equichain.program.checks.findings import Finding
+from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
 HISTORY = 24
@@ -50,7 +52,21 @@ def introduced_administrations(plan: Plan, form: str) -> list[str]:
 
 def checked_settings(plan: Plan, form: str) -> list[object]:
     """What the form's findings read of the plan, besides its links, the checks' limits and the reported scale."""
-    return [plan.forms[form].unconfirmed, without_cuts(plan, form)]
+    behind = [[link.label, link.anchor and plan.anchors[link.anchor].scale.size] for link in links_behind(plan, form)]
+    return [plan.forms[form].unconfirmed, without_cuts(plan, form), behind]
+
+
+def links_behind(plan: Plan, form: str) -> list[Link]:
+    """The latest links that lead to a form, oldest first. Of a form's links, that to the latest reference is taken."""
+
+    def reference_date(link: Link) -> datetime.date:
+        return max(plan.administrations[name].date for name in link.reference_administrations or link.new)
+
+    links: list[Link] = []
+    while plan.links_of[form] and len(links) < HISTORY:
+        links.append(max(plan.links_of[form], key=reference_date))
+        form = plan.reference_form(links[-1])
+    return links[::-1]
 
 
 def without_cuts(plan: Plan, form: str) -> list[str]:

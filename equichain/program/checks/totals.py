@@ -53,9 +53,9 @@ def exclusion_findings(subject: str, name: str, excluded: Mapping[str, int]) -> 
         yield Finding("exclusions", "note", subject, f"Left out of {name}: {reasons}.", total, "")
 
 
-def pile_findings(name: str, details: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
+def pile_findings(name: str, details: AdministrationDetails, limits: Limits, design_effect: float) -> Iterator[Finding]:
     summary = cast(AdministrationSummary, details.summary)
-    se = sqrt(limits.pile * (1 - limits.pile) / summary["examinees"])
+    se = sqrt(design_effect * limits.pile * (1 - limits.pile) / summary["examinees"])
     for end, rule in pile_rules(summary, limits.pile).items():
         if not rule.met(summary):
             share = rule.observed(summary) / summary["examinees"]
@@ -66,17 +66,25 @@ def pile_findings(name: str, details: AdministrationDetails, limits: Limits) -> 
 
 
 def history_findings(
-    name: str, details: AdministrationDetails, earlier: list[AdministrationDetails], limits: Limits
+    name: str,
+    details: AdministrationDetails,
+    earlier: list[AdministrationDetails],
+    limits: Limits,
+    design_effect: float,
 ) -> Iterator[Finding]:
-    """The percent scores' mean and spread, against what earlier administrations and sampling would give."""
+    """The percent scores' mean and spread, against what earlier administrations and sampling would give.
+
+    Earlier administrations are taken to have been sampled like this one.
+    """
     n, mean, sd = percent_moments(details)
     known = [moments for moments in map(percent_moments, earlier) if moments[2]]
     if not known or not sd:
         return
-    sizes, means, sds = np.array(known).T
+    counts, means, sds = np.array(known).T
+    effective, sizes = n / design_effect, counts / design_effect
     usual, sure = sqrt(np.average(sds**2, weights=sizes)), critical(limits.confidence, 4)
     shift = (mean - float(np.average(means, weights=sizes))) / usual
-    se = sqrt(1 / n + 1 / sizes.sum() + max(0, np.var(means) / usual**2 - np.mean(1 / sizes)))
+    se = sqrt(1 / effective + 1 / sizes.sum() + max(0, np.var(means) / usual**2 - np.mean(1 / sizes)))
     advice = "Check that it is the right file, and who was tested."
     if abs(shift) > max(limits.history_difference, sure * se):
         limit = f"at most {limits.history_difference:g}"
@@ -85,7 +93,7 @@ def history_findings(
             f"{'above' if shift > 0 else 'below'} that of earlier administrations (limit: {limit}). {advice}"
         )
         yield Finding("unlike earlier", "warning", name, message, shift, limit)
-    if abs(log(sd / usual)) > max(log(SPREAD_RATIO), sure * sqrt(0.5 / n + 0.5 / sizes.sum())):
+    if abs(log(sd / usual)) > max(log(SPREAD_RATIO), sure * sqrt(0.5 / effective + 0.5 / sizes.sum())):
         limit = f"{1 / SPREAD_RATIO:.2f} to {SPREAD_RATIO:.2f}"
         message = f"The spread is {sd / usual:.2f} times that of earlier administrations (limit: {limit}). {advice}"
         yield Finding("unlike earlier", "warning", name, message, sd / usual, limit)
