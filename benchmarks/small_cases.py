@@ -26,10 +26,14 @@ GROUP_SD = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """Two populations with a total and an anchor V, and the forms' equipercentile function in the new one."""
+    """Two populations with a total and an anchor V, and the forms' equipercentile function in the new one.
+
+    `equivalent` is the new population on the reference form, for a link with no anchor.
+    """
 
     new: Sample
     reference: Sample
+    equivalent: Sample
     truth: Array
     outlier: bool = False
 
@@ -41,16 +45,18 @@ class Case:
     pair: Pair
     linear_priors: list[Prior]
     priors: list[Prior]
+    tight: bool
+    """Whether the program's forms are matched in difficulty, and so differ little."""
 
 
 def cases(source: str, programs: int, each: int, seed: int) -> Iterator[Case]:
     """`each` links from each program take their turn as the new one, with twelve others as priors."""
     for number in range(programs):
-        random = generator(seed, f"{source} {number}")
-        pairs = (_simulated if source == "simulated" else _pseudo_forms)(random, tight=number % 3 == 0)
+        random, tight = generator(seed, f"{source} {number}"), number % 3 == 0
+        pairs = (_simulated if source == "simulated" else _pseudo_forms)(random, tight)
         linear, mixed = zip(*(_priors(f"P{k}", pair, k % 2 == 1, random) for k, pair in enumerate(pairs)), strict=True)
         for k in range(each):
-            yield Case(pairs[k], [*linear[:k], *linear[k + 1 :]], [*mixed[:k], *mixed[k + 1 :]])
+            yield Case(pairs[k], [*linear[:k], *linear[k + 1 :]], [*mixed[:k], *mixed[k + 1 :]], tight)
 
 
 def _simulated(random: np.random.Generator, tight: bool) -> list[Pair]:
@@ -67,8 +73,8 @@ def _simulated(random: np.random.Generator, tight: bool) -> list[Pair]:
             Population.normal({"V": anchor, "own": items}, mean)
             for items, mean in ((own, ability), (old, reference_ability), (old, ability))
         )
-        x = new.exact("new", ["V"])
-        pairs.append(Pair(x, reference.exact("reference", ["V"]), _truth(x, both.exact("both", []), None), outlier))
+        x, y = new.exact("new", ["V"]), both.exact("both", [])
+        pairs.append(Pair(x, reference.exact("reference", ["V"]), y, _truth(x, y, None), outlier))
     return pairs
 
 
@@ -89,7 +95,7 @@ def _pseudo_forms(random: np.random.Generator, tight: bool) -> list[Pair]:
             Sample.tally(name, scales, {"total": own + v, "V": v}, counts)
             for name, own, counts in (("new", x, first), ("reference", y, second), ("both", y, first))
         )
-        pairs.append(Pair(new, reference, _truth(new, both, (6, 1))))
+        pairs.append(Pair(new, reference, both, _truth(new, both, (6, 1))))
     return pairs
 
 

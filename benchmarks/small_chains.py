@@ -31,16 +31,21 @@ def chain_outcomes(
     programs: int,
     reps: int,
     seed: int,
+    truth: str | None = None,
     **design: Any,
 ) -> dict[str, Outcome]:
-    """For each named choice of every link's `shrink`, on the same samples. Truth is the chain in the populations."""
+    """For each named choice of every link's `shrink`, on the same samples.
+
+    Truth is the chain in the populations, by the plan's method or by method `truth`. For a chained linear link, the
+    choice can also be "circle-arc+hierarchical".
+    """
     found: dict[str, list[list[float]]] = {name: [] for name in shrinks}
     for number in range(programs):
         options = {"items": 80, "anchor_items": 24, "group_sd": 0.15, "matched": 0.7 * (number % 3 == 0)}
         simulated = simulated_program(len(sizes), 1, 1000 * seed + number, **(options | design))
         plan, random = parse_plan(simulated.plan), generator(seed, f"chain {number}")
         anchors = {name: list(frame.columns[1:]) for name, frame in simulated.data.items()}
-        line, weights = _truth(plan, simulated.populations, anchors)
+        line, weights = _truth(_by_method(plan, truth) if truth else plan, simulated.populations, anchors)
         plans = {name: _shrunk(plan, choice) for name, choice in shrinks.items()}
         for _ in range(reps):
             samples = {
@@ -64,8 +69,15 @@ def chain_outcomes(
 
 
 def _shrunk(plan: Plan, shrinks: Sequence[str | None]) -> Plan:
-    pairs = zip(plan.links, shrinks, strict=True)
-    return plan.with_links(link.model_copy(update={"shrink": shrink}) for link, shrink in pairs)
+    choices = ((choice or "").rpartition("+") for choice in shrinks)
+    return plan.with_links(
+        link.model_copy(update={"method": method or link.method, "shrink": shrink or None})
+        for link, (method, _, shrink) in zip(plan.links, choices, strict=True)
+    )
+
+
+def _by_method(plan: Plan, method: str) -> Plan:
+    return plan.with_links(link.model_copy(update={"method": method}) for link in plan.links)
 
 
 def _truth(plan: Plan, populations: Mapping[str, Population], anchors: Mapping[str, Sequence[str]]):

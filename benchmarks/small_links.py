@@ -41,14 +41,16 @@ def squared_errors(
     return pd.Series({key: np.nanmean(values) for key, values in errors.items()}).unstack()
 
 
-def coverage(cases: Sequence[Case], sizes: Sequence[int], shrink: str, reps: int, seed: int) -> pd.DataFrame:
+def coverage(
+    cases: Sequence[Case], sizes: Sequence[int], shrink: str, reps: int, seed: int, method: str = PLAIN
+) -> pd.DataFrame:
     """The share of examinees whose interval holds the population's line, or its equipercentile function."""
     rows = []
     for number, case in enumerate(cases):
         pair, random = case.pair, generator(seed, f"coverage {number}")
         groups = [Group.of([sample], anchor="V") for sample in (pair.new, pair.reference)]
         line, weights = estimator(ANCHOR_METHODS[PLAIN], *groups).curve.table, groups[0].frequencies / groups[0].n
-        plan, tables = link_plan(case, shrink), Tables(collateral=tuple(case.priors))
+        plan, tables = link_plan(case, shrink, method), Tables(collateral=tuple(case.priors))
         for n in np.repeat(sizes, reps):
             samples = {"new": sampled(pair.new, n, random), "reference": sampled(pair.reference, REFERENCE_N, random)}
             try:
@@ -60,9 +62,9 @@ def coverage(cases: Sequence[Case], sizes: Sequence[int], shrink: str, reps: int
     return 100 * pd.DataFrame(rows).groupby("n").mean().T
 
 
-def link_plan(case: Case, shrink: str):
+def link_plan(case: Case, shrink: str, method: str = PLAIN):
     scales = case.pair.new.scales
-    link = {"new": "new", "reference": "reference", "anchor": "V", "method": PLAIN, "shrink": shrink}
+    link = {"new": "new", "reference": "reference", "anchor": "V", "method": method, "shrink": shrink}
     return parse_plan(
         {
             "base": "Y",

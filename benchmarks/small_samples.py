@@ -9,6 +9,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from benchmarks import paper_bayes
+from benchmarks.small_arcs import ARC, arc_coverage, arc_ratios
 from benchmarks.small_cases import cases
 from benchmarks.small_chains import chain_outcomes
 from benchmarks.small_links import CURVED, OURS, PAPER, PLAIN, QUICK, SHRUNK, coverage, squared_errors
@@ -96,12 +97,47 @@ def mixed_chains(seed: int) -> None:
     show("Other chains", _frame(found, "chain", "anchors", "forms", "shrunk"))
 
 
+def arc_accuracy(seed: int) -> None:
+    for source, programs in PROGRAMS.items():
+        links = list(cases(source, programs, 4, seed))
+        title = f"{source}: MSE of the shrunk arc, divided by the lesser of circle-arc's and the shrunk line's"
+        show(title, arc_ratios(links, SIZES, 12, seed))
+        show(f"{source}: the same with no anchor", arc_ratios(links[::2], SIZES, 12, seed, anchored=False))
+
+
+def arc_intervals(seed: int) -> None:
+    for source, programs in PROGRAMS.items():
+        links = list(cases(source, programs, 4, seed))
+        show(f"{source}: coverage of the equipercentile function by the shrunk arc", arc_coverage(links, SIZES, seed))
+
+
+def arc_chains(seed: int) -> None:
+    """Against the chained equipercentile chain in the populations."""
+    designs = {
+        "five of 25": ([25] * 6, {"lines": ["hierarchical"] * 5, "arcs": [ARC] * 5}),
+        "large on small": ([2000, 25, 2000], {"lines": ["hierarchical"] * 2, "arcs": [ARC] * 2}),
+    }
+    found = {
+        (name, anchors, shape): asdict(outcome)
+        for name, (sizes, shrinks) in designs.items()
+        for anchors in ("fresh", "one")
+        for shape, outcome in chain_outcomes(
+            sizes, shrinks, 120, 1, seed, "chained-equipercentile", method=PLAIN, one_anchor=anchors == "one"
+        ).items()
+    }
+    show("Chains of shrunk lines and of shrunk arcs", _frame(found, "chain", "anchors", "shape"))
+
+
 def _frame(rows: dict, *names: str) -> pd.DataFrame:
     return pd.DataFrame(rows).T.rename_axis(names).assign(se_over_rmse=lambda table: table.se / table.rmse)
 
 
 PARTS = {
-    part.__name__: part for part in (accuracy, study_2, link_coverage, unshrunk_chains, shrunk_chains, mixed_chains)
+    part.__name__: part
+    for part in (
+        *(accuracy, study_2, link_coverage, unshrunk_chains, shrunk_chains, mixed_chains),
+        *(arc_accuracy, arc_intervals, arc_chains),
+    )
 }
 
 if __name__ == "__main__":

@@ -15,15 +15,17 @@ from equichain.equating.methods.estimators import Estimator, estimator
 from equichain.equating.samples.groups import Group
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage import pointwise
+from equichain.equating.shrinkage.arcs import toward_arc
 from equichain.equating.shrinkage.lines import learn_shape, shrink_lines, steadied
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.shrinkage.shape import BetaPopulation, prior_shapes
 from equichain.equating.uncertainty.resampling import batches, generator
 from equichain.errors import EquatingError
 from equichain.planning.replicates import knot_covariances, subsamples
+from equichain.schemas.links import JOINT
 
 SMOOTHING = (3, 1)  # for every method that can presmooth: small samples bear no more
-LEARNING = ("pointwise", "hierarchical", "bayes-synthetic")
+LEARNING = ("pointwise", *JOINT)
 _NUMBERS_AT_ONCE = 400_000
 
 
@@ -104,7 +106,7 @@ class Replicates:
         self.condition, self.subject = condition, condition.subject
         self.groups, self.sizes = (self.subject.new, self.subject.reference), (condition.n, condition.reference_n)
         new, reference = (subsamples(group, n, reps, random) for group, n in zip(self.groups, self.sizes, strict=True))
-        self.counts = new, reference
+        self.counts, self.methods = (new, reference), methods_for(self.subject.new.anchor_scale is not None)
         self.order = random.random((reps, len(self.subject.priors))).argsort(axis=1)
 
     def tables(self) -> Iterator[tuple[tuple[str, int], Array]]:
@@ -112,18 +114,20 @@ class Replicates:
         links: dict[str, _Link] = {}
         for label in self.condition.methods:
             method, _, shrink = label.partition("+")
-            link = links[method] = links.get(method) or _Link(self._estimator(method), self.counts)
+            line = self.methods[method].line if shrink in JOINT else None
+            fitted = line or method
+            link = links[fitted] = links.get(fitted) or _Link(self._estimator(fitted), self.counts)
             for count in self.condition.prior_counts if shrink in LEARNING else (0,):
                 with np.errstate(invalid="ignore"):
-                    yield (label, count), self._shrunk(link, shrink, self.order[:, :count])
+                    yield (label, count), self._shrunk(link, shrink, self.order[:, :count], arc=bool(line))
 
     def _estimator(self, name: str) -> Estimator:
-        method = methods_for(self.subject.new.anchor_scale is not None)[name]
+        method = self.methods[name]
         smoothing = SMOOTHING if "presmooth" in method.options else None
         weight = self.sizes[0] / sum(self.sizes)
         return estimator(method, *self.groups, internal=self.subject.internal, weight=weight, smoothing=smoothing)
 
-    def _shrunk(self, link: "_Link", shrink: str, chosen: Array) -> Array:
+    def _shrunk(self, link: "_Link", shrink: str, chosen: Array, arc: bool) -> Array:
         if not shrink:
             return link.curve.table
         if shrink == "synthetic":
@@ -133,9 +137,9 @@ class Replicates:
             v = ((weights @ link.covariances.sum(axis=1)) * weights).sum(axis=-1)
             priors = (each.T[chosen].mT for each in self._prior_tables)
             return pointwise.levelled(pointwise.empirical_bayes(link.curve.table, v, *priors)[0])
-        return self._hierarchical(link, chosen, shrink == "bayes-synthetic")
+        return self._hierarchical(link, chosen, shrink == "bayes-synthetic", arc)
 
-    def _hierarchical(self, link: "_Link", chosen: Array, toward_identity: bool) -> Array:
+    def _hierarchical(self, link: "_Link", chosen: Array, toward_identity: bool, arc: bool) -> Array:
         examinees, (new, reference) = self._examinees, (group.scale for group in self.groups)
         observed, derivatives = examinees.of_line((link.curve.values - reference.min) / reference.span)
         variances = np.einsum("rpi,rgij,rpj->rpg", derivatives, link.covariances, derivatives) / reference.span**2
@@ -143,8 +147,9 @@ class Replicates:
         prior_y, prior_v = (np.take_along_axis(each, chosen[..., None], axis=1) for each in self._prior_shapes)
         learned = learn_shape(examinees, prior_y, prior_v, toward_identity)
         shift, slope = shrink_lines(learned, observed[..., None], v[..., None, None])
-        shapes = learned.shapes(shift.mean, slope.mean)[:, 0]
-        return reference.min + reference.span * examinees.equating(shapes, (new.points - new.min) / new.span)
+        shapes, u = learned.shapes(shift.mean, slope.mean)[:, 0], (new.points - new.min) / new.span
+        added = toward_arc(learned, shapes, u) if arc else 0
+        return reference.min + reference.span * (examinees.equating(shapes, u) + added)
 
     @cached_property
     def _examinees(self) -> BetaPopulation:

@@ -14,7 +14,7 @@ from equichain.planning.conditions import Accuracy, Condition, StudiedLink, meth
 from equichain.planning.replicates import require_simple_samples
 from equichain.program.fitting import link_groups
 from equichain.program.program import Program
-from equichain.schemas.links import Link, Shrink
+from equichain.schemas.links import JOINT, Link, Shrink
 
 SIZES = (10, 25, 50, 75, 100, 200)
 PRIOR_COUNTS = (3, 6, 9, 12)
@@ -22,12 +22,14 @@ LARGE = 400  # examinees in each group, for it to stand for a population
 MAX_LINKS, MAX_PRIORS, MAX_REPS, MAX_N = 6, 60, 20_000, 20_000
 MOST_FAILURES = 0.01  # a method that is undefined more often is not recommended
 _SHRUNK = ("synthetic", "bayes-synthetic", "pointwise", "hierarchical")
+_SHRUNK_ARC = "circle-arc+hierarchical"
 USUAL = {
     True: (
         *("identity", "chained-mean", "nominal-weights", "circle-arc", "tucker", "levine", "chained-linear"),
         *(f"chained-linear+{shrink}" for shrink in _SHRUNK),
+        _SHRUNK_ARC,
     ),
-    False: ("identity", "mean", "circle-arc", "linear", *(f"linear+{shrink}" for shrink in _SHRUNK)),
+    False: ("identity", "mean", "circle-arc", "linear", *(f"linear+{shrink}" for shrink in _SHRUNK), _SHRUNK_ARC),
 }
 
 Mapper = Callable[[Callable[[Condition], list[Accuracy]], list[Condition]], Iterable[list[Accuracy]]]
@@ -166,8 +168,12 @@ def _check_methods(labels: Sequence[str], criterion: str, anchored: bool) -> Non
             raise PlanError(f"These links cannot use method '{name}'. {suggest(name, [*known, *USUAL[anchored]])}")
         if plus and shrink not in get_args(Shrink):
             raise PlanError(f"{label}: there is no shrink '{shrink}'. {suggest(shrink, get_args(Shrink))}")
-        if plus and not (known[name].reads == "moments" and known[name].straight):
-            raise PlanError(f"{label}: a study shrinks only mean and linear methods, as in {USUAL[anchored][-1]}.")
+        method = known[name]
+        if plus and not (method.reads == "moments" and (method.straight or shrink in JOINT)):
+            raise PlanError(
+                f"{label}: a study shrinks only mean and linear methods, and circle-arc by {' or '.join(JOINT)}, "
+                f"as in {_SHRUNK_ARC}."
+            )
 
 
 def _check_numbers(sizes: Sequence[int], counts: Sequence[int], reps: int, seed: int) -> None:

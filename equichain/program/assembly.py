@@ -18,7 +18,7 @@ from equichain.equating.shrinkage.pointwise import pointwise, synthetic
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
-from equichain.schemas.links import Link
+from equichain.schemas.links import JOINT, Link
 from equichain.schemas.plan import Plan
 
 
@@ -46,7 +46,7 @@ def shrunk_route(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[P
     """The route of a link that is shrunk toward its priors by empirical Bayes, or toward the identity."""
     fit, reference = errors.fit(link.label), errors.estimate(plan.reference_form(link))
     flags = fit.flags
-    if link.shrink in ("hierarchical", "bayes-synthetic"):
+    if link.shrink in JOINT:
         function, record = _jointly(plan, errors, link, priors)
     else:
         shrunk, record, levelled = (
@@ -99,7 +99,7 @@ def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior
     run, tables = _run(plan, link, {prior.name for prior in priors}), dict[str, Function]()
 
     def run_link(each: Link) -> RunLink:
-        design = each.method, each.single_group, each.anchor and plan.anchors[each.anchor].scale
+        design = each.fitted_method, each.single_group, each.anchor and plan.anchors[each.anchor].scale
         return RunLink(errors.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
 
     def route(each: Link) -> Function:
@@ -108,7 +108,7 @@ def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior
         return shrunk.links[each.label].then(table, _reach(plan, errors, each, errors.fit(each.label)))
 
     links = [*(each for own in run.values() for each in own), link]
-    shrunk = shrink_run(str(link.shrink), list(map(run_link, links)), priors, errors)
+    shrunk = shrink_run(str(link.shrink), list(map(run_link, links)), priors, errors, link.method == "circle-arc")
     for form, own in run.items():
         tables[form] = weighted_sum(list(map(route, own)), [each.weight for each in errors.estimate(form).routes])
     return shrunk.resolved(route(link)), shrunk.record

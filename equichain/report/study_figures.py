@@ -17,7 +17,7 @@ from equichain.planning.study import Study
 from equichain.report.style import SERIES
 
 DASHES = ("-", "--", "-.", ":")
-MARKERS = "osD^vPX<>h*"
+MARKERS = "osD^vPX<>h*p"
 
 
 def save_figures(study: Study, folder: Path) -> list[Path]:

@@ -226,8 +226,8 @@ def _column_anchor(draft: DraftPlan, header: str, pooled: list[DataFile], files:
 def choose_method(link: PlanTable, n: int, on_shrunk: bool) -> None:
     limits, chained = Limits(), "chained-" * ("anchor" in link.keys)
     if n < limits.linear_n:
-        link.keys |= {"method": f"{chained}linear", "shrink": "hierarchical"}
-        reason = "too few to stand alone, so the line borrows from earlier links"
+        link.keys |= {"method": "circle-arc", "shrink": "hierarchical"}
+        reason = "too few to stand alone, so the link borrows from earlier links"
     elif on_shrunk:
         link.keys |= {"method": f"{chained}linear", "shrink": "hierarchical"}
         reason = "shrunk together with the link behind it, so that their errors still cancel"

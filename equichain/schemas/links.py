@@ -14,6 +14,8 @@ from equichain.schemas.reading import Exclusion
 
 METHOD: dict[str, Any] = {"enum": list(METHOD_NAMES)}
 Shrink = Literal["pointwise", "hierarchical", "synthetic", "bayes-synthetic"]
+JOINT = ("hierarchical", "bayes-synthetic")
+"""The kinds of `shrink` that work on a line's shift and slope, and take a run of links together."""
 
 
 class Presmooth(Model):
@@ -101,8 +103,19 @@ class Link(LinkOptions):
         return () if self.single_group else self.reference
 
     @property
+    def fitted_method(self) -> str:
+        """The method of the unshrunk link. A circle-arc with a `JOINT` shrink is fitted as a line, and bent later."""
+        line = self._methods[self.method].line
+        return line if line and self.shrink in JOINT else self.method
+
+    @property
     def definition(self) -> Method:
-        return (ANCHOR_METHODS if self.anchor else PLAIN_METHODS)[self.method]
+        """That of `fitted_method`."""
+        return self._methods[self.fitted_method]
+
+    @property
+    def _methods(self) -> dict[str, Method]:
+        return ANCHOR_METHODS if self.anchor else PLAIN_METHODS
 
     def own(self, column: str) -> str:
         """The name of a sample's column as scored without this link's `unscored` items."""
@@ -171,10 +184,10 @@ class Link(LinkOptions):
     def _check_shrink(self) -> None:
         if self.shrink and self.method == "identity":
             raise ValueError("an identity link has nothing to shrink. Remove shrink.")
-        if self.shrink in ("hierarchical", "bayes-synthetic") and not self.definition.straight:
+        if self.shrink in JOINT and not self.definition.straight:
             raise ValueError(
-                f'shrink = "{self.shrink}" is for linear links, and {self.method} is curved. '
-                'Use a linear method such as chained-linear, or shrink = "pointwise".'
+                f'shrink = "{self.shrink}" is for linear links and circle-arc, and {self.method} is neither. '
+                'Use method = "circle-arc" or a linear method, or shrink = "pointwise".'
             )
         if self.priors is not None and self.shrink in (None, "synthetic"):
             raise ValueError("priors needs shrink = pointwise, hierarchical or bayes-synthetic. Remove it.")

@@ -89,7 +89,7 @@ def test_responses_and_keys_of_a_small_program(tmp_path):
         key.to_csv(tmp_path / f"key-202{number}.csv", index=False)
     plan, results = drafted(tmp_path)
     assert [form["items"] for form in plan["forms"].values()] == [f"key-202{number}.csv" for number in range(3)]
-    assert [link["shrink"] for link in plan["links"]] == ["hierarchical"] * 2
+    assert [(link["method"], link["shrink"]) for link in plan["links"]] == [("circle-arc", "hierarchical")] * 2
     assert results.forms == ["2020", "2021", "2022"]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks import paper_bayes
+from benchmarks.small_arcs import ARC, arc_coverage, arc_ratios
 from benchmarks.small_cases import cases
 from benchmarks.small_chains import chain_outcomes
 from benchmarks.small_links import OURS, PAPER, PLAIN, coverage, squared_errors
@@ -25,6 +26,24 @@ def test_one_link_beats_the_paper_and_covers(source):
     assert (ratios.loc[PAPER] < [0.80, 0.90, 1]).all()
     assert (ratios.loc["circle-arc"] < 1).all()
     assert 92 < coverage(links, (10, 25), "hierarchical", 3, SEED).loc["line"].mean() < 97
+
+
+def test_the_shrunk_arc_is_as_good_as_the_better_of_its_two_parts():
+    assert (arc_ratios(list(cases("simulated", 6, 6, SEED)), (10, 200), 12, SEED) < 1.03).all(axis=None)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("source", ["simulated", "ADM"])
+def test_the_shrunk_arc_holds_at_every_size_and_covers(source):
+    links, sizes = list(cases(source, 24, 5, SEED)), (10, 25, 50, 100, 200)
+    assert (arc_ratios(links, sizes, 12, SEED) < 1.03).all(axis=None)
+    assert (arc_coverage(links, sizes, SEED).mean(axis=1) > 92).all()
+
+
+@pytest.mark.long
+def test_a_run_of_shrunk_arcs_covers():
+    found = chain_outcomes([25] * 6, {"": [ARC] * 5}, 120, 1, SEED, "chained-equipercentile", method=PLAIN)
+    assert found[""].coverage > 92
 
 
 @pytest.mark.long

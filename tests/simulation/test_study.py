@@ -25,20 +25,26 @@ def results():
     return equichain.evaluate(SIMULATED.plan, SIMULATED.data)
 
 
-@pytest.mark.parametrize("shrink", ["hierarchical", "bayes-synthetic", "pointwise", "synthetic"])
-def test_a_replicate_is_what_a_plan_would_give_for_that_sample(shrink):
+@pytest.mark.parametrize(
+    ("method", "shrink"),
+    [
+        *(("chained-linear", shrink) for shrink in ("hierarchical", "bayes-synthetic", "pointwise", "synthetic")),
+        *(("circle-arc", shrink) for shrink in ("hierarchical", "bayes-synthetic")),
+    ],
+)
+def test_a_replicate_is_what_a_plan_would_give_for_that_sample(method, shrink):
     case = next(cases("simulated", 1, 1, seed=7))
     samples = case.pair.new, case.pair.reference
     groups = [Group.of([sample], anchor="V") for sample in samples]
     subject = StudiedLink("s", *groups, True, case.pair.truth, tuple(case.priors))
-    condition = Condition(subject, 15, 200, (f"chained-linear+{shrink}",), (12,), 3, 0)
+    condition = Condition(subject, 15, 200, (f"{method}+{shrink}",), (12,), 3, 0)
     replicates = Replicates(condition, 3, np.random.default_rng(0))
     ((_, tables),) = replicates.tables()
     drawn = {}
     for sample, group, counts in zip(samples, groups, replicates.counts, strict=True):
         whole = replace(sample, patterns={"total": group.total, "V": group.anchor}, counts=counts[2].astype(int))
         drawn[sample.name] = whole.where(counts[2] > 0)
-    program = Program(link_plan(case, shrink), drawn, Tables(collateral=tuple(case.priors)))
+    program = Program(link_plan(case, shrink, method), drawn, Tables(collateral=tuple(case.priors)))
     assert tables[2] == pytest.approx(program.estimate("X").curve.table, abs=1e-6)
 
 

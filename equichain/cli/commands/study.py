@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.argument("forms", metavar="[FORM]...", nargs=-1)
 @click.option("--n", type=int, multiple=True, help="A size for the new group.  [default: 10 to 200, and your own]")
 @click.option("--reference-n", type=int, default=200, show_default=True, help="The reference group's size.")
-@click.option("--method", "methods", multiple=True, help="A method, such as tucker or chained-linear+hierarchical.")
+@click.option("--method", "methods", multiple=True, help="A method, such as tucker or circle-arc+hierarchical.")
 @click.option("--priors", type=int, multiple=True, help="A number of priors.  [default: 3, 6, 9 and 12]")
 @click.option("--criterion", help="The method taken as true in the large groups.  [default: smoothed equipercentile]")
 @click.option("--reps", type=int, default=500, show_default=True, help="Replicates of each link at each size.")

@@ -34,7 +34,7 @@ PLAIN_METHODS = {
     "identity": Method(linear.identity, "nothing"),
     "mean": Method(linear.mean),
     "linear": Method(linear.linear),
-    "circle-arc": Method(linear.circle_arc, straight=False, advice=_ARC),
+    "circle-arc": Method(linear.circle_arc, straight=False, advice=_ARC, line="linear"),
     "equipercentile": _by_ranks(curved.direct, curved.uniform, "margins", _SMOOTH),
     "kernel": _by_ranks(curved.direct, curved.gaussian, "margins", _KERNEL),
 }
@@ -50,7 +50,7 @@ ANCHOR_METHODS = {
     "chained-mean": Method(partial(linear.through_anchor_mean, linear.unit)),
     "chained-linear-mean": Method(partial(linear.through_anchor_mean, linear.chained)),
     "nominal-weights": Method(partial(linear.synthetic_mean, linear.nominal), options=_WEIGHT),
-    "circle-arc": Method(linear.chained_circle_arc, straight=False, advice=_ARC),
+    "circle-arc": Method(linear.chained_circle_arc, straight=False, advice=_ARC, line="chained-linear"),
     "frequency-estimation": _by_ranks(curved.poststratified, curved.uniform, "joint", _WEIGHT + _SMOOTH, _STRATA),
     "chained-equipercentile": _by_ranks(curved.chained, curved.uniform, "margins", _SMOOTH),
     "kernel": _by_ranks(curved.poststratified, curved.gaussian, "joint", _WEIGHT + _KERNEL, _STRATA),

@@ -47,3 +47,5 @@ class Method:
     """For a method that matches percentile ranks."""
     bandwidths: Callable[[Any, Any, Setting], Mapping[str, float]] | None = None
     """For a kernel method: chooses `Setting.bandwidths`."""
+    line: str | None = field(default=None, kw_only=True)
+    """For a circle-arc: the linear method whose line passes through the same middle point."""

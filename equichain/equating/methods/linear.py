@@ -84,6 +84,20 @@ def line(x_mean: Array, x_variance: Array, y_mean: Array, y_variance: Array, set
     return np.asarray(y_mean + np.sqrt(positive(y_variance) / positive(x_variance)) * (setting.x - x_mean))
 
 
+def arc_curvature(height: Array, q: Array) -> Array:
+    """κ of the arc that has this height over its chord at a score x, where q = (x − min)(x − max).
+
+    It is NaN if that is over half a circle. In this form an arc with no bend is not a special case.
+    """
+    power = q + height * height
+    return np.where(real(power) < 0, 2 * height / power, np.nan)
+
+
+def arc_height(kappa: Array, q: Array) -> Array:
+    """The inverse of `arc_curvature`: the arc's height over its chord."""
+    return np.asarray(kappa * q / (1 + np.sqrt(1 - kappa * kappa * q)))
+
+
 def _parallel(x: Array, y: Array, setting: Setting) -> Array:
     """The line through (x, y) whose slope is the ratio of the score ranges."""
     return np.asarray(y + setting.reference.span / setting.new.span * (setting.x - x))
@@ -110,15 +124,8 @@ def _synthetic(gamma: Gamma, new: Moments, reference: Moments, setting: Setting)
 
 
 def _arc(x: Array, y: Array, setting: Setting) -> Array:
-    """The simplified circle-arc through (x, y) and the scale's ends (Livingston and Kim, 2009).
-
-    With b the point's height over the chord and q(x) = (x − min)(x − max), κ = 2b / (q + b²) and the height
-    anywhere is κq / (1 + √(1 − κ²q)). In this form an arc with no bend is not a special case.
-    """
+    """The simplified circle-arc through (x, y) and the scale's ends (Livingston and Kim, 2009)."""
     low, high = setting.new.min, setting.new.max
     start, slope = setting.reference.min, setting.reference.span / setting.new.span
-    b = y - start - slope * (x - low)
-    power = (x - low) * (x - high) + b * b
-    kappa = np.where(real(power) < 0, 2 * b / power, np.nan)  # otherwise it is over half a circle
-    q = (setting.x - low) * (setting.x - high)
-    return np.asarray(start + slope * (setting.x - low) + kappa * q / (1 + np.sqrt(1 - kappa * kappa * q)))
+    kappa = arc_curvature(y - start - slope * (x - low), (x - low) * (x - high))
+    return np.asarray(start + slope * (setting.x - low) + arc_height(kappa, (setting.x - low) * (setting.x - high)))

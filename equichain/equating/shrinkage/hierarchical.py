@@ -12,6 +12,7 @@ import numpy as np
 from equichain.equating.curves import Curve, knots
 from equichain.equating.estimates import Function, Jacobians, Shrinkage, combine
 from equichain.equating.scales import Array
+from equichain.equating.shrinkage.arcs import toward_arc
 from equichain.equating.shrinkage.lines import LearnedShape, learn_shape, shrink_lines, steadied
 from equichain.equating.shrinkage.pointwise import SHARED_TERM, listed, prior_term
 from equichain.equating.shrinkage.posterior import Posterior
@@ -46,11 +47,17 @@ class ShrunkRun:
     def resolved(self, route: Function) -> Function:
         """A function built from `links`, with its dependence on them replaced by what they depend on."""
         own = combine([(route.jacobians.links[_SHAPES], self.shape_errors)])
-        return Function(route.curve, Jacobians(route.jacobians.tables, own.links, own.priors))
+        priors = {name: block + route.jacobians.priors.get(name, 0) for name, block in own.priors.items()}
+        return Function(route.curve, Jacobians(route.jacobians.tables, own.links, priors))
 
 
-def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], errors: ChainErrors) -> ShrunkRun:
-    """Shrink the links together, of which the last is the newest. `priors` lists the others too."""
+def shrink_run(
+    kind: str, run: Sequence[RunLink], priors: Sequence[Prior], errors: ChainErrors, arcs: bool = False
+) -> ShrunkRun:
+    """Shrink the links together, of which the last is the newest. `priors` lists the others too.
+
+    With `arcs`, each is then averaged with its circle-arc. That is done to all or none, so that errors still cancel.
+    """
     fits, toward_identity = [link.fit for link in run], kind == "bayes-synthetic"
     examinees = _examinees(fits)
     scales = [fit.reference.scale for fit in fits]
@@ -69,7 +76,7 @@ def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], error
     covariances = _covariances(run, factors("delta"), errors)
     shift, slope = shrink_lines(learned, observed.T, covariances, _correlations(run))
     shapes = learned.shapes(shift.mean, slope.mean)
-    links = {fit.name: _function(fit, examinees, shapes, i) for i, fit in enumerate(fits)}
+    links = {fit.name: _function(fit, learned, shapes, i, arcs) for i, fit in enumerate(fits)}
 
     history = learned if outside.all() else learn_shape(examinees, y, v, toward_identity)
     expected, spread = history.shift.predict(np.zeros(1))
@@ -77,7 +84,9 @@ def shrink_run(kind: str, run: Sequence[RunLink], priors: Sequence[Prior], error
         kind=kind,
         curve=links[fits[-1].name].curve,
         own_weight=float(shift.gain[-1, -1]) if covariances[0, -1, -1] > 0 else 1.0,
-        target=_function(fits[-1], examinees, history.shapes(expected, history.slope.predict(expected)[0]), 0).curve,
+        target=_function(
+            fits[-1], history, history.shapes(expected, history.slope.predict(expected)[0]), 0, arcs
+        ).curve,
         priors=listed([prior for prior, used in zip(priors, np.isfinite(y[:, 0]), strict=True) if used], fits[-1]),
         conflict=float((observed[-1, 0] - expected[0]) / np.sqrt(spread[0] + covariances[0, -1, -1])),
     )
@@ -129,15 +138,21 @@ def _correlations(run: Sequence[RunLink]) -> Array | None:
     return np.array([np.eye(len(run)), (1 - FORM_SHARE) * np.eye(len(run)) + FORM_SHARE * signs @ signs.T / 2])
 
 
-def _function(fit: LinkFit, examinees: BetaPopulation, shapes: Array, i: int) -> Function:
-    """The link whose shift, log slope and bend are `shapes[i]`, with its derivatives by all of `shapes`, by column."""
-    new, reference = fit.new.scale, fit.reference.scale
-    u = (knots(new, straight=not shapes[i, 2]) - new.min) / new.span
+def _function(fit: LinkFit, learned: LearnedShape, shapes: Array, i: int, arc: bool) -> Function:
+    """The link whose shift, log slope and bend are `shapes[i]`, with its derivatives by all of `shapes`, by column.
+
+    An arc is assumed and not measured. So the link keeps all of its line's error, and what the arc adds counts in full
+    as further error, in the same source as a borrowed bend.
+    """
+    new, reference, examinees = fit.new.scale, fit.reference.scale, learned.examinees
+    u = (knots(new, straight=not (arc or shapes[i, 2])) - new.min) / new.span
     derivatives = np.zeros((len(u), 3, len(shapes)))
     derivatives[:, 0, i], derivatives[:, 1, i] = 1, np.exp(shapes[i, 1]) * (u - examinees.centre)
     derivatives[:, 2, i] = examinees.quadratic(u)
-    curve = Curve(new, reference.min + reference.span * examinees.equating(shapes[i], u))
-    return Function(curve, Jacobians(links={_SHAPES: reference.span * derivatives.reshape(len(u), -1)}))
+    added = toward_arc(learned, shapes[i], u) if arc else np.zeros_like(u)
+    curve = Curve(new, reference.min + reference.span * (examinees.equating(shapes[i], u) + added))
+    links = {_SHAPES: reference.span * derivatives.reshape(len(u), -1)}
+    return Function(curve, Jacobians(links=links, priors={SHARED_TERM: np.outer(added, [0, 0, reference.span])}))
 
 
 def _errors(

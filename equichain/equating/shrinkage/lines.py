@@ -36,6 +36,8 @@ class LearnedShape:
     slope: LearnedPrior
     bend: Array
     """The bend that goes with a unit shift. It is 0 unless some prior is curved."""
+    bend_unknown: Array
+    """The part of that bend's variance that the priors leave. It is 1 unless some prior is curved."""
 
     def shapes(self, shift: Array, slope: Array) -> Array:
         """The shift, log slope and bend (…, n, 3) of links with these shifts and slopes."""
@@ -51,11 +53,13 @@ def learn_shape(examinees: BetaPopulation, y: Array, v: Array, toward_identity: 
     sd, shift, taught = examinees.sd[..., 0], y[..., 0], not toward_identity
     slope = Hyperprior(np.full_like(sd, SLOPE_SCALE), toward_identity, taught * TILT_SD / sd, link_outliers=OUTLIERS)
     bend, bent = Hyperprior(BEND_SCALE * sd, True, BEND_SD), taught and np.isfinite(y[..., 2]).any()
+    bends = learn(bend, y[..., 2], v[..., 2], shift) if bent else None
     return LearnedShape(
         examinees,
         learn(Hyperprior(SHIFT_SCALE * sd, toward_identity), shift, v[..., 0]),
         learn(slope, y[..., 1], v[..., 1], shift),
-        learn(bend, y[..., 2], v[..., 2], shift).beta if bent else np.zeros_like(sd),
+        bends.beta if bends else np.zeros_like(sd),
+        bends.beta_variance / BEND_SD**2 if bends else np.ones_like(sd),
     )
 
 

@@ -48,6 +48,11 @@ class LearnedPrior:
     def beta(self) -> Array:
         return np.asarray((_normalized(self.log_weights, 1) * self.coefficients[..., 1]).sum(axis=-1))
 
+    @property
+    def beta_variance(self) -> Array:
+        """β's variance given τ, averaged over τ."""
+        return np.asarray((_normalized(self.log_weights, 1) * self.covariance[..., 1, 1]).sum(axis=-1))
+
     def predict(self, z: Array) -> tuple[Array, Array]:
         """The mean and variance of θ for links with covariates `z` (…, n) that are no outliers."""
         means, unsure = self.regression(z)

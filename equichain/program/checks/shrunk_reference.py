@@ -44,13 +44,13 @@ def _large_reference(program: Program, link: Link, first: Link) -> str | None:
 
 
 def _shrink_together(link: Link, run: list[Link]) -> str:
-    """The edits that make all these links linear and shrunk in one way, which is when they are estimated jointly."""
+    """The edits that make all these links lines or arcs, shrunk in one way, which is when they are estimated jointly."""
     kind = "bayes-synthetic" if all(each.shrink == "bayes-synthetic" for each in run) else "hierarchical"
     edits = []
     for each in (link, *run):
         if each.shrink == kind:
             continue
-        curved = not each.definition.straight
+        curved = not (each.definition.straight or each.definition.line)
         options = ["synthetic_weight", *["weight", "presmooth", "bandwidth"] * curved]
         keys = [f'shrink = "{kind}"', *['method = "chained-linear"'] * curved]
         keys += [f"no {option}" for option in options if getattr(each, option) is not None]
