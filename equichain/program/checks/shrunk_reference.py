@@ -44,7 +44,7 @@ def _large_reference(program: Program, link: Link, first: Link) -> str | None:
 
 
 def _shrink_together(link: Link, run: list[Link]) -> str:
-    """The edits that make all these links lines or arcs, shrunk in one way, which is when they are estimated jointly."""
+    """The edits that make all these links lines or arcs, shrunk in one way, so that they are estimated jointly."""
     kind = "bayes-synthetic" if all(each.shrink == "bayes-synthetic" for each in run) else "hierarchical"
     edits = []
     for each in (link, *run):
