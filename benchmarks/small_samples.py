@@ -107,7 +107,7 @@ def arc_accuracy(seed: int) -> None:
 
 def arc_intervals(seed: int) -> None:
     for source, programs in PROGRAMS.items():
-        links = list(cases(source, programs, 4, seed))
+        links = list(cases(source, programs, 3, seed))
         show(f"{source}: coverage of the equipercentile function by the shrunk arc", arc_coverage(links, SIZES, seed))
 
 
@@ -122,7 +122,7 @@ def arc_chains(seed: int) -> None:
         for name, (sizes, shrinks) in designs.items()
         for anchors in ("fresh", "one")
         for shape, outcome in chain_outcomes(
-            sizes, shrinks, 120, 1, seed, "chained-equipercentile", method=PLAIN, one_anchor=anchors == "one"
+            sizes, shrinks, 60, 1, seed, "chained-equipercentile", method=PLAIN, one_anchor=anchors == "one"
         ).items()
     }
     show("Chains of shrunk lines and of shrunk arcs", _frame(found, "chain", "anchors", "shape"))

@@ -34,7 +34,10 @@ def test_it_is_the_mean_of_the_shrunk_line_and_its_arc_on_forms_of_unequal_lengt
     u, middle = line.raw.to_numpy() / 40, x.mean() / 40
     through = 50 * (u + circle(middle, np.interp(middle, u, line.equated) / 50 - middle, u))
     assert arc.equated.to_numpy() == pytest.approx((line.equated + through) / 2)
-    assert arc.se.to_numpy() == pytest.approx(np.hypot(line.se, arc.equated - line.equated))
+    # What is left of se is a bend of 0.03 standard deviations, times Q, which is −1/√2 at the mean.
+    bend = np.sqrt(arc.se**2 - line.se**2 - (arc.equated - line.equated) ** 2)
+    sd = 50 * np.sqrt((np.var(x / 40, ddof=1) + np.var(y / 50, ddof=1)) / 2)
+    assert np.interp(middle, u, bend) == pytest.approx(0.03 * sd / np.sqrt(2), rel=0.03)
     assert arc.se_delta.to_numpy() == pytest.approx(line.se_delta)
 
 

@@ -11,6 +11,7 @@ from equichain.equating.scales import Array
 from equichain.equating.shrinkage.lines import LearnedShape
 
 ARC_WEIGHT = 0.5  # when no prior is curved
+UNMEASURED_BEND = 0.03  # how far a link's true bend lies from the arc's, in standard deviations of the examinees
 GREATEST_CURVATURE = 1.3  # on a scale from 0 to 1. At √2 the arc would stop increasing at one end
 
 

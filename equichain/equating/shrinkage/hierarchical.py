@@ -12,7 +12,7 @@ import numpy as np
 from equichain.equating.curves import Curve, knots
 from equichain.equating.estimates import Function, Jacobians, Shrinkage, combine
 from equichain.equating.scales import Array
-from equichain.equating.shrinkage.arcs import toward_arc
+from equichain.equating.shrinkage.arcs import UNMEASURED_BEND, toward_arc
 from equichain.equating.shrinkage.lines import LearnedShape, learn_shape, shrink_lines, steadied
 from equichain.equating.shrinkage.pointwise import SHARED_TERM, listed, prior_term
 from equichain.equating.shrinkage.posterior import Posterior
@@ -47,7 +47,8 @@ class ShrunkRun:
     def resolved(self, route: Function) -> Function:
         """A function built from `links`, with its dependence on them replaced by what they depend on."""
         own = combine([(route.jacobians.links[_SHAPES], self.shape_errors)])
-        priors = {name: block + route.jacobians.priors.get(name, 0) for name, block in own.priors.items()}
+        priors = dict(own.priors)
+        priors |= {name: priors.get(name, 0) + block for name, block in route.jacobians.priors.items()}
         return Function(route.curve, Jacobians(route.jacobians.tables, own.links, priors))
 
 
@@ -142,17 +143,22 @@ def _function(fit: LinkFit, learned: LearnedShape, shapes: Array, i: int, arc: b
     """The link whose shift, log slope and bend are `shapes[i]`, with its derivatives by all of `shapes`, by column.
 
     An arc is assumed and not measured. So the link keeps all of its line's error, and what the arc adds counts in full
-    as further error, in the same source as a borrowed bend.
+    as further error, in the same source as a borrowed bend. The link's own bend, which nothing measures, adds more.
     """
     new, reference, examinees = fit.new.scale, fit.reference.scale, learned.examinees
     u = (knots(new, straight=not (arc or shapes[i, 2])) - new.min) / new.span
     derivatives = np.zeros((len(u), 3, len(shapes)))
     derivatives[:, 0, i], derivatives[:, 1, i] = 1, np.exp(shapes[i, 1]) * (u - examinees.centre)
     derivatives[:, 2, i] = examinees.quadratic(u)
-    added = toward_arc(learned, shapes[i], u) if arc else np.zeros_like(u)
-    curve = Curve(new, reference.min + reference.span * (examinees.equating(shapes[i], u) + added))
+    values, terms = examinees.equating(shapes[i], u), {}
+    if arc:
+        added, bend = toward_arc(learned, shapes[i], u), UNMEASURED_BEND * examinees.sd * examinees.quadratic(u)
+        values = values + added
+        terms[SHARED_TERM] = np.outer(added, [0, 0, reference.span])
+        terms[f"{prior_term(fit.name)}, for its bend"] = reference.span * bend[:, None]
+    curve = Curve(new, reference.min + reference.span * values)
     links = {_SHAPES: reference.span * derivatives.reshape(len(u), -1)}
-    return Function(curve, Jacobians(links=links, priors={SHARED_TERM: np.outer(added, [0, 0, reference.span])}))
+    return Function(curve, Jacobians(links=links, priors=terms))
 
 
 def _errors(
