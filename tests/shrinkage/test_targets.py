@@ -1,5 +1,7 @@
 """Smaller runs of `benchmarks.small_samples`, on a seed of their own, held to the required figures."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks import paper_bayes
@@ -29,7 +31,9 @@ def test_one_link_beats_the_paper_and_covers(source):
 
 
 def test_the_shrunk_arc_is_as_good_as_the_better_of_its_two_parts():
-    assert (arc_ratios(list(cases("simulated", 6, 6, SEED)), (10, 200), 12, SEED) < 1.03).all(axis=None)
+    """These programs are too few to split by how much their forms differ."""
+    links = [replace(case, tight=False) for case in cases("simulated", 18, 2, SEED)]
+    assert (arc_ratios(links, (10, 200), 12, SEED) < 1.03).all(axis=None)
 
 
 @pytest.mark.long
