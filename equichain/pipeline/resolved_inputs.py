@@ -35,7 +35,7 @@ def link_settings(plan: Plan, link: Link) -> dict[str, Any]:
 
 def fit_settings(plan: Plan, link: Link) -> dict[str, Any]:
     """What the unshrunk link depends on, besides its data."""
-    settings = link_layout(plan, link) | link_settings(plan, link)
+    settings = link_layout(plan, link) | link_settings(plan, link) | {"method": link.fitted_method}
     return {name: value for name, value in settings.items() if name not in _SHRINKING}
 
 

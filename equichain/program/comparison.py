@@ -93,7 +93,7 @@ def _family(link: Link) -> Sequence[str]:
 
 def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
     """The link's route by another method, or by its own if its design rules that one out."""
-    other = link.model_copy(update={"method": method if method in _family(link) else link.method})
+    other = link.model_copy(update={"method": method if method in _family(link) else link.method, "shrink": None})
     options = other.definition.options
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)
     other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None})

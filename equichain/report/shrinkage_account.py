@@ -6,8 +6,8 @@ from equichain.equating.estimates import Shrinkage
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.influences import LinkFit
 from equichain.report.words import counted, fixed, score
+from equichain.schemas.links import JOINT
 
-JOINT = ("hierarchical", "bayes-synthetic")
 VISIBLE = 0.05
 """The least gap between two lines that is worth a word, in steps of the reference form's scale."""
 
@@ -34,7 +34,7 @@ def shrinkage_account(fit: LinkFit, shrinkage: Shrinkage, cut_row: int | None) -
     if rows.any():
         why = (
             "Its level and its slope are shrunk by different amounts, which turns the line about the group's mean. "
-            "Earlier links that are shrunk with it can move it too."
+            "Earlier links that are shrunk with it can move it too, and so can a bend from its priors or an arc."
             if shrinkage.kind in JOINT
             else "It was levelled there, so that it never decreases."
         )

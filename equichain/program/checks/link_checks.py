@@ -21,10 +21,13 @@ _FOR_SMALL_GROUPS = ("identity", "circle-arc", "nominal-weights")
 def size_findings(link: Link, fit: LinkFit, limits: Limits, shrunk: bool) -> Iterator[Finding]:
     if link.method in _FOR_SMALL_GROUPS or link.method.endswith("mean"):
         return
+    unused = [option for option in link.definition.options if getattr(link, option) is not None]
+    unused += ["synthetic_weight"] * (link.synthetic_weight is not None)
+    arc = 'method = "circle-arc", shrink = "hierarchical"' + "".join(f", no {option}" for option in unused)
     if link.definition.straight:
-        needed, fix = limits.linear_n * (not shrunk), 'Use shrink = "hierarchical", or use circle-arc.'
+        needed, fix = limits.linear_n * (not shrunk), f"Give it {arc}."
     elif link.presmooth or "kernel" in link.method:
-        needed, fix = limits.smoothed_n * (not shrunk), "Use a linear method, or circle-arc."
+        needed, fix = limits.smoothed_n * (not shrunk), f"Use a linear method, or give it {arc}."
     else:
         needed, fix = limits.equipercentile_n, "Add presmooth, or use a linear method."
     if (n := min(fit.new.n, fit.reference.n)) < needed:
