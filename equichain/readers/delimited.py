@@ -2,8 +2,8 @@
 
 import csv
 import io
-import json
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,6 +18,7 @@ import pyarrow.csv
 from equichain.equating.scales import Array
 from equichain.errors import DataError
 from equichain.readers.cells import is_empty
+from equichain.readers.headerless import check_width, rows_above_data
 from equichain.readers.sheet import (
     END_ROWS,
     HEADER_ROWS,
@@ -45,11 +46,10 @@ class Header:
     """The lines up to its end, which are more than `row` where a cell has several."""
 
 
-def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | None) -> Sheet:
-    encoding = encoding or json.detect_encoding(content)  # by byte-order mark, or else UTF-8
-    if encoding != "utf-8" or not content.isascii():
-        content = content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
-    header = _find_header(content[:_HEAD_BYTES].decode(errors="replace"), sought_headers(wanted))
+def read_delimited(source: str, content: bytes, wanted: Wanted, names: Sequence[str] = ()) -> Sheet:
+    """The wanted columns of a text in UTF-8. `names` stand for the header of a file that has none."""
+    head = content[:_HEAD_BYTES].decode(errors="replace")
+    header = _named(source, head, names) if names else _find_header(head, sought_headers(wanted))
     found = locate(source, header.cells, wanted)
     if not found:
         return Sheet(source, wanted, header.cells, {}, np.arange(0))
@@ -75,6 +75,38 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, encoding: str | 
     texts = zip(*ends.values(), strict=True) if ends else [()] * len(header.cells)
     columns = [(name, pa.array(own, pa.string())) for name, own in zip(header.cells, texts, strict=True)]
     return replace(sheet, ends=columns, end_rows=np.array(list(ends), int))
+
+
+def has_header(content: bytes, wanted: Wanted) -> bool:
+    """Whether a text has a header of wanted columns with separators other than spaces."""
+    headers = sought_headers(wanted)
+    header = _find_header(content[: _HEAD_BYTES // 16].decode(errors="replace"), headers)
+    return header.delimiter != " " and len(header.cells) > 1 and header_rank(header.cells, headers)[0] > 0
+
+
+def _first_rows(head: str, delimiter: str) -> list[list[str]]:
+    with suppress(csv.Error):
+        return list(csv.reader(islice(io.StringIO(head, newline=""), 2 * HEADER_ROWS), delimiter=delimiter))
+    return []
+
+
+def _usual_width(rows: Sequence[Sequence[str]]) -> int:
+    widths = Counter(len(row) for row in reversed(rows) if "".join(row).strip())
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def _named(source: str, head: str, names: Sequence[str]) -> Header:
+    """The header that `names` stand for. The separator is the one that gives the rows as many cells."""
+    tables = {mark: _first_rows(head, mark) for mark in DELIMITERS}
+    widths = {mark: _usual_width(rows) for mark, rows in tables.items()}
+    mark = next((mark for mark in DELIMITERS if widths[mark] > 1), "\t")
+    mark = next((mark for mark in DELIMITERS if widths[mark] == len(names) > 1), mark)
+    rows, cells = tables[mark], list(names)
+    if widths[mark] == len(names) + 1 and not any(row[-1].strip() for row in rows if len(row) > len(names)):
+        cells.append("")  # Each row ends in a separator.
+    check_width(source, widths[mark], cells)
+    above = rows_above_data(source, rows, cells)
+    return Header(cells, mark, above, above)
 
 
 def _end_rows(content: bytes, header: Header, count: int) -> dict[int, list[str]]:

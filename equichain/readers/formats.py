@@ -1,6 +1,8 @@
 """A file or DataFrame as a sheet. A file's format is told from its first bytes, not its name."""
 
+import json
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +11,9 @@ import pyarrow.compute as pc
 
 from equichain.errors import DataError
 from equichain.readers.cells import Cells, take, text_of
-from equichain.readers.delimited import read_delimited
+from equichain.readers.delimited import has_header, read_delimited
+from equichain.readers.fixed_width import read_fixed_width
+from equichain.readers.headerless import NO_HEADER
 from equichain.readers.sheet import END_ROWS, Sheet, Wanted, check_size, end_positions, locate
 from equichain.readers.workbooks import read_workbook
 from equichain.schemas.reading import Reading
@@ -29,11 +33,27 @@ def read_sheet(source: str, content: bytes, wanted: Wanted, reading: Reading | N
     for start, kind in _UNREAD.items():
         if content.startswith(start):
             raise DataError(f"{source}: looks like it is {kind}. Save it as CSV, Excel or Parquet.")
-    if content.startswith(WORKBOOK):
-        return read_workbook(source, content, wanted, reading.sheet if reading else None)
+    keys = reading or Reading()
     if content.startswith(PARQUET):
         return _read_parquet(source, content, wanted)
-    return read_delimited(source, content, wanted, reading.encoding if reading else None)
+    if content.startswith(WORKBOOK):
+        sheet = read_workbook(source, content, wanted, keys.sheet, keys.names)
+    else:
+        text = utf8(content, keys.encoding)
+        if keys.positions and not has_header(text, wanted):
+            return read_fixed_width(source, text, wanted, keys.positions)
+        sheet = read_delimited(source, text, wanted, keys.names)
+    if keys.names:
+        return replace(sheet, advice="Every column in use must be in names.")
+    return replace(sheet, advice=NO_HEADER) if reading and not sheet.cells else sheet
+
+
+def utf8(content: bytes, encoding: str | None) -> bytes:
+    """A text file in UTF-8, without a byte-order mark or a final Ctrl-Z."""
+    encoding = encoding or json.detect_encoding(content)  # by byte-order mark, or else UTF-8
+    if encoding != "utf-8" or not content.isascii():
+        content = content.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
+    return content.rstrip(b"\x1a\r\n") + b"\n" if b"\x1a" in content[-3:] else content
 
 
 def frame_sheet(source: str, frame: "DataFrame", wanted: Wanted) -> Sheet:

@@ -47,6 +47,8 @@ class Sheet:
     end_rows: Array = field(default_factory=lambda: np.arange(0))
     """The numbers of those rows."""
     hidden_rows: Sequence[int] = ()
+    advice: str = ""
+    """What to do about an absent column, where the file has no header or may have none."""
 
     def require(self, names: Iterable[str], advice: str = "") -> None:
         """Refuse a table that lacks any of these columns."""
@@ -54,6 +56,7 @@ class Sheet:
             listed = ", ".join(f"'{self.wanted[name]}'" for name in absent[:12])
             more = f" and {len(absent) - 12} more" if len(absent) > 12 else ""
             advice = advice or f'Rename the column, or name its header: columns = {{ "{absent[0]}" = "…" }}.'
+            advice = f"{advice} {self.advice}".strip()
             raise DataError(f"{self.source}: has no column {listed}{more}. {self._hint(absent[0])}{advice}")
 
     def _hint(self, name: str) -> str:

@@ -15,6 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 
 from equichain.errors import DataError, suggest
 from equichain.readers.cells import Cells, text_of
+from equichain.readers.headerless import check_width, rows_above_data
 from equichain.readers.sheet import HEADER_ROWS, Sheet, Wanted, end_positions, header_rank, locate, sought_headers
 from equichain.readers.worksheet_xml import column_number, read_markup
 from equichain.schemas.faults import faults_at
@@ -31,23 +32,27 @@ _MERGED = "is merged with the cells below, which are read as empty. Unmerge them
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]+)([0-9]+)"')
 
 
-def read_workbook(source: str, content: bytes, wanted: Wanted, sheet: str | None) -> Sheet:
+def read_workbook(source: str, content: bytes, wanted: Wanted, sheet: str | None, names: Sequence[str] = ()) -> Sheet:
     headers = sought_headers(wanted)
     best: list[tuple[str, Any, int]] = []
     best_rank = (-1, -1)
     for name, page in pages(source, content, sheet):
         ranks = [header_rank(row, headers) for row in head_rows(page)] or [(0, 0)]
+        ranks = [(0, int(page.height > 0 and page.end[1] + 1 == len(names)))] if names else ranks
         if max(ranks) >= best_rank:
             best = [*(best if max(ranks) == best_rank else []), (name, page, ranks.index(max(ranks)))]
             best_rank = max(ranks)
-    if len(best) > 1 and best_rank[0]:
-        names = " and ".join(f"'{name}'" for name, _, _ in best[:5])
-        raise DataError(f'{source}: sheets {names} all have the columns. Say which: sheet = "{best[0][0]}".')
+    if len(best) > 1 and (best_rank[0] or names):
+        titles = " and ".join(f"'{name}'" for name, _, _ in best[:5])
+        raise DataError(f'{source}: sheets {titles} all have the columns. Say which: sheet = "{best[0][0]}".')
     if not best or not best[0][1].height:
         raise DataError(f"{source}: the workbook is empty. Check the export.")
     title, page, top = best[0]
-    header, *body = page.to_python(skip_empty_area=False, preserve_errors=True)[top:]
-    header = [_text(cell) for cell in header]
+    table = page.to_python(skip_empty_area=False, preserve_errors=True)
+    if names:
+        check_width(source, len(table[0]), names)
+        top = rows_above_data(source, head_rows(page), names) - 1
+    header, body = list(names) or [_text(cell) for cell in table[top]], table[top + 1 :]
     filled = [at for at, row in enumerate(body) if any(not isinstance(cell, str) or cell.strip() for cell in row)]
     found = locate(source, header, wanted)
     cells = {name: _column([body[at][position] for at in filled]) for name, position in found.items()}

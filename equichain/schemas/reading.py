@@ -1,6 +1,8 @@
 """The plan's `[data]`: how data files are read, whom to leave out, and what else to expect of them."""
 
 import unicodedata
+from collections import Counter
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, StrictBool, field_validator, model_validator
@@ -10,6 +12,7 @@ from equichain.schemas.row_labels import row_label
 
 Value = str | int | float
 Header = Annotated[str, Field(coerce_numbers_to_str=True)]
+Position = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
 SAMPLING_COLUMNS = ("weight", "cluster")
 Layout = Literal["totals", "frequencies", "items", "long", "responses"]
 
@@ -94,6 +97,10 @@ class Reading(Model):
     """What a row holds. Told from the header unless given."""
     columns: dict[str, Header] = Field(default_factory=dict)
     """The file's header for each column that the plan names, and for any sampling `weight` and `cluster`."""
+    names: tuple[Header, ...] = ()
+    """For a file with no header, a name for each of its columns in order. "" leaves a column unnamed."""
+    positions: dict[Header, tuple[Position, Position]] = Field(default_factory=dict)
+    """For fixed-width records, each field's first and last character, counted from 1, as in `{ id = [1, 8] }`."""
     sheet: Name | None = None
     """The workbook's sheet. Unless given, the one that has the columns."""
     encoding: str | None = None
@@ -114,6 +121,36 @@ class Reading(Model):
     def maps(self, name: str) -> bool:
         """Whether `columns` gives the header of this column."""
         return name in map(fold, self.columns)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_or_positions(cls, given: Any) -> Any:
+        """Either key clears the other, so that an administration's replaces both of those in `[data]`."""
+        if not isinstance(given, dict) or not (given.get("names") or given.get("positions")):
+            return given
+        if given.get("names") and given.get("positions"):
+            raise ValueError("give names for a file with separators, or positions for fixed-width records, not both.")
+        return {"names": (), "positions": {}} | given
+
+    @field_validator("names", "positions")
+    @classmethod
+    def _each_once(cls, names: Any) -> Any:
+        for name, count in Counter(map(fold, names)).items():
+            if name and count > 1:
+                raise ValueError(f"'{name}' is there twice. Give each column its own name.")
+        return names
+
+    @field_validator("positions")
+    @classmethod
+    def _fields_apart(cls, positions: dict[str, tuple[int, int]]) -> dict[str, tuple[int, int]]:
+        advice = "Give each field's first and last character, as in id = [1, 8], total = [9, 11]."
+        for name, (first, last) in positions.items():
+            if last < first:
+                raise ValueError(f"'{name}' ends at {last}, before it starts at {first}. {advice}")
+        for one, other in pairwise(sorted(positions, key=positions.__getitem__)):
+            if positions[other][0] <= positions[one][1]:
+                raise ValueError(f"'{one}' and '{other}' both have character {positions[other][0]}. {advice}")
+        return positions
 
     @field_validator("encoding")
     @classmethod
