@@ -1,7 +1,7 @@
 """The flow that equates one program. `order.py`, beside this file, has its stages from the first to the last."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -50,6 +50,13 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
         publish: Wait for files that are being copied, then publish the clean drafts and release scores, if the plan
             asks for that. Turn it off to take the files as they are, and do neither.
     """
+    return equate_program(plan, store, publish)
+
+
+def equate_program(
+    plan: str, store: str | None, publish: bool, allowed: Callable[[], bool] = lambda: True
+) -> State[RunResult]:
+    """The flow's body. `allowed` is asked just before it publishes, and again just before it releases scores."""
     path, project, last, files = Path(plan).absolute(), None, None, ""
     with ExitStack() as turn:
         try:
@@ -66,10 +73,10 @@ def equate(plan: str = "equating.toml", store: str | None = None, publish: bool 
             # ingest, validate, moments, link, empirical Bayes, chain, checks, errors, cuts
             state = run_steps(project, prefect_tasks(project.plan.name))
             show_reuse(project.plan.name, state.reused)
-            if publish:
+            if publish := publish and allowed():
                 publish_clean(project, path)
             after_steps.send_run_lineage(state)
-            if publish:
+            if publish and allowed():
                 release_due(project, path)
             return _conclude(state, last)
         except Exception as error:  # noqa: BLE001 - only a safe message may reach the server

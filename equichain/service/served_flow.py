@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 import httpx
 from prefect import flow, get_client, get_run_logger
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment, flow_run
 
-from equichain.flows.equate import equate
+from equichain.flows.equate import equate, equate_program
 from equichain.service.deployments import is_paused, without_state
 
 
@@ -18,24 +18,13 @@ from equichain.service.deployments import is_paused, without_state
 def served_equate(plan: str, store: str | None, publish: bool) -> Any:
     with get_client(sync_client=True) as client:
         client.update_flow_run(flow_run.id, tags=without_state(flow_run.tags))  # A run inherits its deployment's.
-    return equate.fn(plan, store, publish and cast(bool, _UntilPaused()))
+    return equate_program(plan, store, publish, _not_paused)
 
 
-class _UntilPaused:
-    """True until the deployment is found paused. `equate` tests `publish` just before it publishes or releases.
-
-    Prefect's pause stops no run that is under way, queued or started by hand.
-    """
-
-    paused = False
-
-    def __bool__(self) -> bool:
-        if not self.paused:
-            self.paused = True  # So it stays, if the server cannot say.
-            with suppress(ObjectNotFound, httpx.HTTPError), get_client(sync_client=True) as client:
-                self.paused = is_paused(client.read_deployment(deployment.id))
-            if self.paused:
-                get_run_logger().warning(
-                    "The deployment is paused or gone, so this run publishes and releases no more."
-                )
-        return not self.paused
+def _not_paused() -> bool:
+    """Prefect's pause stops no run that is under way, queued or started by hand. No answer counts as a pause."""
+    with suppress(ObjectNotFound, httpx.HTTPError), get_client(sync_client=True) as client:
+        if not is_paused(client.read_deployment(deployment.id)):
+            return True
+    get_run_logger().warning("The deployment is paused or gone, so this run publishes and releases no more.")
+    return False
