@@ -36,8 +36,9 @@ def same_key(first: Iterable[str], second: Iterable[str]) -> bool:
 
 
 def answer_label(text: str) -> str:
-    """An answer as it is compared: `A.` and `(a)` are `a`, and `2,50` is `2.5`."""
+    """An answer as it is compared: `A.` and `(a)` are `a`, `Rome.` is `rome`, and `2,50` is `2.5`."""
     text = re.sub(r"^\(?([a-z])[.)]$", r"\1", re.sub(r" ?([/+=:%]) ?", r"\1", _visible(text)))
+    text = re.sub(r"(?<=[^\W\d])\.$", "", text)
     return text if _THOUSANDS.fullmatch(text) else label(text)
 
 

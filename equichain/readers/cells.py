@@ -120,6 +120,14 @@ def numbers(cells: Cells, missing: Collection[str] = (), largest: float = 0, tho
     return np.asarray(values[codes])
 
 
+def item_numbers(cells: Cells, missing: Collection[str], largest: float) -> Array:
+    """As `numbers`, for item scores. TRUE is 1 and FALSE is 0, where no score passes 1."""
+    values = numbers(cells, missing, largest)
+    if largest == 1 and not isinstance(cells, np.ndarray) and (values == TEXT).any():
+        return np.select([among(cells, ["true"]), among(cells, ["false"])], [1, 0], values)
+    return values
+
+
 def _number(text: str, absent: Collection[str]) -> float:
     if label(text) in absent:
         return np.nan

@@ -9,7 +9,7 @@ from equichain.readers.cells import integers, numbers
 from equichain.readers.sheet import Sheet
 from equichain.schemas.faults import Fault, faults_at
 from equichain.schemas.reading import Reading, fold
-from equichain.schemas.rules import FAR_OFF, nearest
+from equichain.schemas.rules import FAR_OFF, nearest, unrounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,4 +81,4 @@ def score_column(sheet: Sheet, name: str, scale: ScoreScale, reading: Reading) -
         return points
     # A number far off the scale may be an id from a shifted column, and must be neither stored nor shown.
     values = np.where(np.isfinite(values) & (np.abs(values) > max(999, 2 * largest)), FAR_OFF, values)
-    return np.where(np.abs(points - values) < 1e-5 * scale.step, points, values)
+    return unrounded(values, scale)

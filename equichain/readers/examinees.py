@@ -21,7 +21,14 @@ from equichain.readers.identity import first_rows, naming
 from equichain.readers.item_lists import FileContents, ItemSet
 from equichain.readers.item_scores import ItemScores
 from equichain.readers.layouts import ScoredRecords, score_records
-from equichain.readers.source_files import form_items, merged_reading, other_form_rules, source_files, unknown_names
+from equichain.readers.source_files import (
+    form_items,
+    forms_sharing,
+    merged_reading,
+    other_form_rules,
+    source_files,
+    unknown_names,
+)
 from equichain.schemas.faults import faults_at, refuse
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import Exclusion, Expectation, fold
@@ -142,6 +149,7 @@ def _spec(plan: Plan, form: str, name: str, content: bytes, administration: str 
         reading=reading,
         scores=(Score(column="total", source="total", scale=plan.forms[form].scale),),
         items=form_items(plan, form, reading),
+        shared_with=forms_sharing(plan, administration) if administration else (),
         watched_anchors=dict.fromkeys(plan.anchors),
         **unknown_names(plan, reading),
     )
@@ -189,6 +197,9 @@ def _without_a_score(
             f"does not name form {spec.printed}. Score each form's examinees apart, or say what this form is called "
             f'there: exclude = [{{ reason = "other forms", column = "form", other_than = "{spec.printed}" }}].'
         )
+        for name in (name for name in plan.administrations_of[spec.form] if forms_sharing(plan, name)):
+            if not spec.shared_with:
+                problem = f"does not name form {spec.printed}. Add --administration {name} to score its rows alone."
         set_apart = excluded_by("form")
         wrong = another & ~set_apart & ~unscored
         refuse(spec.source, faults_at(records.sheet.rows[wrong], records.sheet.wanted["form"], problem))

@@ -54,17 +54,21 @@ def rounded_ids(ids: Cells) -> Array:
 
 
 def naming(cells: Cells, forms: Iterable[str]) -> Array:
-    """Which cells name one of these forms, as "B" or "Form B"."""
-    return among(cells, [text for form in forms for text in (form, f"form {form}")])
+    """Which cells name one of these forms, as "B", "Form B" or "Booklet B"."""
+    return among(cells, [text for form in forms for text in (form, f"form {form}", f"booklet {form}")])
 
 
 def names_another_form(spec: SourceSpec, sheet: Sheet) -> Array:
-    """The rows whose `form` column names another of the plan's forms or, if the plan maps it, anything but this one."""
+    """The rows whose `form` column names another of the plan's forms or, if it must name this one, anything else.
+
+    It must where the plan maps it, and where it tells apart the forms that share a file.
+    """
     if "form" not in sheet.cells:
         return np.zeros(len(sheet.rows), bool)
     taken = {spec.printed, *(score.source for score in spec.scores)}  # a single group took two forms
-    wrong = spec.reading.maps("form") or naming(sheet.cells["form"], set(spec.plan_forms) - taken)
-    return ~naming(sheet.cells["form"], [spec.printed]) & wrong
+    own = naming(sheet.cells["form"], [spec.printed])
+    strict = spec.reading.maps("form") or bool(spec.shared_with and own.any())
+    return ~own & (strict or naming(sheet.cells["form"], set(spec.plan_forms) - taken))
 
 
 def form_mismatch(spec: SourceSpec, records: Records, kept: Array) -> int:

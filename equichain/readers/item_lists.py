@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from equichain.equating.scales import ScoreScale
+from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import DataError, PlanError, suggest
 from equichain.readers.answer_keys import same_key, split_key
-from equichain.readers.cells import MISSING, among, is_number, label
+from equichain.readers.cells import MISSING, among, is_number, label, numbers
 from equichain.readers.item_attributes import ItemAttributes, item_attributes
+from equichain.readers.key_shapes import KEY_LABEL, reshaped_key
 from equichain.readers.sheet import Sheet, texts_of
 from equichain.readers.small_tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
@@ -26,7 +27,9 @@ ITEM_HEADERS = {
 }
 """What else a column of an item list may be headed."""
 _POINTS = ("points", "point", "pts", "marks", "weight", "maximum", "max score", "max points", "points possible")
+_IN_STRING = ("string position", "string length")
 _OTHER_KEYS = ("key2", "key 2", "second key", "alt key", "alternate key", "alternative key")
+_LONGEST_STRING = 10_000
 _NO, _YES = ("no", "n", "0", "false"), ("yes", "y", "1", "true", "x")
 _PILOT = ("unscored", "not scored", "pilot", "pretest", "pre-test", "field test", "field-test", "ft", "experimental")
 _LEAVES_OUT = {
@@ -53,6 +56,10 @@ class Item:
     """Its content area, if the item list gives that."""
     notes: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The item list's cells, by header, that speak of its scoring but do not set it."""
+    string_position: int = field(default=0, compare=False)
+    """Its place, from 1, in a response string that has other items too. It is 0 if the list shows no such string."""
+    string_length: int = field(default=0, compare=False)
+    """The length of that string, or 0 if the list does not tell."""
 
 
 ItemSet = dict[str, Item]
@@ -166,13 +173,53 @@ def listed(items: Items, sources: FileContents) -> ItemSet:
         return {fold(name): Item(name) for name in items}
     given = ItemFile(file=items) if isinstance(items, str) else items
     optional = ["key", "max", "min", *_NOTES]
-    sheet = read_table(given.file, sources[given.file], ["item", *given.where], optional, ITEM_HEADERS)
+    sheet = whole = _item_table(given, sources[given.file], [*optional, *_IN_STRING])
     for column, values in given.where.items():
         for value in values:
             if not among(sheet.cells[column], [value]).any():
                 raise PlanError(f"{given.file}: no item's {column} is '{value}'. Correct the plan's where.")
         sheet = sheet.take(np.flatnonzero(among(sheet.cells[column], values)))
-    return _sheet_items(sheet, item_attributes(sheet, sources[given.file]))
+    found = _sheet_items(sheet, item_attributes(sheet, sources[given.file]))
+    places = zip(found.items(), *_string_places(whole, sheet, sources[given.file]), strict=False)
+    return found | {key: replace(item, string_position=at, string_length=of) for (key, item), at, of in places}
+
+
+def key_table(items: Iterable[Item]) -> dict[str, Array]:
+    """The columns of an item list from which these items would be scored in the same way."""
+    rows = [(it.name, "|".join(it.key), it.min, it.max, it.string_position, it.string_length) for it in items]
+    columns = zip(("item", "key", "min", "max", *_IN_STRING), map(np.array, zip(*rows, strict=True)), strict=True)
+    return {header: values for header, values in columns if header not in _IN_STRING or values.any()}
+
+
+def _item_table(given: ItemFile, content: bytes, optional: list[str]) -> Sheet:
+    """The file as a list with a row for each item, whatever its shape."""
+    try:
+        sheet = read_table(given.file, content, ["item", *given.where], optional, ITEM_HEADERS)
+    except DataError:
+        if reshaped := reshaped_key(given.file, content, given.where):
+            return reshaped
+        raise
+    across = "key" not in sheet.cells and any(KEY_LABEL.fullmatch(fold(name)) for name in _texts(sheet, "item"))
+    return (across and reshaped_key(given.file, content, given.where)) or sheet
+
+
+def _string_places(whole: Sheet, own: Sheet, content: bytes) -> tuple[list[int], list[int]]:
+    """Each own item's `string_position` and `string_length`, or nothing if the list shows no longer string."""
+    if _IN_STRING[0] in whole.cells:
+        every = numbers(whole.cells[_IN_STRING[0]])
+    elif np.isnan(every := np.array(item_attributes(whole, content).positions, float)).all():
+        every = np.arange(1.0, len(whole.rows) + 1)
+    places = every[np.isin(whole.rows, own.rows)]
+    if not np.isin(places, np.arange(1, _LONGEST_STRING)).all() or len(np.unique(places)) < len(places):
+        return [], []
+    length = 0.0
+    if _IN_STRING[1] in own.cells:
+        length = table_numbers(own, _IN_STRING[1:])[0].max()
+    elif len(every) > len(places) and np.array_equal(np.sort(every), np.arange(1, len(every) + 1)):
+        length = len(every)
+    if not places.max() <= (length or places.max()) < _LONGEST_STRING or (length or places.max()) == len(places):
+        return [], []
+    return places.astype(int).tolist(), [int(length)] * len(places)
 
 
 def _sheet_items(sheet: Sheet, attributes: ItemAttributes) -> ItemSet:

@@ -1,15 +1,19 @@
 """Item-level layouts (scored items, a long export, responses) as item scores, and the sums of those."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
+from equichain.readers.answer_codes import OPTION_LETTERS, check_unkeyed, options_are_numbered, stated_as_points
 from equichain.readers.answer_keys import ItemAnswers, Marking, answer_label
+from equichain.readers.booklets import placed_in_string
 from equichain.readers.cells import (
     MISSING,
     Cells,
@@ -18,6 +22,7 @@ from equichain.readers.cells import (
     first_occurrence,
     id_texts,
     is_number,
+    item_numbers,
     label,
     numbers,
 )
@@ -27,7 +32,7 @@ from equichain.readers.response_strings import string_answers
 from equichain.readers.sheet import Sheet, check_size
 from equichain.schemas.examinee_data import BLANK
 from equichain.schemas.reading import Reading, fold
-from equichain.schemas.rules import nearest
+from equichain.schemas.rules import nearest, unrounded
 from equichain.schemas.source_spec import SourceSpec
 
 FEW_EXAMINEES = 10  # fewer than this can all omit one item
@@ -83,7 +88,7 @@ def read_item_scores(
     everyone = np.arange(len(sheet.rows))
     for key, cells in ({key: sheet.cells[item_column(key)] for key in scoring.used} | dict(pretest)).items():
         item = scoring.used.get(key) or scoring.pretest[key]
-        _add_item(item_scores, key, numbers(cells, _missing(spec.reading, item), item.max), everyone, sheet.rows)
+        _add_item(item_scores, key, item_numbers(cells, _missing(spec.reading, item), item.max), everyone, sheet.rows)
     return item_scores
 
 
@@ -123,7 +128,8 @@ def _missing(reading: Reading, item: Item) -> tuple[str, ...]:
 
 def _holds_answers(sheet: Sheet, scoring: ItemScoring) -> bool:
     """Whether one of the first items' columns has that item's key, where no item score could be written so."""
-    keyed = ((sheet.cells.get(item_column(key)), item.key) for key, item in islice(scoring.used.items(), 5))
+    lettered = ((key, item) for key, item in scoring.used.items() if not all(map(is_number, item.key)))
+    keyed = ((sheet.cells.get(item_column(key)), item.key) for key, item in islice(lettered, 5))
     return any(
         cells is not None and not is_number(key) and label(key) not in ("true", "false") and among(cells, [key]).any()
         for cells, keys in keyed
@@ -139,6 +145,17 @@ def _check_not_answers(sheet: Sheet, scoring: ItemScoring) -> None:
             f"{sheet.source}: could hold item scores or answers, as the keys are true and false, or 1 and 0. "
             'Say layout = "items" for scores, or layout = "responses" for answers.'
         )
+    _check_not_truth_answers(sheet.source, (sheet.cells[item_column(key)] for key in scoring.used), scoring)
+
+
+def _check_not_truth_answers(source: str, columns: Iterable[Cells], scoring: ItemScoring) -> None:
+    """TRUE and FALSE may be answers where the keys are of two kinds at most, such as T and F."""
+    keys = {label(key) for item in scoring.used.values() for key in item.key}
+    if 0 < len(keys) <= 2 and any(among(cells, ["true", "false"]).any() for cells in columns):
+        raise DataError(
+            f"{source}: TRUE and FALSE could be item scores or answers. For scores, take the keys out of the item "
+            'list. For answers in a column for each item, say layout = "responses" and key them as TRUE or FALSE.'
+        )
 
 
 def _add_item(item_scores: ItemScores, key: str, values: Array, owners: Array, rows: Array) -> None:
@@ -148,12 +165,13 @@ def _add_item(item_scores: ItemScores, key: str, values: Array, owners: Array, r
     scale = scoring.scale(item)
     steps = scale.index(points := nearest(values, scale))
     if not (points == values).all():
-        wrong = np.abs(points - values) > 1e-5 * scale.step
+        wrong = (unrounded(values, scale) != points) & ~np.isnan(values)
         steps[np.isnan(values) | (wrong & (key in scoring.pretest))] = BLANK
         if wrong.any() and key in scoring.used:
+            for_answers = "give it a key" if records.layout == "responses" else 'say layout = "responses"'
             problem = (
                 f"is not a score from {item.min:g} to {item.max:g} in steps of {scale.step:g}. Correct it, give the "
-                'item its max, declare a missing code, or for answers say layout = "responses".'
+                f"item its max, declare a missing code, or for answers {for_answers}."
             )
             records.faults.append(RecordFault(owners[wrong], rows[wrong], item.name, problem))
     item_scores.steps[key] = np.full(len(records.sheet.rows), BLANK, np.min_scalar_type(-scale.size))
@@ -175,7 +193,9 @@ def _long(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring) -> ItemScores:
     places = {key: place for place, key in enumerate(scoring.used)}
     place = np.array([places.get(fold(text), len(places)) for text in texts], np.int16)[codes]
     _check_split(records, examinee[starts], examinee, codes)
-    values = numbers(
+    if spec.reading.layout is None:
+        _check_not_truth_answers(sheet.source, [sheet.cells["score"]], scoring)
+    values = item_numbers(
         sheet.cells["score"], missing_codes(spec.reading, "items"), max(item.max for item in scoring.used.values())
     )
     groups = np.split(np.argsort(place, kind="stable"), np.cumsum(np.bincount(place, minlength=len(places))))
@@ -237,22 +257,42 @@ def _check_split(records: Records, owners: Array, examinee: Array, items: Array)
 
 
 def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells]) -> None:
-    """Score each item's answers, from a column of its own or from its place in a string."""
+    """Score each item's answers, from a column of its own or from its place in a string.
+
+    An item without a key, such as an essay, has its score there.
+    """
     sheet, scoring = item_scores.records.sheet, item_scores.scoring
     in_string, items = "responses" in sheet.cells, scoring.used | scoring.pretest
     cells = {} if in_string else {key: sheet.cells[item_column(key)] for key in scoring.used} | dict(pretest)
     columns = ((key, distinct(column)) for key, column in cells.items())
     answered, answers = {}, {}
-    for key, (texts, codes) in string_answers(item_scores.records, scoring) if in_string else columns:
-        if not (item := items[key]).key and key in scoring.used:
-            raise PlanError(f"forms.{spec.form}: item '{item.name}' has no key. Give one, or make it unscored.")
+    placed = placed_in_string(scoring, sheet.cells["responses"]) if in_string else scoring
+    for key, (texts, codes) in string_answers(item_scores.records, placed) if in_string else columns:
+        item = items[key]
         counts = zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True)
         missing = set(map(label, _missing(spec.reading, item)))
         answered[key] = ItemAnswers(item.name, item.key, {text: count for text, count in counts if count}, missing)
         answers[key] = texts, codes.astype(np.min_scalar_type(len(texts)), copy=False)
-    marking = Marking(spec.source, [answered[key] for key in scoring.used], in_string)
-    right = {key: marking.right(answered[key]) for key in scoring.used}
-    for key in (key for key in answered if key in scoring.pretest and items[key].key):
+    as_points = [key for key, one in answered.items() if stated_as_points(one) or (not one.key and key in scoring.used)]
+    keyed = [key for key in scoring.used if key not in as_points]
+    numbered = bool(keyed) and options_are_numbered(spec.source, [answered[key] for key in keyed])
+    for key in as_points:
+        if not items[key].key and not (keyed or in_string):
+            raise PlanError(
+                f"forms.{spec.form}: item '{items[key].name}' has no key, and nor has any other. Give the keys, or "
+                'for item scores say layout = "items".'
+            )
+        if not items[key].key:
+            check_unkeyed(spec.form, items[key], answered[key], [items[other] for other in keyed], numbered)
+        texts, codes = answers.pop(key)
+        values = numbers(pa.array(texts, pa.string()), _missing(spec.reading, items[key]), items[key].max)
+        _add_item(item_scores, key, values[codes], np.arange(len(codes)), sheet.rows)
+    for key, (texts, codes) in answers.items() if numbered else ():
+        answered[key], texts = _lettered(answered[key], texts)
+        answers[key] = texts, codes
+    marking = Marking(spec.source, [answered[key] for key in keyed], in_string)
+    right = {key: marking.right(answered[key]) for key in keyed}
+    for key in (key for key in answers if key in scoring.pretest and items[key].key):
         with suppress(DataError):  # A pretest item whose key does not fit its answers gets no scores.
             right[key] = marking.right(answered[key])
     for key, (texts, codes) in answers.items():
@@ -268,3 +308,12 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
             wrong = [answer if points == 0 else "" for answer, points in zip(labels, worth, strict=True)]
             distractors, merged = np.unique(np.array(wrong, object), return_inverse=True)
             item_scores.answers[key] = distractors.tolist(), merged.astype(codes.dtype)[codes]
+
+
+def _lettered(item: ItemAnswers, texts: list[str]) -> tuple[ItemAnswers, list[str]]:
+    """An item's answers and their distinct texts, with each option's number as its letter."""
+    letters = {text: OPTION_LETTERS.get(item.labels[text], text) for text in item.given}
+    counts = Counter[str]()
+    for text, count in item.counts.items():
+        counts[letters.get(text, text)] += count
+    return replace(item, counts=counts), [letters.get(text, text) for text in texts]

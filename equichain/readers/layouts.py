@@ -1,5 +1,7 @@
 """A data file in any layout, as scored records with the reason for each one left out."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
+from equichain.readers.booklets import own_rows
 from equichain.readers.cells import Cells
 from equichain.readers.counts import check_counts
 from equichain.readers.examinee_records import Records, score_column
@@ -44,7 +47,7 @@ class ScoredRecords:
 def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None") -> ScoredRecords:
     refuse_unused_names(spec, sources)
     scoring = item_scoring(spec, spec.items, sources) if spec.items else None
-    sheet, pretest = _split_off_pretest(_sheet(spec, sources, frame, scoring))
+    sheet, pretest = _split_off_pretest(own_rows(spec, _sheet(spec, sources, frame, scoring)))
     _check_headers(spec, sheet)
     layout = spec.reading.layout or _layout(sheet, scoring)
     scoring = None if layout in ("totals", "frequencies") else scoring
@@ -67,6 +70,10 @@ def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | N
     if spec.reading.blank == "exclude":
         reasons.append("blank items" if item_scores else "blank total")
         reason[(reason == 0) & np.isnan(records.scores["total"])] = len(reasons)
+        for score in (score for score in spec.scores if not score.internal and score.needed_by is None):
+            if (blank := (reason == 0) & np.isnan(records.scores[score.column])).any():
+                reasons.append(f"blank {score.source}")
+                reason[blank] = len(reasons)
     return ScoredRecords(records, reasons, reason, item_scores, doubtful_items, doubtful_scores)
 
 
@@ -87,6 +94,35 @@ def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", s
         # A header that the plan gives to a score is not also an id, a count or a form.
         if name not in headers and name in mapped:
             del wanted[name]
+    sheet = _read(spec, sources, frame, wanted)
+    totals = "total" in sheet.cells and reading.layout is None
+    if scoring and not totals and (numbered := _numbered_columns(sheet, scoring)):
+        wanted |= {item_column(key): numbered[key] for key in scoring.used if key in numbered}
+        wanted |= {OPTIONAL + key: numbered[key] for key in scoring.pretest}
+        return _read(spec, sources, frame, wanted)
+    return sheet
+
+
+def _numbered_columns(sheet: Sheet, scoring: ItemScoring) -> dict[str, str]:
+    """For items that are known only as 1, 2, 3, …, the headers of a run of as many columns, such as Q1, Q2, Q3, …."""
+    names = [str(number) for number in range(1, len(scoring.form) + 1)]
+    other_layouts = ["responses", "item", *map(item_column, names)]
+    if list(scoring.form) != names or any(name in sheet.cells for name in other_layouts):
+        return {}
+    runs = defaultdict[tuple[str, str], dict[str, str]](dict)
+    for header in sheet.header:
+        if match := re.fullmatch(r"(.*?)0*([0-9]+)(\D*)", fold(header)):
+            runs[match[1], match[3]][match[2]] = header
+    fitting = [run for run in runs.values() if run.keys() == set(names)]
+    if len(fitting) > 1:
+        raise DataError(
+            f"{sheet.source}: item 1 could be column '{fitting[0]['1']:.40}' or '{fitting[1]['1']:.40}'. Name the "
+            "items as their columns are headed, in a list with the columns item and key."
+        )
+    return fitting[0] if fitting else {}
+
+
+def _read(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", wanted: dict[str, str]) -> Sheet:
     if frame is not None:
         return frame_sheet(spec.source, frame, wanted)
     if spec.file is None:
@@ -95,7 +131,7 @@ def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", s
         raise PlanError(
             f"sheet: {spec.file} is not a workbook, so it has no sheets. Name the workbook, or remove sheet."
         )
-    return read_sheet(spec.file, sources[spec.file], wanted, reading)
+    return read_sheet(spec.file, sources[spec.file], wanted, spec.reading)
 
 
 def _split_off_pretest(sheet: Sheet) -> tuple[Sheet, dict[str, Cells]]:

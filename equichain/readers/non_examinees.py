@@ -33,6 +33,8 @@ _UNLABELLED = (
 _HEADING = f"looks like a second header, or the questions' text, not an examinee. {_FIX}"
 _DIGIT = re.compile(r"\d")
 _REMARKS = re.compile("level|band|rating|grade|performance|category|result|status|comment|note|remark")
+_NUMBERED_KEY = re.compile(r"(answer ?)?key ?\d\d?")
+_PASS_MARK = re.compile(r"pass(ing)?[ -]?(mark|score|point|grade)")
 _STATISTICS = ("mean", "average", "median", "total")
 _USUAL_LABELS = (
     *(f"{group}{word}" for group in ("", "class ", "section ", "group ", "overall ") for word in _STATISTICS),
@@ -149,8 +151,19 @@ class _EndRows:
             if self._unlabelled_statistic(at):
                 yield at, ("", _UNLABELLED)
         for column in self.columns:
-            for at in self._words_around_ids(column) if column.naming else ():
+            for at in (*self._words_around_ids(column), *self._keys_and_pass_marks(column)) if column.naming else ():
                 yield at, (column.header, _LABELLED)
+
+    def _keys_and_pass_marks(self, column: _Column) -> Iterator[int]:
+        """Rows such as "Pass mark", and such as "KEY1" where that is not a login among others of its kind."""
+        folded = [text.casefold().replace("_", " ") for text in column.texts]
+        keys = [at for at, text in enumerate(folded) if _NUMBERED_KEY.fullmatch(text)]
+        logins = any(re.fullmatch(r"[a-z]{3,}\d+", text) for at, text in enumerate(folded) if at not in keys)
+        if len(keys) < len(folded) / 2:
+            outer = len(keys) > 0 and (keys[-1] == len(keys) - 1 or keys[0] == len(folded) - len(keys))
+            if not logins or (outer and any(map(self._perfect, keys))):
+                yield from keys
+        yield from (at for at, text in enumerate(folded) if _PASS_MARK.fullmatch(text))
 
     def _words_around_ids(self, column: _Column) -> Iterator[int]:
         """Labels in any language: words above or below ids that all have digits, in rows that name nobody.

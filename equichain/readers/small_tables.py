@@ -17,7 +17,7 @@ from equichain.schemas.faults import Fault, faults_at, refuse
 from equichain.schemas.forms import MAX_SCORE_POINTS
 from equichain.schemas.reading import fold
 from equichain.schemas.reported_scale import check_points
-from equichain.schemas.rules import AMBIGUOUS, TEXT, nearest
+from equichain.schemas.rules import AMBIGUOUS, TEXT, nearest, unrounded
 
 _SCALE_PARTS = {"new_min": 0.0, "new_step": 1.0, "reference_min": 0.0, "reference_step": 1.0}
 
@@ -26,6 +26,7 @@ def read_conversion(name: str, content: bytes, scale: ScoreScale) -> Array:
     """The equated score for each point of the scale, from a `raw,equated` table in any order."""
     sheet = read_table(name, content, ["raw", "equated"])
     raw, equated = table_numbers(sheet, ["raw", "equated"])
+    raw = unrounded(raw, scale)
     off = np.abs(nearest(raw, scale) - raw) > 1e-6
     problem = f"is not a score of the form ({scale.min:g} to {scale.max:g}, in steps of {scale.step:g})."
     faults = faults_at(sheet.rows[off], "raw", f"{problem} Correct it, or the form's scale.")

@@ -65,6 +65,7 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
         kept={link.kept: link.exclude for link in links if link.kept},
         anchor_groups=tuple(dict.fromkeys((k.own(k.anchor), k.kept) for k in links if k.anchor and items)),
         other_form_rules=other_form_rules(plan, administration) if given.exclude else (),
+        shared_with=forms_sharing(plan, administration),
         sampling=tuple(filter(reading.maps, SAMPLING_COLUMNS)),
         items=items,
         other_forms=tuple(form for link in links if link.unscored for form in _sides(plan, link)),
@@ -141,6 +142,18 @@ def other_form_rules(plan: Plan, administration: str) -> tuple[Exclusion, ...]:
             for name in sharing
         )
     )
+
+
+def forms_sharing(plan: Plan, administration: str) -> tuple[str, ...]:
+    """The other forms that are read from an administration's file, unless its own exclusions set them apart."""
+    own, reading = plan.administrations[administration], merged_reading(plan, administration)
+    taken = {own.form, *(link.reference[0] for link in plan.links_using[administration] if link.single_group)}
+    sharing = {each.form for each in plan.administrations.values() if each.file == own.file and each.sheet == own.sheet}
+    if not (own.file and (others := set(map(plan.printed, sharing)) - set(map(plan.printed, taken)))):
+        return ()
+    headers = {"form", *(fold(header) for name, header in reading.columns.items() if fold(name) == "form")}
+    by_form = any(fold(rule.column or "") in headers for rule in own.exclude)
+    return () if by_form or other_form_rules(plan, administration) else tuple(sorted(others))
 
 
 def form_items(plan: Plan, name: str, reading: Reading | None = None) -> FormItems | None:

@@ -91,6 +91,27 @@ def nearest(values: Array, scale: ScoreScale) -> Array:
     return np.asarray(scale.points[scale.index(inside)])
 
 
+def unrounded(values: Array, scale: ScoreScale) -> Array:
+    """The values, with each that is a point of the scale rounded for printing, as 3.33 for 10/3, put on that point.
+
+    All are taken to be printed to one number of decimals, whose last place must be under half a step.
+    """
+    points = nearest(values, scale)
+    error = np.abs(points - values)
+    on_point = error < 1e-5 * scale.step
+    off = np.flatnonzero(np.isfinite(values) & ~on_point)
+    shorter, rounded = np.zeros(len(off), bool), np.zeros(len(off), bool)
+    for decimals in range(1, 7):
+        unit = 10.0**-decimals
+        printed = np.isclose(values[off].round(decimals), values[off], rtol=1e-7, atol=0)  # also from single precision
+        close = printed & (error[off] <= 0.501 * unit)
+        if 2 * unit < scale.step and (close & ~shorter).any():
+            rounded = close
+        shorter |= printed
+    on_point[off] = rounded
+    return np.where(on_point, points, values)
+
+
 def row_faults(spec: SourceSpec, ingested: Ingested) -> list[Fault]:
     """Every reason to refuse the file, other than the user's own expectations."""
     faults = whole_file_faults(ingested)

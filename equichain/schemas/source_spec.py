@@ -62,6 +62,8 @@ class SourceSpec(SpecModel):
     """For item-level data, each link's anchor column with its column of `kept`, if it has one."""
     other_form_rules: tuple[Exclusion, ...] = ()
     """In a file that two forms share, the exclusions that take out the other form's examinees."""
+    shared_with: tuple[str, ...] = ()
+    """The other forms that are read from the same file. Rows whose `form` column names one are not read."""
     sampling: tuple[str, ...] = ()
     """Those of the columns `weight` and `cluster` that the plan maps."""
     items: FormItems | None = None
