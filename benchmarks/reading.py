@@ -4,6 +4,12 @@ python -m benchmarks.reading
 
 Both are timed from the path to the table of score patterns, with their libraries loaded. Ours also checks
 every row and looks for repeated ids.
+
+python -m benchmarks.reading fixed-width [ROWS]
+
+A million fixed-width records of 200 answers, read and scored, beside pandas.read_fwf, in processor time. pandas is
+timed in its quickest way, with the id as one field and all the answers as another, which leaves them unscored. It is
+also timed with a field for each answer, as scoring needs them, on a fiftieth of the records, and that time is scaled up.
 """
 
 import resource
@@ -11,6 +17,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -20,6 +27,7 @@ import numpy as np
 import pandas as pd
 
 from equichain.readers.administration import read_sample
+from equichain.readers.layouts import score_records
 from equichain.readers.plan_file import parse_plan
 from equichain.readers.source_files import file_bytes, source_spec
 
@@ -84,6 +92,60 @@ def peak_growth(folder):
     return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+def processor_seconds(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def write_fixed_width(folder, rows, items):
+    """Writes the records and their key, and returns each examinee's number right."""
+    random = np.random.default_rng(rows)
+    options, key = np.frombuffer(b"ABCD", np.uint8), random.integers(4, size=items)
+    (folder / "key.csv").write_text("item,key\n" + "".join(f"I{at},{'ABCD'[own]}\n" for at, own in enumerate(key)))
+    totals = []
+    with (folder / "new.dat").open("wb") as file:
+        for ids in np.array_split(random.permutation(rows), rows // 20_000 + 1):
+            right = random.random((len(ids), items), np.float32) < random.beta(8, 4, (len(ids), 1))
+            answers = options[(key + ~right * random.integers(1, 4, right.shape, np.uint8)) % 4]
+            digits = (ids[:, None] // 10 ** np.arange(7, -1, -1) % 10 + ord("0")).astype(np.uint8)
+            marks = np.full((len(ids), 2), list(b" \n"), np.uint8)
+            file.write(np.hstack([digits, marks[:, :1], answers, marks[:, 1:]]).tobytes())
+            totals.append(right.sum(axis=1))
+    return np.concatenate(totals)
+
+
+def fixed_width(rows=ROWS, items=200):
+    form = {"max": items, "items": "key.csv"}
+    plan = {
+        "base": "A",
+        "forms": {"A": form, "B": form},
+        "data": {"positions": {"id": [1, 8], "responses": [10, 9 + items]}},
+        "administrations": PLAN["administrations"] | {"new": {"form": "B", "date": "2026-01-01", "file": "new.dat"}},
+        "links": [{"new": "new", "reference": "old", "design": "random-groups", "method": "linear"}],
+    }
+    spec = source_spec(parse_plan(plan), "new")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        totals = write_fixed_width(folder, rows, items)
+
+        def score():
+            return score_records(spec, {file: file_bytes(folder, file) for file in spec.files}, None).records.scores
+
+        def read_fwf(fields, **options):
+            return len(pd.read_fwf(folder / "new.dat", colspecs=[(0, 8), *fields], header=None, dtype=str, **options))
+
+        ours, scores = processor_seconds(score)
+        assert np.array_equal(scores["total"], totals)
+        whole = processor_seconds(lambda: read_fwf([(9, 9 + items)]))[0]
+        each = (
+            50 * processor_seconds(lambda: read_fwf([(at, at + 1) for at in range(9, 9 + items)], nrows=rows // 50))[0]
+        )
+    print(f"{rows:,} records of {items} answers: read and scored in {ours:.2f} s (target: a ratio under 0.50)")
+    print(f"read_fwf, the answers as one field: {whole:.2f} s, ratio {ours / whole:.2f}")
+    print(f"read_fwf, a field for each answer: {each:.1f} s, ratio {ours / each:.3f}")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -100,4 +162,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    fixed_width(*map(int, sys.argv[2:])) if sys.argv[1:2] == ["fixed-width"] else main()

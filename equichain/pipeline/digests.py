@@ -19,7 +19,7 @@ COMPUTING = ("equating", "pipeline", "program", "readers", "schemas", "storage")
 READING_STAGES = ("tables", "scoring", "ingest")
 """The stages that read users' files."""
 NUMERIC_LIBRARIES = ("numpy", "scipy")
-READING_LIBRARIES = ("numpy", "pandas", "pyarrow", "python-calamine", "great-expectations")
+READING_LIBRARIES = ("numpy", "pandas", "pyarrow", "pyreadstat", "python-calamine", "great-expectations")
 
 
 class _Pending(Exception):

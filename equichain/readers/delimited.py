@@ -17,6 +17,7 @@ import pyarrow.csv
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError
+from equichain.readers.aligned_columns import body_below, is_padded, printed_columns, single_spaced
 from equichain.readers.cells import is_empty
 from equichain.readers.headerless import check_width, rows_above_data
 from equichain.readers.sheet import (
@@ -27,9 +28,12 @@ from equichain.readers.sheet import (
     check_size,
     header_rank,
     locate,
+    names_a_person,
     sought_headers,
 )
+from equichain.readers.text_lines import Lines
 from equichain.schemas.faults import Fault, faults_at
+from equichain.schemas.reading import fold
 
 # The tab comes first, so that a file of one column is not split at its decimal commas.
 DELIMITERS = "\t,;| "
@@ -48,8 +52,71 @@ class Header:
 
 def read_delimited(source: str, content: bytes, wanted: Wanted, names: Sequence[str] = ()) -> Sheet:
     """The wanted columns of a text in UTF-8. `names` stand for the header of a file that has none."""
+    head, headers = _head(content), sought_headers(wanted)
+    if names:
+        if _spaces_separate(head, len(names)):
+            head = _head(content := single_spaced(content))
+        return _read(source, content, wanted, _named(source, head, names))
+    header = _find_header(head, headers)
+    if len(header.cells) == 1 and _words_are_headers(head, header, headers):
+        header = replace(header, cells=_first_rows(head, " ")[header.row - 1], delimiter=" ")
+    if header.delimiter == " " and is_padded(_first_rows(head, " ")[header.row - 1 :]):
+        lines = Lines.of(source, content)
+        title = head.splitlines()[header.lines - 1]
+        if columns := printed_columns(title, body := body_below(lines, header.lines), headers):
+            return _checked(body.sheet(source, wanted, [name for name, _ in columns], [span for _, span in columns]))
+        head = _head(content := single_spaced(content))
+        header = replace(header, cells=_first_rows(head, " ")[header.row - 1])
+    if _has_row_names(header, _first_rows(head, header.delimiter)[header.row :], head):
+        header = replace(header, cells=["", *header.cells])
+    return _read(source, content, wanted, header)
+
+
+def _head(content: bytes) -> str:
+    """The first whole lines."""
     head = content[:_HEAD_BYTES].decode(errors="replace")
-    header = _named(source, head, names) if names else _find_header(head, sought_headers(wanted))
+    return head if len(content) <= _HEAD_BYTES else head[: head.rfind("\n") + 1] or head
+
+
+def _checked(sheet: Sheet) -> Sheet:
+    """The sheet, with a fault for each cell that could not be decoded."""
+    for name, column in sheet.cells.items():
+        undecoded = np.asarray(pc.match_substring(column, "\ufffd"))
+        sheet.faults.extend(faults_at(sheet.rows[undecoded], sheet.wanted[name], _UNDECODED))
+    return sheet
+
+
+def _spaces_separate(head: str, width: int) -> bool:
+    """Whether the rows of a file with no header have `width` cells once spaces to spare are dropped, and only then."""
+    if width == 1 or any(_usual_width(_first_rows(head, mark)) == width for mark in DELIMITERS[:-1]):
+        return False
+    rows = [row for row in _first_rows(head, " ") if any(row)]
+    words = [list(filter(None, row)) for row in rows]
+    return rows != words and _usual_width(words) == width and {len(row) for row in rows[len(rows) // 2 :]} != {width}
+
+
+def _words_are_headers(head: str, header: Header, headers: set[str]) -> bool:
+    """Whether a header that no separator divides is several, as the rows below have several words too."""
+    words = header.cells[0].split()
+    if fold(header.cells[0]) in headers or header.row != header.lines:
+        return False
+    return len(words) > 1 and _usual_width([line.split() for line in head.splitlines()[header.row :][:HEADER_ROWS]]) > 1
+
+
+def _has_row_names(header: Header, rows: Sequence[Sequence[str]], head: str) -> bool:
+    """Whether each row starts with a name that has no header, as R writes them. Otherwise a header may be lacking."""
+    rows = [row for row in rows if "".join(row).strip()]
+    if not rows or any(len(row) != len(header.cells) + 1 for row in rows) or not any(row[-1].strip() for row in rows):
+        return False
+    firsts, seconds = ([row[at] for row in rows] for at in (0, 1))
+    if len(set(firsts)) < len(rows) or (names_a_person(header.cells[0]) and len(set(seconds)) <= len(rows) / 2):
+        return False
+    quoted = f'"{firsts[0]}"{header.delimiter}' in head and not any(f'"{rows[0][-1]}"{end}' in head for end in "\r\n")
+    counted = firsts == [str(number) for number in range(1, len(rows) + 1)]
+    return firsts[0] != "0" and (quoted or counted or header.delimiter in " \t") and (len(rows) > 1 or counted)
+
+
+def _read(source: str, content: bytes, wanted: Wanted, header: Header) -> Sheet:
     found = locate(source, header.cells, wanted)
     if not found:
         return Sheet(source, wanted, header.cells, {}, np.arange(0))
@@ -64,10 +131,8 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, names: Sequence[
     if lines >= len(rows) + len(ragged) + content.endswith((b"\n", b"\r")) and b'"' in content:
         faults += _open_quote_faults(header, whole(), rows)
     cells = {name: table[str(position)] for name, position in found.items()}
-    if not content.isascii():
-        for name, column in cells.items():
-            faults += faults_at(rows[np.asarray(pc.match_substring(column, "\ufffd"))], wanted[name], _UNDECODED)
     sheet = Sheet(source, wanted, header.cells, cells, rows, faults)
+    sheet = sheet if content.isascii() else _checked(sheet)
     # A row is empty only if its unused cells are too. Otherwise it is an examinee without scores.
     if len(empty := _empty_rows(cells.values())) and len(header.cells) > len(found):
         empty = empty[_matches(whole().take(empty), r"^\s*$").all(axis=0)]
@@ -136,8 +201,10 @@ def _end_rows(content: bytes, header: Header, count: int) -> dict[int, list[str]
 def _ragged_faults(header: Header, ragged: dict[int, bool]) -> list[Fault]:
     problem = (
         f"does not have the header's {len(header.cells)} cells. Delete a note or footer, quote a cell that "
-        "holds the separator, or give row names a header."
+        "holds the separator, or give every column a header."
     )
+    if header.delimiter == " ":
+        problem += " If spaces line up the columns and some cells are empty, give their positions."
     return faults_at(np.array([at + header.row + 1 for at, filled in ragged.items() if filled]), "", problem)
 
 

@@ -15,6 +15,8 @@ from equichain.readers.delimited import has_header, read_delimited
 from equichain.readers.fixed_width import read_fixed_width
 from equichain.readers.headerless import NO_HEADER
 from equichain.readers.sheet import END_ROWS, Sheet, Wanted, check_size, end_positions, locate
+from equichain.readers.statistics_files import read_statistics_file, statistics_format
+from equichain.readers.value_labels import as_named, missing_values, named_values
 from equichain.readers.workbooks import read_workbook
 from equichain.schemas.reading import Reading
 
@@ -23,17 +25,20 @@ if TYPE_CHECKING:
 
 WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET = b"PAR1"
-_UNREAD = {b"\x1f\x8b": "compressed", b"$FL": "an SPSS system file", b"%PDF": "a PDF", bytes(12): "a SAS data set"}
+_UNREAD = {b"\x1f\x8b": "compressed", b"%PDF": "a PDF"}
 
 
 def read_sheet(source: str, content: bytes, wanted: Wanted, reading: Reading | None = None) -> Sheet:
-    """The wanted columns of a delimited text, workbook or Parquet file."""
+    """The wanted columns of a delimited text, fixed-width text, workbook, Parquet, SPSS, Stata or SAS file."""
     if not content or content.isspace():
         raise DataError(f"{source}: is empty. Check the export.")
     for start, kind in _UNREAD.items():
         if content.startswith(start):
             raise DataError(f"{source}: looks like it is {kind}. Save it as CSV, Excel or Parquet.")
     keys = reading or Reading()
+    if package := statistics_format(content):
+        sheet = read_statistics_file(source, content, wanted, package, keys.encoding)
+        return as_named(sheet, named_values(keys), missing_values(keys))
     if content.startswith(PARQUET):
         return _read_parquet(source, content, wanted)
     if content.startswith(WORKBOOK):

@@ -8,24 +8,36 @@ import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
-from equichain.readers.cells import MISSING, id_texts
+from equichain.readers.cells import MISSING, Cells, id_texts
 from equichain.readers.examinee_records import Records
 from equichain.readers.item_lists import ItemScoring
 
 DIGITS_KEPT = 15  # by a spreadsheet, of a number
+_CACHED_BYTES = 1 << 17  # a block that is turned within the processor's cache
 
 
 def string_answers(records: Records, scoring: ItemScoring) -> Iterator[tuple[str, tuple[list[str], Array]]]:
     """For each item, the marks that occur and each record's position among them."""
     _check_places(scoring)
     grid = _grid(records, scoring)
-    marked = np.zeros(128, bool)
-    for rows in np.array_split(grid, len(grid) // 10_000 + 1):  # indexing takes eight bytes for each character
-        marked[rows] = True
-    marks, codes = [chr(mark) for mark in np.flatnonzero(marked)], (marked.cumsum() - 1).astype(np.uint8)
+    marks, codes = _by_item(grid)
     for place, key in enumerate(scoring.form):
         if key in scoring.used or key in scoring.pretest:
-            yield key, (marks, codes[grid[:, place]])
+            yield key, (marks, codes[place])
+
+
+def _by_item(grid: Array) -> tuple[list[str], Array]:
+    """The marks that occur, in order, and for each item each record's position among them."""
+    rows = max(1, _CACHED_BYTES // grid.shape[1])
+    blocks, marks = [slice(start, start + rows) for start in range(0, len(grid), rows)], b""
+    for block in blocks:
+        marks += bytes(set(grid[block].tobytes().translate(None, marks)))
+    marks = bytes(sorted(marks))
+    codes, positions = np.empty(grid.shape[::-1], np.uint8), bytes.maketrans(marks, bytes(range(len(marks))))
+    for block in blocks:
+        coded = np.frombuffer(grid[block].tobytes().translate(positions), np.uint8)
+        codes[:, block] = coded.reshape(-1, grid.shape[1]).T
+    return list(marks.decode()), codes
 
 
 def _check_places(scoring: ItemScoring) -> None:
@@ -44,13 +56,18 @@ def _grid(records: Records, scoring: ItemScoring) -> Array:
     sheet, length = records.sheet, len(scoring.form)
     cells, header = sheet.cells["responses"], sheet.wanted["responses"]
     typed = id_texts(cells) if isinstance(cells, np.ndarray) else cells
+    typed = typed.combine_chunks() if isinstance(typed, pa.ChunkedArray) else typed
+    # Where all is ASCII, bytes are characters, and are much quicker to count.
+    plain = _bytes(typed).max(initial=0) < 128
+    count = pc.binary_length if plain else pc.utf8_length
     trimmed = pc.utf8_trim_whitespace(typed)
-    whole, indented = np.asarray(pc.equal(pc.utf8_length(trimmed), length)), np.asarray(pc.starts_with(typed, " "))
-    strings = pc.if_else(whole, trimmed, typed)
+    whole, indented = np.asarray(pc.equal(count(trimmed), length)), np.asarray(pc.starts_with(typed, " "))
+    strings = pc.if_else(whole, trimmed, typed) if (whole & (np.asarray(count(typed)) != length)).any() else typed
     keys = {key for item in scoring.form.values() for key in item.key}
     no_answers = [word for word in MISSING if len(word) != length or not set(word) <= keys]
-    absent = np.asarray(pc.is_in(pc.utf8_lower(trimmed), pa.array(no_answers)))
-    fitting = np.asarray(pc.and_(pc.equal(pc.utf8_length(strings), length), pc.string_is_ascii(strings))) & ~absent
+    absent = np.asarray(count(trimmed)) <= max(map(len, MISSING))
+    absent[absent] = np.asarray(pc.is_in(pc.utf8_lower(trimmed.filter(absent)), pa.array(no_answers)))
+    fitting = (np.asarray(count(strings)) == length) & (plain or np.asarray(pc.string_is_ascii(strings))) & ~absent
     problem = (
         f"does not have one plain character for each of the {length} items. Mark a blank with '.', and keep the "
         "column as text, so that no leading zero or space is lost."
@@ -59,8 +76,9 @@ def _grid(records: Records, scoring: ItemScoring) -> Array:
     if (whole & indented).any():
         problem = "starts with a space, which pads other rows but would be a blank here. Mark a blank with '.'."
         records.note_fault(fitting & indented & ~whole, header, problem)
-    strings = pc.if_else(fitting, strings, pc.if_else(absent, "." * length, "*" * length))
-    grid = np.asarray(strings).astype(f"S{length}").view(np.uint8).reshape(-1, length)
+    if not fitting.all():
+        strings = pc.if_else(fitting, strings, pc.if_else(absent, "." * length, "*" * length))
+    grid = _bytes(strings).reshape(-1, length)
     floats = isinstance(cells, np.ndarray) and cells.dtype.kind == "f"
     if length > DIGITS_KEPT and fitting.any() and (floats or _rounded(grid[np.flatnonzero(fitting)[:1000]])):
         raise DataError(
@@ -68,6 +86,15 @@ def _grid(records: Records, scoring: ItemScoring) -> Array:
             "digits. Export it again as text."
         )
     return grid
+
+
+def _bytes(strings: Cells) -> Array:
+    """The strings' bytes, one string after another, without a copy."""
+    _, offsets, characters = strings.cast(pa.string()).buffers()
+    if not len(strings) or characters is None:
+        return np.zeros(0, np.uint8)
+    first, last = np.frombuffer(offsets, np.int32)[[strings.offset, strings.offset + len(strings)]]
+    return np.frombuffer(characters, np.uint8)[first:last]
 
 
 def _rounded(grid: Array) -> bool:

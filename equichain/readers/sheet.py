@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +32,17 @@ OPTIONAL = "optional: "
 
 
 @dataclass(frozen=True, eq=False)
+class Coding:
+    """A variable as a statistics package stores it."""
+
+    codes: Cells
+    labels: Mapping[str, str]
+    """The value labels, by code."""
+    missing: Sequence[tuple[Any, Any]]
+    """The lowest and highest code of each range that is declared missing."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """The wanted columns that a table has, without its empty rows."""
 
@@ -49,6 +60,8 @@ class Sheet:
     hidden_rows: Sequence[int] = ()
     advice: str = ""
     """What to do about an absent column, where the file has no header or may have none."""
+    codings: Mapping[str, Coding] = field(default_factory=dict)
+    """The columns that have value labels or declared missing values."""
 
     def require(self, names: Iterable[str], advice: str = "") -> None:
         """Refuse a table that lacks any of these columns."""
@@ -70,7 +83,8 @@ class Sheet:
 
     def take(self, positions: Array) -> Self:
         cells = {name: take(column, positions) for name, column in self.cells.items()}
-        return replace(self, cells=cells, rows=self.rows[positions])
+        codings = {name: replace(one, codes=take(one.codes, positions)) for name, one in self.codings.items()}
+        return replace(self, cells=cells, rows=self.rows[positions], codings=codings)
 
 
 def end_positions(rows: int) -> Array:

@@ -11,7 +11,7 @@ import equichain
 PROGRAMS = Path(__file__).parent / "formats"
 
 
-@pytest.mark.parametrize("name", ["fixed-width", "no-header"])
+@pytest.mark.parametrize("name", sorted(folder.name for folder in PROGRAMS.iterdir()))
 def test_a_program_gives_the_expected_conversion(name):
     table = equichain.evaluate(PROGRAMS / name / "equating.toml").table("B")
     np.testing.assert_allclose(table.equated, pd.read_csv(PROGRAMS / name / "expected.csv").equated, atol=1e-6)
