@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from equichain.errors import DataError, PlanError
-from equichain.readers.answer_keys import SMALL_GROUP, ItemAnswers, answer_label
+from equichain.readers.answer_keys import SMALL_GROUP, STRAY_MARKS, ItemAnswers, answer_label
 from equichain.readers.cells import is_number
 from equichain.readers.item_lists import Item
 
@@ -38,10 +38,14 @@ def check_unkeyed(form: str, item: Item, cells: ItemAnswers, keyed: Collection[I
 
 
 def options_are_numbered(source: str, items: Collection[ItemAnswers]) -> bool:
-    """Whether every key is a letter from A to E and every answer a number, so that 1 stands for A."""
+    """Whether every key is a letter from A to E and nearly every answer a number, so that 1 stands for A."""
     keys = {answer_label(key) for item in items for key in item.key}
     given = {item.labels[text] for item in items for text in item.given}
-    if not (given and keys <= set(OPTION_LETTERS.values()) and all(map(is_number, given))):
+    letters = set(OPTION_LETTERS.values())
+    if not (keys <= letters and given.isdisjoint(letters)):
+        return False
+    as_numbers = sum(count for item in items for text, count in item.given.items() if is_number(text))
+    if as_numbers <= (1 - STRAY_MARKS) * sum(item.n for item in items):
         return False
     if "0" in given:
         raise DataError(

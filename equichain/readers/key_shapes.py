@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
@@ -22,9 +23,11 @@ _MOST_BYTES = 1_000_000
 _LONGEST_NUMBER = 1e15  # a spreadsheet keeps 15 digits
 _ROW_LABELS = {"max": "max|maximum|max score|max points|points|points possible|pts|marks", "min": "min|minimum"}
 _LABEL_HEADER = re.compile(
-    r"((test|exam|form|version|booklet|key|items?|questions?|student|candidate|id|name|code|no|number|letter)\W*)*"
+    r"((test|exam|form|version|booklet|key|items?|questions?|student|candidate|id|name|code|no|number|letter"
+    r"|date|remarks?|notes?|comments?)\W*)*"
 )
 _OPTIONS = re.compile(r"[a-z0-9]([|+][a-z0-9])*|points|cr|", re.IGNORECASE)
+_NOT_A_TITLE = re.compile(r"\w+ \d+|[a-h1-9 ]+", re.IGNORECASE)
 _NO_KEY = ".-_*"
 _STRING = re.compile(rf"[a-hjktyn0-9{re.escape(_NO_KEY)}]{{2,}}", re.IGNORECASE)
 
@@ -34,8 +37,9 @@ def reshaped_key(name: str, content: bytes, where: Collection[str]) -> Sheet | N
 
     `where` has the headers by which the plan chooses among several rows of keys.
     """
-    rows = _rows(name, content)
-    if not rows or not (columns := _across(name, rows, where) or _headless(rows) or _keys_alone(rows)):
+    rows = list(dropwhile(_is_title, _rows(name, content)))
+    rows = [[*row] for row in zip(*(column for column in zip(*rows, strict=True) if any(column)), strict=True)]
+    if not rows or not (columns := _across(name, rows, where) or _headless(rows) or _keys_alone(name, rows)):
         return None
     if not columns.keys() >= set(where):
         return None
@@ -74,6 +78,12 @@ def _cell(name: str, cell: object) -> str:
     return text_of(cell)
 
 
+def _is_title(row: list[str]) -> bool:
+    """Whether a row is empty, or is one cell of several words that is neither an item's name nor a row of keys."""
+    words = row[0].split()
+    return not any(row[1:]) and (not words or (len(words) > 1 and not _NOT_A_TITLE.fullmatch(row[0])))
+
+
 def _named(cells: Collection[str]) -> bool:
     """Whether cells could be items' names, and not keys or headers: they differ, and most have a number."""
     numbered = sum(any(map(str.isdigit, cell)) for cell in cells)
@@ -82,29 +92,28 @@ def _named(cells: Collection[str]) -> bool:
 
 def _across(name: str, rows: Rows, where: Collection[str]) -> dict[str, list[str]] | None:
     """A row of names above a row of keys, or above one for each form. Rows headed max or min may follow."""
-    while rows and sum(map(bool, rows[0])) < 2:  # a title
-        rows = rows[1:]
     if len(rows := [row for row in rows if any(row)]) < 2:
         return None
     header, *below = rows
     chosen_by = set(map(fold, where))
     labels = [bool(_LABEL_HEADER.fullmatch(fold(cell))) or fold(cell) in chosen_by for cell in header]
-    start = labels.index(False) if False in labels else len(header)
-    if len(names := header[start:]) < 3 or not _named(names):
+    places = [at for at, is_label in enumerate(labels) if not is_label]
+    if len(names := [header[at] for at in places]) < 3 or not _named(names):
         return None
-    ends = {end: row for row in below for end, words in _ROW_LABELS.items() if re.fullmatch(words, fold(row[0]))}
+    labelled = below if labels[0] else []
+    ends = {end: row for row in labelled for end, words in _ROW_LABELS.items() if re.fullmatch(words, fold(row[0]))}
     keys = [row for row in below if row not in ends.values()]
-    if not keys or (len(keys) > 1 and not (start and chosen_by)):
-        if start and 1 < len(keys) < 10 and fold(header[0]):
+    if not keys or (len(keys) > 1 and not chosen_by):
+        if labels[0] and 1 < len(keys) < 10 and fold(header[0]):
             raise DataError(
                 f"{name}: has {len(keys)} rows of keys. Keep one, or choose it by its first cell: "
                 f'items = {{ file = "{name}", where = {{ "{header[0]:.40}" = "…" }} }}.'
             )
         return None
-    columns = {"item": names * len(keys), "key": [cell for row in keys for cell in row[start:]]}
-    columns |= {end: row[start:] * len(keys) for end, row in ends.items()}
+    columns = {"item": names * len(keys), "key": [row[at] for row in keys for at in places]}
+    columns |= {end: [row[at] for at in places] * len(keys) for end, row in ends.items()}
     for column in where:
-        for at in (at for at in range(start) if fold(header[at]) == fold(column)):
+        for at in (at for at in range(len(header)) if fold(header[at]) == fold(column)):
             columns[column] = [row[at] for row in keys for _ in names]
     return columns
 
@@ -120,7 +129,7 @@ def _headless(rows: Rows) -> dict[str, list[str]] | None:
     return {"item": names, "key": keys}
 
 
-def _keys_alone(rows: Rows) -> dict[str, list[str]] | None:
+def _keys_alone(name: str, rows: Rows) -> dict[str, list[str]] | None:
     """Options in one row, one column or one string, perhaps after a word such as "Key"."""
     if len(rows) > 1 and len(rows[0]) > 1:
         return None
@@ -129,8 +138,11 @@ def _keys_alone(rows: Rows) -> dict[str, list[str]] | None:
         keys = keys[1:]
     if len(keys) == 1 and _STRING.fullmatch(string := re.sub(r"(?i)^key1?[:=]", "", keys[0])):
         keys = list(string)
+    gaps = len(rows) > 1 and not all(keys)
     keys = ["" if key in _NO_KEY else key for key in keys]
     names = [str(number) for number in range(1, len(keys) + 1)]
     if len(keys) < 2 or keys == names or not all(map(_OPTIONS.fullmatch, keys)):
         return None
+    if gaps:
+        raise DataError(f"{name}: has an empty row among its keys. Delete it, or write '.' for an item with no key.")
     return {"item": names, "key": keys}

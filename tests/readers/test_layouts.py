@@ -19,6 +19,7 @@ from equichain.readers.source_files import source_spec
 from equichain.schemas.forms import ItemFile
 from equichain.schemas.rules import unrounded
 from tests.support.data_files import plan_for, read, workbook
+from tests.support.projects import Office
 
 PROGRAMS = Path(__file__).parent / "layouts"
 LETTERS = "item,key,max\nI1,A,1\nI2,B,1\nI3,D,1\nE1,,4\n"
@@ -55,6 +56,7 @@ def test_programs_give_the_right_conversion(folder):
         (HEADER + "1,2,4,4\n1,3,3,0\n2,2,4,2\n", DIGITS, {"layout": "responses"}),
         (HEADER + "1.0,2.0,4.0,4.0\n1.0,3.0,3.0,0.0\n2.00,2.00,4.00,2.00\n", DIGITS, {"layout": "responses"}),
         (HEADER + "1.0,2,4,4\n1,3,3,0\n2,2,4,2\n", LETTERS, {"layout": "responses"}),
+        ("responses\n1244\n1M30\n2242\n", LETTERS, {}),
         ("responses\n1244\n1330\n2242\n", LETTERS, {}),
     ],
 )
@@ -93,6 +95,8 @@ def test_true_and_false_are_not_scores_where_they_may_be_answers():
         "Q1,Q2,Q3,Q4\nA,B,D,C\n",
         "Answer key\r\n\r\nForm;Q1;Q2;Q3;Q4;\r\nA;A;B;D;C;\r\n",
         "Item,Q1,Q2,Q3,Q4\nKey,A,B,D,C\nPoints,1,1,1,1\n",
+        "Q1,Q2,Q3,Q4,Form,Remarks\nA,B,D,C,A,checked\n",
+        "# exported: 2026-09-10\nQ1,A\nQ2,B\nQ3,D\nQ4,C\n",
         "1,2,3,4\nA,B,D,C\n",
         "Q1,A\nQ2,B\nQ3,D\nQ4,C\n",
         "1. A\n2. B\n3. D\n4. C\n",
@@ -115,6 +119,12 @@ def test_several_rows_of_keys_are_chosen_among_by_where():
     with pytest.raises(DataError, match=r'2 rows of keys.*where = \{ "Form"'):
         totals(data, key, 3)
     assert totals(data, key, 3, {"items": {"file": "key.csv", "where": {"Form": "Y"}}}) == [3]
+
+
+def test_an_empty_row_among_unnamed_keys_is_refused():
+    with pytest.raises(DataError, match="empty row among its keys"):
+        totals("responses\nA1B\n", "A\n\nB\n", 3)
+    assert totals("responses\nA1B\n", "A\n.\nB\n", 3) == [3]
 
 
 def test_unnamed_keys_are_not_matched_with_one_of_two_runs_of_columns():
@@ -173,6 +183,33 @@ def test_a_row_of_no_listed_booklet_is_refused_until_it_is_excluded():
     plan["data"]["exclude"] = [{"reason": "short booklet", "column": "form", "equals": "UH"}]
     summary = read_sample(source_spec(parse_plan(plan), "old"), files)[1].summary
     assert (summary["examinees"], summary["excluded"]) == (2, {"short booklet": 1})
+
+
+def test_booklets_of_mixed_items_are_run_published_and_scored(tmp_path):
+    random = np.random.default_rng(5)
+    key = pd.DataFrame({"item": [f"I{n}" for n in range(15)], "key": [*"ABCD", ""] * 3, "max": [1, 1, 1, 1, 3] * 3})
+    key["cluster"], booklet = np.repeat([1, 2, 3], 5), np.tile([1, 2], 200)
+    points = random.binomial(key["max"], random.uniform(0.2, 0.9, (400, 1)))
+    answers = np.where(key.key == "", points.astype(str), np.where(points, key.key, "E"))
+    taken = np.isin(key.cluster.to_numpy() - booklet[:, None], [0, 1])
+    wide = pd.DataFrame(np.where(taken, answers, ""), columns=key.item).assign(id=range(400), Booklet=booklet)
+    wide.to_csv(tmp_path / "all.csv", index=False)
+    key.to_csv(tmp_path / "bank.csv", index=False)
+    plan = {
+        "base": "1",
+        "data": {"columns": {"form": "Booklet"}},
+        "forms": {str(n): {"items": {"file": "bank.csv", "where": {"cluster": [n, n + 1]}}} for n in (1, 2)},
+        "administrations": {f"b{n}": {"form": str(n), "date": "2026-04-01", "file": "all.csv"} for n in (1, 2)},
+        "links": [{"new": "b2", "reference": "b1", "method": "mean", "design": "random-groups"}],
+    }
+    office, raw = Office(tmp_path, plan), (points * taken).sum(axis=1)
+    office.run()
+    office.publish("2", "A test of reading.")
+    options = "--form", "2", "--administration", "b2", "--out", tmp_path / "scores.csv"
+    assert office.command("score", tmp_path / "all.csv", *options).exit_code == 0
+    scores = pd.read_csv(tmp_path / "scores.csv")
+    assert scores.id.tolist() == list(range(1, 400, 2))
+    np.testing.assert_allclose(scores.equated, raw[1::2] - raw[1::2].mean() + raw[::2].mean(), atol=1e-6)
 
 
 @settings(max_examples=50, derandomize=True)
