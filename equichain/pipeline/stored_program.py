@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from equichain.equating.samples.patterns import Sample
 from equichain.pipeline.views import anchor_view, view
+from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 from equichain.storage.stored_steps import StoredAdministration, StoredChain, StoredLink, StoredShrinkage, StoredTables
 
@@ -82,9 +83,15 @@ class StoredProgram:
         if fit.anchor or not link or not link.anchor:
             return fit
         data = [(self.data.get(name), digest) for name, digest in step.views.items()]
-        if all(each and anchor_view(each, link) and view(each, step.columns) == digest for each, digest in data):
+        unchanged = all(each and view(each, step.columns) == digest for each, digest in data)
+        if unchanged and self._has_item_scores(link):
             return replace(fit, anchor=fitting.fit(self.plan, link, self._samples).anchor)
         return fit
+
+    def _has_item_scores(self, link: Link) -> bool:
+        """Whether some administration on each side of a link has scores on its common items."""
+        sides = link.new, link.reference_administrations
+        return all(any(anchor_view(self.data[name], link) for name in side) for side in sides)
 
     def _carried_over(self, step: StoredLink) -> "LinkFit":
         """A link's fit. Where it was fitted to other data than are now in use, its errors are carried over to those.

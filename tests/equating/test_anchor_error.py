@@ -246,6 +246,14 @@ def test_a_forecast_expects_the_drift_of_earlier_links(pair):
     assert "not measured" not in planned.caveat
 
 
+@pytest.mark.parametrize("unscored", [[], ["v0"]])
+def test_a_forecast_of_a_link_with_item_scores_agrees_with_its_table_along_a_lasting_anchor(pair, unscored):
+    links = [{"new": "b", "reference": "a"}, {"new": "c", "reference": "b", "unscored": unscored}]
+    results = evaluated(pair | {"c": answers("C", 5, drift=DRIFT / 3)}, links=links)
+    planned = equichain.forecast(results, "C", n=1500, raw=16)
+    assert planned.table.se[0] == pytest.approx(results.table("C").se[16], rel=0.05)
+
+
 def test_a_forecast_from_totals_says_what_it_lacks(pair):
     bare = {name: totals(frame) for name, frame in pair.items()}
     planned = equichain.forecast(equichain.evaluate(plan_for(bare | {"c": None}), bare), "C", n=3000)
@@ -260,3 +268,50 @@ def test_the_advice_is_what_twice_the_examinees_do(pair):
     examinees, table = np.bincount(totals(steady["b"]).total, minlength=33), once.table("B")
     gain = 1 - np.sqrt(examinees @ (twice.table("B").se_delta ** 2 + table.se_anchor**2) / (examinees @ table.se**2))
     assert f"cut the standard error by about {gain:.0%}" in what_would_help(once.conversion("B").shares)
+
+
+def with_passages(data, folder, **passages):
+    """`passages` are those of the common items, by form."""
+    plan = plan_for(data)
+    for form, labels in passages.items():
+        listed = pd.DataFrame({"item": COMMON + own_items(form), "passage": [*labels, *[""] * 20]})
+        listed.to_csv(path := folder / f"{form}.csv", index=False)
+        plan["forms"][form]["items"] = path
+    return equichain.evaluate(plan, data)
+
+
+def test_passages_that_each_form_numbers_afresh_still_add_up_along_a_lasting_anchor(pair, tmp_path):
+    last = answers("C", 5, drift=2 * DRIFT)
+    numbers = {"B": "1234" * 3, "C": "2143" * 3}
+    chained = with_passages(pair | {"c": last}, tmp_path, **numbers).table("C").se_anchor[16]
+    direct = with_passages({"a": pair["a"], "c": last}, tmp_path, C=numbers["C"]).table("C").se_anchor[16]
+    assert chained == pytest.approx(direct, rel=0.05)
+
+
+def test_a_few_examinees_with_only_totals_do_not_take_the_term_away(pair):
+    def pooled(with_items):
+        data = {"a": pair["a"], "b1": pair["b"][:with_items], "b2": totals(pair["b"][with_items:])}
+        return evaluated(data, links=[{"new": ["b1", "b2"], "reference": "a"}]).conversion("B")
+
+    assert pooled(1490).columns["se"][16] == pytest.approx(evaluated(pair).table("B").se[16], rel=0.01)
+    assert (pooled(750).unmeasured, pooled(749).unmeasured) == (0, 1)
+
+
+def test_the_degrees_of_freedom_of_one_long_passage_and_a_few_items_are_their_simulated_ones(pair, tmp_path):
+    """Satterthwaite's count is 2 mean² / variance of the sum of squares, with drift in proportion to each part."""
+    results = with_passages(pair, tmp_path, B=["long"] * 8 + [""] * 4)
+    anchor = pair["a"][COMMON].sum(axis=1)
+    units = [COMMON[:8], *([item] for item in COMMON[8:])]
+    parts = np.array([pair["a"][unit].sum(axis=1).cov(anchor) / anchor.var() for unit in units])
+    drift = np.random.default_rng(0).normal(0, np.sqrt(parts), (100_000, 5))
+    squares = ((drift - parts * drift.sum(axis=1, keepdims=True)) ** 2 / (1 - parts)).sum(axis=1)
+    freedom = 2 * squares.mean() ** 2 / squares.var()
+    assert results.program.fit("b -> a").anchor.freedom == pytest.approx(freedom, rel=0.05)
+
+
+def test_an_anchor_of_whole_points_on_a_form_of_half_points_has_the_same_error(pair):
+    plan = plan_for(pair)
+    for form in plan["forms"].values():
+        form["step"] = 0.5
+    found = equichain.evaluate(plan, pair).table("B").se_anchor
+    np.testing.assert_allclose(found[::2], by_regression(pair, [[item] for item in COMMON]), rtol=1e-3)

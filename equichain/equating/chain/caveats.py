@@ -19,8 +19,8 @@ def caveat(conversions: Iterable[Conversion]) -> str:
     lacking = [each for each in conversions if each.unmeasured]
     if not measured and lacking:
         return (
-            "These are sampling errors only. The error from the common items is not measured, since that needs item "
-            "scores from both groups, and in a large sample it is often the greater part. "
+            "These are sampling errors only. The error from the common items is not measured, since that needs both "
+            "groups' scores on two or more of them, and in a large sample it is often the greater part. "
             f"{_BIAS} too."
         )
     if not measured:

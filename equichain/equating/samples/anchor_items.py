@@ -15,7 +15,7 @@ _NUMBERS_AT_ONCE = 1_000_000
 class AnchorItems:
     """The items that add up to score `column`, among the `n` examinees whom column `kept` leaves in.
 
-    It holds no examinee's item scores. Means and covariances are weighted, in score points, and divide by Σw.
+    Means and covariances are weighted, in score points, and divide by Σw.
     """
 
     column: str

@@ -60,6 +60,8 @@ class AnchorSources:
     def __init__(self) -> None:
         self.terms: list[AnchorTerm] = []
         self._items: dict[str, int] = {}
+        self._independence: list[float] = []
+        """Each link's degrees of freedom, as a share of those that independent residuals would give."""
         self._users: dict[str, list[int]] = defaultdict(list)
         """By sample, the links that use it."""
         self._drift, self._parts = _Entries(), _Entries()
@@ -70,6 +72,7 @@ class AnchorSources:
         """The link's column in a factor."""
         column, items = len(self.terms), [self._items.setdefault(name, len(self._items)) for name in term.items]
         self.terms.append(term)
+        self._independence.append(term.freedom * float(term.parts @ term.parts))
         self._drift.add(items, term.drift)
         self._parts.add(items, term.parts)
         noise = defaultdict(float, {column: term.slope_noise / 2})
@@ -92,9 +95,10 @@ class AnchorSources:
         names, labels = np.unique([term.anchor for term in self.terms[:links]], return_inverse=True)
         variance, parts = np.maximum(by_link.sum(axis=1), 0), np.maximum(sum_by(by_link, labels, len(names)), 0)
         parts *= (variance / np.maximum(parts.sum(axis=1), 1e-300))[:, None]
-        weights, used = (moves**2).mean(axis=0), np.bincount(labels, factor.any(axis=0)) > 0
-        sizes = {term.anchor: len(term.items) for term in self.terms[:links]}
-        anchors = {name: sizes[name] for name in names[used].tolist()}
+        weights, sizes = (moves**2).mean(axis=0), np.zeros(len(names), int)
+        np.maximum.at(sizes, labels, np.where(factor.any(axis=0), [term.units for term in self.terms[:links]], 0))
+        used = sizes > 0
+        anchors = dict(zip(names[used].tolist(), sizes[used].tolist(), strict=True))
         roughness = variance * (moves * (seen + sampled)).sum(axis=1) / self._freedom(weights)
         return AnchorVariance(variance, roughness, parts[:, used], anchors)
 
@@ -104,7 +108,7 @@ class AnchorSources:
             return 1.0
         parts, weights = self._parts.first(len(weights), len(self._items)), weights / weights.sum()
         by_item = parts.T @ weights
-        return max(float((1 - weights @ (parts * parts).sum(axis=1)) / (by_item @ by_item)), 1.0)
+        return max(float(weights @ self._independence[: len(weights)] / (by_item @ by_item)), 1.0)
 
 
 def _shared_noise(first: AnchorTerm, second: AnchorTerm, sample: str) -> float:

@@ -2,7 +2,7 @@
 
 A link takes the anchor's items to be as hard for the new group as for the reference group. Each drifts a little, and
 their sum shifts the new group's anchor scores. With b each item's regression on the anchor score, and d the groups'
-difference in its mean, the residuals r = d − b Σd show how much the items drift. docs/statistics.md has the rest.
+difference in its mean, the residuals r = d − b Σd show how much the items drift. docs/common-items.md has the rest.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,14 +22,22 @@ LARGEST_PART = 0.9  # of the anchor score, that one item is taken to be
 
 @dataclass(frozen=True, eq=False)
 class AnchorTerm:
-    """How a link's common items bear on it. Those of one passage count as one item."""
+    """How a link's common items bear on it.
+
+    A passage of m items counts as one item, and each of them gets its `parts`, `drift` and `noise` over √m. That keeps
+    every sum of squares, and lets links be matched item by item, however their forms name or cut their passages.
+    """
 
     anchor: str
     items: tuple[str, ...]
+    units: int
+    """How many items there are, with each passage as one."""
+    freedom: float
+    """The degrees of freedom of the sum of squares: one fewer than `units`, or less if their parts are unequal."""
     moves: Array
     """How far the link moves at each knot when all the new group's anchor scores rise by one point."""
     parts: Array
-    """Each item's part of the anchor score, b. They add up to 1."""
+    """Each item's part of the anchor score, b."""
     drift: Array
     """Each item's r / √(1 − b). Their squares add up to the variance of the anchor's shift, plus sampling noise."""
     noise: Mapping[str, Array]
@@ -46,27 +54,30 @@ class AnchorTerm:
 
 
 def anchor_term(estimator: Estimator) -> AnchorTerm | None:
-    """The term, or None unless every sample of both groups has scores on the same two or more common items."""
+    """The term, or None unless most of each group have scores on the same two or more common items."""
     new, reference = (_samples(side.group) for side in (estimator.new, estimator.reference))
     samples = [*new.values(), *reference.values()]
     if not (new and reference) or len({each.names for each in samples}) > 1 or len(samples[0].names) < 2:
         return None
-    names, sums = _passages(samples)
+    sums = _passages(samples)
     (new_means, new_sums), (reference_means, reference_sums) = _pooled(new), _pooled(reference)
     with_anchor, difference = new_sums + reference_sums, new_means - reference_means
     slopes = sums @ with_anchor / with_anchor.sum()
     parts = np.maximum(slopes, 0) / np.maximum(slopes, 0).sum()
-    residuals = (sums - slopes[:, None]) / np.sqrt(1 - np.minimum(parts, LARGEST_PART))[:, None]
+    rest, to_items = 1 - np.minimum(parts, LARGEST_PART), sums.T / np.sqrt(sums.sum(axis=1))
+    residuals = to_items @ ((sums - slopes[:, None]) / np.sqrt(rest)[:, None])
     noise = _noise(new, new_means, residuals)
     noise |= {name: -each for name, each in _noise(reference, reference_means, residuals).items()}
     # As in an analysis of covariance, an adjusted difference has variance σ² (1/n1 + 1/n2 + (Σd)² / SS).
-    n1, n2 = estimator.new.group.n, estimator.reference.group.n
+    n1, n2 = (sum(each.n for each in side.values()) for side in (new, reference))
     slope_share = difference.sum() ** 2 / with_anchor.sum() / (1 / n1 + 1 / n2)
     return AnchorTerm(
         anchor=samples[0].column,
-        items=names,
+        items=samples[0].names,
+        units=len(parts),
+        freedom=_freedom(parts, rest),
         moves=anchor_moves(estimator),
-        parts=parts,
+        parts=to_items @ parts,
         drift=residuals @ difference,
         noise=noise,
         sizes={name: each.n for name, each in (new | reference).items()},
@@ -74,15 +85,24 @@ def anchor_term(estimator: Estimator) -> AnchorTerm | None:
     )
 
 
+def _freedom(parts: Array, rest: Array) -> float:
+    """Satterthwaite's 1 / Σ cov², where an item's `drift` has variance b, and two have cov² = b² b′² / (rest rest′)."""
+    ratios = parts**2 / rest
+    return max(float(1 / (parts @ parts + ratios.sum() ** 2 - ratios @ ratios)), 1.0)
+
+
 def _samples(group: Group) -> dict[str, AnchorItems]:
-    """The common items in each of the group's samples that has examinees, or nothing if one has only totals."""
-    wanted, used = group.columns[1:], [part.sample for part in group.parts if group.counts[part.rows].any()]
-    found = {one.name: each for one in used for each in one.anchor_items if (each.column, each.kept) == wanted}
-    return found if len(found) == len(used) else {}
+    """The common items in those of the group's samples that have item scores, which then stand for the whole group.
+
+    Nothing, if they are less than half of it: their noise could then be far more than the link's own.
+    """
+    wanted, pooled = group.columns[1:], [part.sample for part in group.parts]
+    found = {one.name: each for one in pooled for each in one.anchor_items if (each.column, each.kept) == wanted}
+    return found if 2 * sum(each.n for each in found.values()) >= group.n else {}
 
 
-def _passages(samples: Sequence[AnchorItems]) -> tuple[tuple[str, ...], Array]:
-    """The passages and the items outside any, and the matrix that adds up each one's items.
+def _passages(samples: Sequence[AnchorItems]) -> Array:
+    """The matrix that adds up the items of each passage, with a row too for each item outside any.
 
     A lone passage has none to be compared with, so its items stand by themselves.
     """
@@ -90,7 +110,7 @@ def _passages(samples: Sequence[AnchorItems]) -> tuple[tuple[str, ...], Array]:
     passages = [next(filter(None, each), "") for each in zip(*(sample.passages for sample in samples), strict=True)]
     labels = [f"passage {passage}" if passage else item for item, passage in zip(items, passages, strict=True)]
     names, places = np.unique(labels if len(set(labels)) > 1 else items, return_inverse=True)
-    return tuple(names.tolist()), np.eye(len(names))[places].T
+    return np.asarray(np.eye(len(names))[places].T)
 
 
 def _pooled(samples: Mapping[str, AnchorItems]) -> tuple[Array, Array]:
