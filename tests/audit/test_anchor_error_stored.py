@@ -10,7 +10,7 @@ from equichain.audit.export import export
 from equichain.audit.package import open_package
 from equichain.audit.reproduce import reproduce
 from tests.support.arrivals import Desk
-from tests.support.projects import assert_same_table, redone
+from tests.support.projects import assert_same_table, drafted, redone
 
 
 @pytest.fixture
@@ -103,3 +103,13 @@ def test_why_and_the_report_show_the_anchors_share_and_what_would_help(desk, tmp
         assert f"The common items cause {share:.0%} of the variance" in " ".join(text.split())
     assert "from the common items." in page
     assert "not measured" not in page + why
+
+
+def test_the_terminal_shows_the_term_beside_se_and_only_if_it_is_measured(desk, tmp_path):
+    def header(office, form):
+        return office.command("table", form).stdout.splitlines()[2].split()
+
+    desk.run()
+    assert header(desk, "B")[:5] == ["raw", "equated", "se", "se_anchor", "lower"]
+    totals_only = header(drafted(tmp_path), "F2")
+    assert (totals_only[:4], totals_only[-1]) == (["raw", "equated", "se", "lower"], "version")

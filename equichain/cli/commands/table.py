@@ -1,6 +1,8 @@
 """`equichain table`."""
 
+from math import isnan
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -27,10 +29,20 @@ def command(
     protect_inputs(out, *paths)
     output_format = table_format(output_format, out)
     version = chosen_version(paths, form, draft, number)
-    content = table_bytes(version.table, output_format, form)
+    content = table_bytes(
+        _for_reading(version.table) if output_format == "text" else version.table, output_format, form
+    )
     if output_format == "text":
         content = f"{title(version)}\n\n{content.decode()}\n{paragraph(caveat([version.conversion]))}\n".encode()
     elif output_format == "xlsx":
         note(caveat([version.conversion]))
     write_result(content, out)
     click.get_current_context().exit(exit_status(version))
+
+
+def _for_reading(table: dict[str, Any]) -> dict[str, Any]:
+    """`se_anchor` beside `se`, and only if it is measured. A file has it last, so that it moves no other column."""
+    names = [name for name in table if name != "se_anchor"]
+    if not all(map(isnan, table.get("se_anchor", ()))):
+        names.insert(names.index("se") + 1, "se_anchor")
+    return {name: table[name] for name in names}
