@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NotRequired
 
 import numpy as np
 
+from equichain.equating.samples.design_effects import design_effect
+from equichain.equating.samples.groups import Group
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.readers.cells import numbers
@@ -35,6 +37,11 @@ class IngestedItems(Ingested):
     """An item-level file as `read_sample` gives it. A run, which stores what it reads, never has the descriptions."""
 
     descriptions: Sequence[ItemDescription]
+
+
+class _Summary(AdministrationSummary):
+    cluster_effect: NotRequired[float]
+    """With clusters, the design effect of the unweighted mean total."""
 
 
 def item_descriptions(ingested: Ingested) -> Sequence[ItemDescription]:
@@ -81,7 +88,7 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
     included = counts if kept.all() else counts * kept
     frequencies = _frequencies(examinees, included)
     with_total = frequencies if kept.all() else _frequencies(examinees, counts * ~np.isnan(examinees.columns["total"]))
-    summary = AdministrationSummary(
+    summary = _Summary(
         layout=records.layout,
         rows_read=len(kept),
         examinees=sum(frequencies),
@@ -101,6 +108,8 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
         table_end=table_end(records) if records.layout == "frequencies" else None,
         reliability=None,
     )
+    if examinees.clusters is not None:
+        summary["cluster_effect"] = _cluster_effect(examinees, examinees.clusters, included)
     items: dict[str, Array] = {}
     if scored.item_scores and (scoring := scored.item_scores.scoring) and included.any():
         items, summary["reliability"] = item_statistics(scored.item_scores, included)
@@ -123,6 +132,17 @@ def _frequencies(examinees: ExamineeData, counts: Array) -> list[int]:
     weights = None if counts.dtype == bool and counts.all() else counts
     frequencies: list[int] = np.bincount(positions, weights, scale.size).astype(np.int64, copy=False).tolist()
     return frequencies
+
+
+def _cluster_effect(examinees: ExamineeData, clusters: Array, counts: Array) -> float:
+    """Rows are not yet validated, so a total is taken as the nearest on the scale, and a blank cluster is left out."""
+    scale, chosen = examinees.scales["total"], (counts > 0) & (clusters >= 0)
+    if not chosen.any():
+        return 1.0
+    totals = {"total": nearest(examinees.columns["total"][chosen], scale)}
+    sample = Sample.tally("", {"total": scale}, totals, counts[chosen].astype(np.int64), clusters=clusters[chosen])
+    group = Group.of([sample])
+    return round(design_effect(group, scale.points[group.total]), 9)
 
 
 def _by_reason(reasons: list[str], reason: Array, counts: Array) -> dict[str, int]:

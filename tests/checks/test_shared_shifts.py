@@ -6,11 +6,12 @@ import pytest
 
 import equichain
 from benchmarks.checks import chain_scores, item_chain, pisa_chain, trends
+from equichain.equating.samples.design_effects import design_effect
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import ScoreScale
-from equichain.program.checks.design_effects import design_effect
 from equichain.readers.item_lists import listed
+from tests.support.arrivals import Desk
 
 
 @pytest.mark.parametrize("totals", [False, True])
@@ -70,3 +71,44 @@ def test_the_design_effect_of_examinees_cloned_within_clusters_is_their_number()
     totals, clusters = np.repeat(np.random.default_rng(0).integers(0, 21, 100), 8), np.repeat(np.arange(100), 8)
     group = Group.of([Sample.tally("A", {"total": ScoreScale(0, 20)}, {"total": totals}, clusters=clusters)])
     assert design_effect(group, group.scale.points[group.total]) == pytest.approx(8 * 100 / 99)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_a_jump_that_a_few_clusters_can_explain_is_not_held(tmp_path, clustered):
+    """Six schools of 50 differ widely, and most are far weaker than the earlier groups."""
+    desk = Desk(tmp_path)
+    desk.plan["data"] = {"columns": {"cluster": "school"}} if clustered else {}
+    for name in ("A_2025-01-10", "A_2025-02-10"):
+        desk.write(name, desk.read(name).assign(school=range(300)))
+    schools = [desk.windows.answers("A", 50, mean).assign(school=k) for k, mean in enumerate([-3, -3, -3, -2, 0, 0])]
+    desk.write("A_2025-03-10", pd.concat(schools))
+    reasons = desk.run().held_administrations.reasons
+    assert ("standard deviations below" in str(reasons)) != clustered
+
+
+def test_an_anchor_that_moved_within_response_strings_warns(tmp_path):
+    plan, data = item_chain(chain_scores(200, 0, 2))
+    for form, given in plan["forms"].items():
+        pd.DataFrame({"item": given["items"], "key": "A"}).to_csv(path := tmp_path / f"{form}.csv", index=False)
+        given["items"] = path
+    strings = {name: pd.DataFrame({"responses": list(map("".join, np.where(x, "A", "B")))}) for name, x in data.items()}
+    found = equichain.evaluate(plan, strings).findings("F1").query("check == 'item position'")
+    assert list(zip(found.level, found.value, strict=True)) == [("warning", pytest.approx(-15 / 40))]
+
+
+@pytest.mark.parametrize(("totals", "level"), [(True, "hold"), (False, "warning")])
+def test_routes_that_only_the_common_items_error_can_reconcile_warn(totals, level):
+    scores = chain_scores(5000, 0, 2, cohorts="equal", drift=0.4)
+    plan, data = item_chain(scores)
+    halves = {"V": list(scores[1])[:7], "W": list(scores[1])[7:15]}
+    plan["anchors"] = {name: {"max": len(items), "internal": True, "items": items} for name, items in halves.items()}
+    plan["links"] = [plan["links"][0] | {"anchor": name, "name": name} for name in halves]
+    if totals:
+        parts = {name: {"total": list(frame)} | halves for name, frame in data.items()}
+        data = {
+            name: pd.DataFrame({c: x[items].sum(axis=1) for c, items in parts[name].items()})
+            for name, x in data.items()
+        }
+    (found,) = equichain.evaluate(plan, data).findings("F1").query("check == 'routes disagree'").itertuples()
+    assert found.level == level
+    assert ("The common items' error can explain it" in found.message) != totals

@@ -6,8 +6,8 @@ from math import atanh, log, sqrt
 
 import numpy as np
 
+from equichain.equating.samples.design_effects import design_effect
 from equichain.equating.samples.groups import Group
-from equichain.program.checks.design_effects import design_effect
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import NOISE, critical, graded
 from equichain.schemas.limits import Limits

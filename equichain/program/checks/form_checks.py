@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchor_assembly import assembly_findings
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
-from equichain.program.checks.design_effects import cluster_effect
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
@@ -46,7 +45,7 @@ def form_checks(program: Program, form: str, details: Mapping[str, Administratio
     plan, own = program.plan, program.plan.links_of[form]
     findings = [*assumptions.unconfirmed_findings(plan, form), *_repeats(plan, form, details)]
     for name in introduced_administrations(plan, form):
-        findings += _administration_findings(program, name, details)
+        findings += _administration_findings(plan, name, details)
     checked = [_link_checks(program, link, details) for link in own]
     findings += [finding for _, found in checked for finding in found]
     findings += link_checks.route_findings(program, form)
@@ -62,15 +61,12 @@ def form_checks(program: Program, form: str, details: Mapping[str, Administratio
     )
 
 
-def _administration_findings(
-    program: Program, name: str, details: Mapping[str, AdministrationDetails]
-) -> Iterator[Finding]:
-    plan, effect = program.plan, cluster_effect(program.samples[name])
+def _administration_findings(plan: Plan, name: str, details: Mapping[str, AdministrationDetails]) -> Iterator[Finding]:
     form, earlier = plan.administrations[name].form, [other for other in history(plan, name) if other in details]
     alike = [other for other in earlier if plan.administrations[other].form == form] or earlier
     yield from totals.file_findings(name, form, details[name])
-    yield from totals.pile_findings(name, details[name], plan.checks, effect)
-    yield from totals.history_findings(name, details[name], [details[other] for other in alike], plan.checks, effect)
+    yield from totals.pile_findings(name, details[name], plan.checks)
+    yield from totals.history_findings(name, details[name], [details[other] for other in alike], plan.checks)
     yield from item_findings(name, details[name], plan.checks)
 
 

@@ -29,9 +29,10 @@ def jump_findings(
         return []
     (n, mean, sd), count = percent_moments(own), len(earlier)
     sizes, means, sds = np.array([percent_moments(each) for each in earlier]).T
-    within = float(sizes.sum()) - count + min(n - 1, 30)
+    freedoms = np.array([*(each.summary["examinees"] - 1 for each in earlier), min(own.summary["examinees"] - 1, 30)])
+    within = float(freedoms.sum())
     # Its own spread steadies a small history's, but must not hide its own jump.
-    if not (usual := sqrt(((sizes - 1) @ sds**2 + min(n - 1, 30) * sd**2) / within)):
+    if not (usual := sqrt(freedoms @ np.append(sds, sd) ** 2 / within)):
         return []
     between = WINDOWS_ASSUMED + count - 1
     seen = max(0.0, (count - 1) * (np.var(means, ddof=count > 1) / usual**2 - np.mean(1 / sizes)))

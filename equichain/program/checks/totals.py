@@ -53,9 +53,9 @@ def exclusion_findings(subject: str, name: str, excluded: Mapping[str, int]) -> 
         yield Finding("exclusions", "note", subject, f"Left out of {name}: {reasons}.", total, "")
 
 
-def pile_findings(name: str, details: AdministrationDetails, limits: Limits, design_effect: float) -> Iterator[Finding]:
+def pile_findings(name: str, details: AdministrationDetails, limits: Limits) -> Iterator[Finding]:
     summary = cast(AdministrationSummary, details.summary)
-    se = sqrt(design_effect * limits.pile * (1 - limits.pile) / summary["examinees"])
+    se = sqrt(limits.pile * (1 - limits.pile) / effective_size(details))
     for end, rule in pile_rules(summary, limits.pile).items():
         if not rule.met(summary):
             share = rule.observed(summary) / summary["examinees"]
@@ -66,25 +66,17 @@ def pile_findings(name: str, details: AdministrationDetails, limits: Limits, des
 
 
 def history_findings(
-    name: str,
-    details: AdministrationDetails,
-    earlier: list[AdministrationDetails],
-    limits: Limits,
-    design_effect: float,
+    name: str, details: AdministrationDetails, earlier: list[AdministrationDetails], limits: Limits
 ) -> Iterator[Finding]:
-    """The percent scores' mean and spread, against what earlier administrations and sampling would give.
-
-    Earlier administrations are taken to have been sampled like this one.
-    """
+    """The percent scores' mean and spread, against what earlier administrations and sampling would give."""
     n, mean, sd = percent_moments(details)
     known = [moments for moments in map(percent_moments, earlier) if moments[2]]
     if not known or not sd:
         return
-    counts, means, sds = np.array(known).T
-    effective, sizes = n / design_effect, counts / design_effect
+    sizes, means, sds = np.array(known).T
     usual, sure = sqrt(np.average(sds**2, weights=sizes)), critical(limits.confidence, 4)
     shift = (mean - float(np.average(means, weights=sizes))) / usual
-    se = sqrt(1 / effective + 1 / sizes.sum() + max(0, np.var(means) / usual**2 - np.mean(1 / sizes)))
+    se = sqrt(1 / n + 1 / sizes.sum() + max(0, np.var(means) / usual**2 - np.mean(1 / sizes)))
     advice = "Check that it is the right file, and who was tested."
     if abs(shift) > max(limits.history_difference, sure * se):
         limit = f"at most {limits.history_difference:g}"
@@ -93,7 +85,7 @@ def history_findings(
             f"{'above' if shift > 0 else 'below'} that of earlier administrations (limit: {limit}). {advice}"
         )
         yield Finding("unlike earlier", "warning", name, message, shift, limit)
-    if abs(log(sd / usual)) > max(log(SPREAD_RATIO), sure * sqrt(0.5 / effective + 0.5 / sizes.sum())):
+    if abs(log(sd / usual)) > max(log(SPREAD_RATIO), sure * sqrt(0.5 / n + 0.5 / sizes.sum())):
         limit = f"{1 / SPREAD_RATIO:.2f} to {SPREAD_RATIO:.2f}"
         message = f"The spread is {sd / usual:.2f} times that of earlier administrations (limit: {limit}). {advice}"
         yield Finding("unlike earlier", "warning", name, message, sd / usual, limit)
@@ -122,9 +114,14 @@ def _earned(details: AdministrationDetails) -> dict[float, int]:
     return {low + step * place: count for place, count in enumerate(details.summary["frequencies"]) if count}
 
 
-def percent_moments(details: AdministrationDetails) -> tuple[int, float, float]:
-    """The examinees, and the mean and standard deviation of their totals as shares of the scale."""
+def effective_size(details: AdministrationDetails) -> float:
+    """How many examinees, sampled one by one, would measure the mean total as well as these do."""
+    return float(details.summary["examinees"] / details.summary.get("cluster_effect", 1))
+
+
+def percent_moments(details: AdministrationDetails) -> tuple[float, float, float]:
+    """The effective size, and the mean and standard deviation of their totals as shares of the scale."""
     frequencies, n = np.array(details.summary["frequencies"]), details.summary["examinees"]
     shares = np.arange(len(frequencies)) / (len(frequencies) - 1)
     mean = float(frequencies @ shares / n)
-    return n, mean, sqrt(round(frequencies @ (shares - mean) ** 2 / max(n - 1, 1), 14))
+    return effective_size(details), mean, sqrt(round(frequencies @ (shares - mean) ** 2 / max(n - 1, 1), 14))

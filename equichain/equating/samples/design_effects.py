@@ -1,9 +1,6 @@
 """How much weights and clusters add to a statistic's sampling variance."""
 
-from dataclasses import replace
-
 from equichain.equating.samples.groups import Group
-from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 
 
@@ -23,11 +20,3 @@ def design_effect(group: Group, values: Array) -> float:
             sums = (sums - counts @ sums / units) * (units / (units - 1)) ** 0.5
         actual += float(counts @ sums**2)
     return max(actual / simple, 1.0)
-
-
-def cluster_effect(sample: Sample) -> float:
-    """The design effect of the unweighted mean total, which is the one that an administration's summary gives."""
-    if sample.clusters is None:
-        return 1.0
-    group = Group.of([replace(sample, weights=None)])
-    return design_effect(group, group.scale.points[group.total])
