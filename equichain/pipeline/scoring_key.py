@@ -5,8 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from equichain.pipeline.digests import digest_of, file_digests, refuse_if_changed
 from equichain.pipeline.steps import DATA, OPTION, Step
 from equichain.readers.source_files import file_bytes
@@ -32,12 +30,10 @@ class ScoringStep(Step[StoredScoring]):
         return {DATA: self.sources, OPTION: [self.items.model_dump(), self.items.rekey and self.store.salt]}
 
     def run(self) -> StoredScoring:
-        from equichain.readers.item_lists import form_item_set
+        from equichain.readers.item_lists import form_item_set, key_table
 
         contents = {name: file_bytes(self.folder, name) for name in self.sources}
         refuse_if_changed(self.sources, {name: sha256(content) for name, content in contents.items()})
         items = form_item_set(self.items, contents)
-        rows = [(item.name, "|".join(item.key), item.min, item.max) for item in items.values()]
-        key = dict(zip(("item", "key", "min", "max"), map(np.array, zip(*rows, strict=True)), strict=True))
         scored = {name: [sorted(item.key), item.min, item.max] for name, item in items.items() if item.scored}
-        return self.save({"key": put_table(self.store, key)}, digest=digest_of(scored))
+        return self.save({"key": put_table(self.store, key_table(items.values()))}, digest=digest_of(scored))

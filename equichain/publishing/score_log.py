@@ -14,6 +14,7 @@ from equichain.errors import DataError, PlanError
 from equichain.pipeline.digests import digest_of, installed
 from equichain.publishing.scores import Scores, converted
 from equichain.readers.examinees import FileToScore, RawScores, read_totals
+from equichain.readers.item_lists import key_table
 from equichain.schemas.source_spec import FormItems, SourceSpec
 from equichain.storage import log
 from equichain.storage.history import History
@@ -105,9 +106,7 @@ def _store_reading(store: Store, examinees: FileToScore, file_digest: str) -> Re
     """Who was excluded is stored row by row, since lists of ids are not. No package holds that, or the key."""
     spec, items, outputs, given = examinees.spec, examinees.key.values(), dict[str, Ref](), None
     if items:
-        rows = [(item.name, "|".join(item.key), item.min, item.max) for item in items]
-        columns = zip(("item", "key", "min", "max"), map(np.array, zip(*rows, strict=True)), strict=True)
-        outputs["key"] = put_table(store, dict(columns))
+        outputs["key"] = put_table(store, key_table(items))
         given = FormItems(form=spec.printed, items=_KEY, unscored=tuple(item.name for item in items if not item.scored))
     if (unscored := np.isnan(examinees.totals)).any() or examinees.reason.any():
         marks: dict[str, Array] = {"reason": examinees.reason.astype(np.int32), "unscored": unscored.astype(np.int8)}

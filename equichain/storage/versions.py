@@ -105,10 +105,9 @@ class Version(FormResults):
 
     @property
     def table(self) -> dict[str, Array]:
-        """The conversion's columns, with its state and version. `se_anchor` stays last, so it moves no other."""
+        """The conversion's columns, with its state and version."""
         columns, labels = self.conversion.columns, {"state": self.state, "version": self.number}
-        table = {**columns, **{name: np.full(len(columns["raw"]), label, object) for name, label in labels.items()}}
-        return dict(sorted(table.items(), key=lambda column: column[0] == "se_anchor"))
+        return {**columns, **{name: np.full(len(columns["raw"]), label, object) for name, label in labels.items()}}
 
     @cached_property
     def findings(self) -> tuple["Finding", ...]:

@@ -34,7 +34,7 @@ def test_a_run_gives_what_evaluate_does_and_a_package_reproduces_it(desk, tmp_pa
     assert desk.table("B").se_anchor[20] > 0.2
     assert_reproduces(desk, tmp_path)
     printed = pd.read_csv(io.StringIO(desk.command("table", "B", "--format", "csv").stdout))
-    assert list(printed)[-4:] == ["flag", "state", "version", "se_anchor"]
+    assert list(printed)[-4:] == ["flag", "se_anchor", "state", "version"]
 
 
 def test_rows_in_another_order_redo_no_link(desk):

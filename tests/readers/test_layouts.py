@@ -145,6 +145,24 @@ def test_a_part_of_a_string_is_its_own_scale():
     assert totals(data, pd.DataFrame(kept).to_csv(index=False), 2) == [2, 1, 0]
 
 
+def test_a_published_part_of_a_string_is_scored_again_without_its_item_list(tmp_path):
+    right = np.random.default_rng(2).random((300, 12)) < np.linspace(0.2, 0.9, 300)[:, None]
+    strings = pd.DataFrame({"id": range(300), "responses": ["".join(row) for row in np.where(right, "A", "B")]})
+    strings[::2].to_csv(tmp_path / "old.csv", index=False)
+    strings[1::2].to_csv(tmp_path / "new.csv", index=False)
+    key = pd.DataFrame({"item": [f"I{n}" for n in range(12)], "key": "A", "section": [*"rrmmmmmmmmww"]})
+    key.to_csv(tmp_path / "key.csv", index=False)
+    office = Office(tmp_path, plan_of({"items": MATHS}))
+    office.run()
+    office.publish("B", "A test of reading.")
+    key.assign(key="B").to_csv(tmp_path / "key.csv", index=False)
+    options = "--form", "B", "--version", "1", "--out", tmp_path / "scores.csv"
+    assert office.command("score", tmp_path / "new.csv", *options).exit_code == 0
+    assert pd.read_csv(tmp_path / "scores.csv").raw.tolist() == right[1::2, 2:10].sum(axis=1).tolist()
+    assert office.command("regenerate", tmp_path / "new.csv", "--out", tmp_path / "again.csv").exit_code == 0
+    assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "scores.csv").read_bytes()
+
+
 def test_a_longer_string_is_refused_unless_the_list_shows_where_the_items_are():
     first = "item,key,position\nR1,A,1\nR2,B,2\n"
     for key, form in ((first, {}), (SECTIONS, {"items": MATHS})):
