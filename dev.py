@@ -52,6 +52,7 @@ def check() -> None:
     run("ruff", "check", ".")
     run("ruff", "format", "--check", ".")
     run("mypy")
+    run("mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32")  # It finds calls that Windows lacks.
     run("lint-imports")
 
 

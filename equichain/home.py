@@ -12,8 +12,16 @@ from equichain.errors import EquichainError
 
 
 def home() -> Path:
-    """`EQUICHAIN_HOME`, or `~/.equichain`. It is created for its owner alone."""
-    folder = Path(os.environ.get("EQUICHAIN_HOME") or "~/.equichain").expanduser().absolute()
+    """`EQUICHAIN_HOME`, or `~/.equichain`. It is created for its owner alone.
+
+    For a user with no home folder, it stands in for that too.
+    """
+    try:
+        folder = Path(os.environ.get("EQUICHAIN_HOME") or "~/.equichain").expanduser().absolute()
+    except RuntimeError:
+        raise EquichainError(
+            "This user has no home folder for Prefect's database. Set EQUICHAIN_HOME to a folder of your own."
+        ) from None
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder / "prefect").mkdir(mode=0o700, exist_ok=True)
@@ -21,6 +29,9 @@ def home() -> Path:
         raise EquichainError(
             f"{folder}: {error.strerror}. Prefect's database goes there. Set EQUICHAIN_HOME to a folder of your own."
         ) from None
+    if os.path.expanduser("~") == "~":  # noqa: PTH111
+        # Prefect and Great Expectations cannot be imported by a user with no home folder.
+        os.environ["USERPROFILE" if os.name == "nt" else "HOME"] = str(folder)
     return folder
 
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
+from equichain.system_files import is_system_file
+
 _MONTHS = {
     name.lower(): str(month)
     for names in (calendar.month_name, calendar.month_abbr)
@@ -36,8 +38,8 @@ class FilePattern:
         """Every file, relative to the plan's folder, that lies where a match could. Hidden and lock files do not."""
         parts, fixed = PurePosixPath(self.text).parts, self._fixed_folders
         top = PurePosixPath(*parts[:fixed])
-        paths = (folder / top).glob("/".join("*" * (len(parts) - fixed)))
-        found = (top / path.relative_to(folder / top).as_posix() for path in paths if path.is_file())
+        paths = (folder / str(top)).glob("/".join("*" * (len(parts) - fixed)))
+        found = (top / path.relative_to(folder / str(top)).as_posix() for path in paths if path.is_file())
         return sorted(str(path) for path in found if not is_hidden(path.parts[fixed:]))
 
     def administration_name(self, file: str) -> str:
@@ -88,7 +90,7 @@ def _regex(text: str, form: str) -> re.Pattern[str]:
 
 def is_hidden(parts: tuple[str, ...]) -> bool:
     """Whether a path is one that an operating system or an open spreadsheet leaves behind."""
-    return any(part.startswith((".", "~$")) or part.lower() in ("thumbs.db", "desktop.ini") for part in parts)
+    return any(part.startswith(".") or is_system_file(part) for part in parts)
 
 
 def dates_in(text: str) -> list[datetime.date]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from equichain.arrivals.remembered import Remembered
+from equichain.arrivals.written_paths import with_portable_paths
 from equichain.readers.plan_file import parse, parse_plan, read_toml
 from equichain.schemas.plan import Plan
 
@@ -18,6 +19,7 @@ def whole_plan(
     given: Mapping[str, Any], folder: Path, source: str = "plan", remember: Callable[[], Remembered] = Remembered
 ) -> Plan:
     """Check and complete a plan that is given as nested dictionaries, with paths relative to `folder`."""
+    given = with_portable_paths(given, source)
     if "arrivals" in given or "restarts" in given or _leaves_forms_open(given.get("forms")):
         from equichain.arrivals.completion import completed
         from equichain.schemas.written_plan import WrittenPlan

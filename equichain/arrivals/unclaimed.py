@@ -18,7 +18,7 @@ def unclaimed_files(plan: Plan, folder: Path) -> dict[str, str]:
     listed = (each.file for name, each in plan.administrations.items() if name not in plan.arrived.administrations)
     found = dict[str, str]()
     for parent, suffix in {(path.parent, path.suffix.lower()) for path in map(PurePosixPath, filter(None, listed))}:
-        beside = (path for path in (folder / parent).glob("*") if path.suffix.lower() == suffix and path.is_file())
+        beside = (path for path in (folder / str(parent)).glob("*") if path.suffix.lower() == suffix and path.is_file())
         found |= {str(parent / path.name): UNLISTED for path in beside if not is_hidden((path.name,))}
     if not (found := {**found, **plan.arrived.unplaced}):
         return {}

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from equichain.errors import PlanError, StoreError
+from equichain.storage import placing
+from equichain.system_files import is_system_file
 
 MAX_FILES = 1_000_000
 MAX_FILE_BYTES = 256 * 2**20
@@ -49,7 +51,7 @@ def write_archive(path: Path, files: Files) -> None:
         with tempfile.TemporaryDirectory(prefix=".equichain-", dir=path.parent) as scratch:
             built = Path(scratch) / "package"
             (_write_zip if path.suffix.lower() == ".zip" else _write_folder)(built, path.stem, files)
-            built.replace(path)
+            placing.replace(built, path)
     except OSError as error:
         raise PlanError(f"--out {path}: {error.strerror}. Name a place that can be written.") from None
 
@@ -74,7 +76,7 @@ def _folder(path: Path) -> Archive:
         name = found.relative_to(path).as_posix()
         if found.is_symlink() or not (found.is_dir() or found.is_file()):
             raise _refused(path, f"{name!r} is a link or a device")
-        if found.is_file():
+        if found.is_file() and not is_system_file(found.name):
             sizes[name] = found.stat().st_size
 
     def read(name: str) -> bytes:
@@ -90,7 +92,7 @@ def _zipped(path: Path, zipped: zipfile.ZipFile) -> Archive:
     members: dict[str, zipfile.ZipInfo] = {}
     for member in zipped.infolist():
         _check_member(path, member, members)
-        if not member.is_dir():
+        if not member.is_dir() and not is_system_file(PurePosixPath(member.filename).name):
             members[member.filename] = member
     if sum(member.file_size for member in members.values()) > MAX_EXPANSION * path.stat().st_size + 2**24:
         raise _refused(path, f"it would unpack to more than {MAX_EXPANSION} times its size")

@@ -10,6 +10,7 @@ from equichain.storage.references import sha256
 DECLARATION, INFO = "bagit.txt", "bag-info.txt"
 MANIFEST, TAG_MANIFEST = "manifest-sha256.txt", "tagmanifest-sha256.txt"
 _COPY = "Ask for another copy of the package."
+_LINE_ENDINGS = "Git's autocrlf, or a transfer as text, has changed the package. Ask for it as a zip file."
 
 
 def bagged(payload: Files, info: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
@@ -50,6 +51,9 @@ class Bag:
     def problems(self) -> Iterator[Problem]:
         if TAG_MANIFEST not in self.names:
             yield Problem(TAG_MANIFEST, "is missing", advice=_COPY)
+            return
+        if b"\r\n" in (self.read(TAG_MANIFEST) or b""):
+            yield Problem(TAG_MANIFEST, "has Windows line endings", advice=_LINE_ENDINGS)
             return
         if faults := list(self._compare(TAG_MANIFEST, {DECLARATION, INFO, MANIFEST})):
             yield from faults

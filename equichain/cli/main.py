@@ -1,7 +1,9 @@
 """The `equichain` command."""
 
 import gc
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +17,10 @@ INTERRUPTED = 130
 
 class Commands(click.Group):
     """Loads a command only when it is called, and turns users' errors into a message and an exit status."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        _print_any_text()
+        return super().main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]
@@ -36,6 +42,13 @@ class Commands(click.Group):
                 raise
             click.echo("\nInterrupted.", err=True)
             ctx.exit(INTERRUPTED)
+
+
+def _print_any_text() -> None:
+    """Files and pipes get UTF-8, not a Windows code page. A terminal gets escapes for the characters it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def _interrupted(error: BaseException | None) -> bool:

@@ -49,7 +49,8 @@ def write_result(
         raise  # Click ends quietly when a reader such as `head` has had enough.
     except OSError as error:
         place = f"--out {out}" if out else "The output"
-        raise PlanError(f"{place}: {error.strerror}. Name a file that can be written.") from None
+        close = " If another program has it open, close it there." * isinstance(error, PermissionError)
+        raise PlanError(f"{place}: {error.strerror}. Name a file that can be written.{close}") from None
 
 
 def as_columns(rows: Iterable[Mapping[str, Any]], names: Sequence[str]) -> dict[str, list[Any]]:

@@ -1,6 +1,5 @@
 """Changes and decisions, for people."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
 from typing import Any
@@ -9,6 +8,7 @@ from equichain.cli.output import as_columns, paragraph, text_table
 from equichain.program.method_cuts import MethodCut, passing
 from equichain.publishing.changes import Changes, CutChange, Move
 from equichain.report.words import counted, listed, percent, raw_cut_move
+from equichain.shell import command_line
 from equichain.storage.records import Entry
 
 MOVES_SHOWN = 12
@@ -113,5 +113,5 @@ def _moves(changes: Changes, every_move: bool) -> Iterator[str]:
         known = {name.replace("_", " "): cells for name, cells in columns.items() if cells[0] is not None}
         yield text_table(known, "    ")
     if len(shown) < len(changes.moves):
-        command = shlex.join(["equichain", "diff", changes.form])
+        command = command_line(["equichain", "diff", changes.form])
         yield f"    These are the commonest scores. `{command}` lists all {len(changes.moves)}."

@@ -1,6 +1,7 @@
 """Telling a file that has arrived from one that is still being copied."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -70,9 +71,10 @@ def _open_for_writing(second: int) -> set[str]:
     The answer is kept for the given second, so that one scan of the processes serves many files.
     """
     paths: set[str] = set()
-    for process in psutil.process_iter() if psutil.LINUX else ():
-        with suppress(psutil.Error, OSError):
-            paths.update(file.path for file in process.open_files() if file.mode != "r")
+    if sys.platform == "linux":
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                paths.update(file.path for file in process.open_files() if file.mode != "r")
     return paths
 
 

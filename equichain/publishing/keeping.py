@@ -1,6 +1,5 @@
 """Keeping what was published, and the stored data behind it, when the plan or files now say otherwise."""
 
-import shlex
 from dataclasses import dataclass, replace
 
 from equichain.errors import HeldError, PlanError
@@ -10,6 +9,7 @@ from equichain.publishing.program_state import ProgramState
 from equichain.publishing.publication_status import BasisChange
 from equichain.publishing.signing import signature
 from equichain.schemas.plan import Plan
+from equichain.shell import quoted
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.records import Basis
@@ -90,7 +90,7 @@ def forms_to_keep(state: ProgramState, form: str | None) -> list[str]:
     if not (forms := [name for name in chain if name in state.changed]):
         raise PlanError(f"The past of {f'form {form} has not' if form else 'no published form has'} changed.")
     for name in forms:
-        remedy = f"`equichain publish {shlex.quote(name)} --supersede`"
+        remedy = f"`equichain publish {quoted(name)} --supersede`"
         if LAYOUT in state.changed[name].entries:
             raise HeldError(
                 f"Form {name} cannot be kept: the plan gives it another base, score range or set of links, so later "

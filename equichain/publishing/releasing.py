@@ -20,6 +20,8 @@ from equichain.storage.backend import StorageFault
 from equichain.storage.permissions import NEW_FOLDER
 from equichain.storage.user_files import write_whole
 
+_NOT_IN_A_NAME = re.compile(r'^\.|[\\/:*?"<>|%]|^(?=(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)).', re.IGNORECASE)
+"""The last part is the first letter of a name that Windows keeps for a device."""
 _REFUSED = "`equichain score` refuses its file, and says why. It is tried again once the file or the plan changes."
 _IN_THE_WAY = "A file of its name is in the folder already. Move that away."
 _OUTDATED = (
@@ -180,8 +182,8 @@ class DueScores:
         return self._state.project.folder / (self._plan.administrations[name].file or "")
 
     def _target(self, name: str) -> Path:
-        """A character that cannot be in a file's name is written as in a URL."""
-        return self._folder / (re.sub(r'^\.|[\\/:*?"<>|%]', lambda found: f"%{ord(found[0]):02X}", name) + ".csv")
+        """A character that cannot be in a file's name on some system is written as in a URL."""
+        return self._folder / (_NOT_IN_A_NAME.sub(lambda found: f"%{ord(found[0]):02X}", name) + ".csv")
 
     def _hidden(self, name: str) -> Path:
         return self._folder / f".{self._target(name).name}.part"

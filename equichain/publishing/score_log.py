@@ -1,7 +1,6 @@
 """The log's record of a scoring, from which its output can be made again with only the examinees' file."""
 
 import hashlib
-import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from equichain.publishing.scores import Scores, converted
 from equichain.readers.examinees import FileToScore, RawScores, read_totals
 from equichain.readers.item_lists import key_table
 from equichain.schemas.source_spec import FormItems, SourceSpec
+from equichain.shell import quoted
 from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.parquet import get_table, put_table
@@ -81,7 +81,7 @@ def regenerable(history: History, file: Path, content: bytes, number: int | None
         said = entries[-1].details
         raise PlanError(
             f"{file}: was scored by Equichain 0.1.0, which logged no digest of the output. Use `equichain score` with "
-            f"--form {shlex.quote(said['form'])} --version {said['version']}."
+            f"--form {quoted(said['form'])} --version {said['version']}."
         )
     return recorded
 

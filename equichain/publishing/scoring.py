@@ -1,7 +1,6 @@
 """Applying a published conversion to examinees. Their ids and scores go to the caller, and nowhere else."""
 
 import datetime
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from equichain.readers.source_files import file_bytes, source_spec
 from equichain.schemas.cuts import Table, cut_scores, deciding_cuts
 from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import item_file
+from equichain.shell import quoted
 from equichain.storage.history import History
 from equichain.storage.references import sha256
 from equichain.storage.versions import Version
@@ -66,7 +66,7 @@ def score(
         raise HeldError(
             f"{administration} is held, so it gets no scores. {' '.join(holds)} Correct its file or the key, and "
             "use `equichain run`. If its data are sound all the same, use "
-            f"`equichain override {shlex.quote(str(administration))}`."
+            f"`equichain override {quoted(str(administration))}`."
         )
     scores, overridden = converted(examinees, version, cuts, digest), sorted({sign.check for sign in signs})
     return replace(scores, overridden=overridden, administration=administration, date=date, examinees=examinees)

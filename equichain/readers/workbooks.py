@@ -79,7 +79,28 @@ def pages(source: str, content: bytes, sheet: str | None) -> Iterator[tuple[str,
         elif not (names := [name for name in workbook.sheet_names if fold(name) == fold(sheet)]):
             raise DataError(f"{source}: has no sheet '{sheet}'. {suggest(sheet, workbook.sheet_names)}")
         for name in names:
-            yield name, workbook.get_sheet_by_name(name, load_merged_cells=False)
+            yield name, _Page(source, workbook.get_sheet_by_name(name, load_merged_cells=False))
+
+
+class _Page:
+    """A sheet of python-calamine's, which refuses a date or a duration that Python cannot hold."""
+
+    def __init__(self, source: str, page: Any) -> None:
+        self._source, self._page = source, page
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._page, name)
+
+    def to_python(self, **options: Any) -> Any:
+        try:
+            return self._page.to_python(**options)
+        except BaseException as error:  # The library's panic is no Exception, and cannot be imported.
+            if not isinstance(error, OverflowError) and type(error).__name__ != "PanicException":
+                raise
+        raise DataError(
+            f"{self._source}: sheet '{self._page.name}' has a cell that is formatted as a date or a duration, with a "
+            "number too large to be one. Give its column the General format, or delete the cell."
+        )
 
 
 def head_rows(page: Any) -> list[list[str]]:

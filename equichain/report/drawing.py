@@ -11,6 +11,9 @@ from functools import cache
 from typing import Any
 from xml.etree import ElementTree
 
+from equichain.report import matplotlib_import  # noqa: F401
+
+# isort: split
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist

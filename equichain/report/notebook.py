@@ -3,6 +3,9 @@
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
+from equichain.report import matplotlib_import  # noqa: F401
+
+# isort: split
 from matplotlib.figure import Figure
 
 from equichain.errors import PlanError

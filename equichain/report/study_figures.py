@@ -5,6 +5,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from equichain.report import matplotlib_import  # noqa: F401
+
+# isort: split
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes

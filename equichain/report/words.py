@@ -2,9 +2,10 @@
 
 import datetime
 import math
-import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+
+from equichain.shell import command_line
 
 if TYPE_CHECKING:
     from equichain.schemas.links import Link
@@ -62,10 +63,10 @@ def method(link: "Link") -> str:
 
 
 def command(name: str, subject: str | None, *options: str) -> str:
-    """A command about a form or an administration, quoted for a POSIX shell."""
+    """A command about a form or an administration, quoted for a shell."""
     if subject is None:
-        return shlex.join(["equichain", name, *options])
+        return command_line(["equichain", name, *options])
     if name == "reproduce":
-        return shlex.join(["equichain", name, f"--form={subject}", *options])
+        return command_line(["equichain", name, f"--form={subject}", *options])
     arguments = [*options, "--", subject] if subject.startswith("-") else [subject, *options]
-    return shlex.join(["equichain", name, *arguments])
+    return command_line(["equichain", name, *arguments])

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -116,10 +117,24 @@ def _own_expectations(spec: SourceSpec, ingested: Ingested) -> Iterator[Declared
         yield Declared(f"{one.type} ({listed})", one.type, arguments, table)
 
 
+@contextmanager
+def _some_home_folder() -> Iterator[None]:
+    """Great Expectations cannot be imported by a user with no home folder, though we have it keep nothing there."""
+    if os.path.expanduser("~") != "~":  # noqa: PTH111
+        yield
+        return
+    os.environ[name := "USERPROFILE" if os.name == "nt" else "HOME"] = os.devnull
+    try:
+        yield
+    finally:
+        del os.environ[name]
+
+
 def _new_context() -> Any:
     """A context that lives in memory, and sends nothing anywhere."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    import great_expectations as gx
+    with _some_home_folder():
+        import great_expectations as gx
     from great_expectations.data_context.types import base
 
     config = base.DataContextConfig(
@@ -150,6 +165,8 @@ def _expectation(place: int, declared: Declared) -> Any:
     from great_expectations.exceptions.exceptions import GreatExpectationsError
     from great_expectations.expectations.registry import get_expectation_impl
 
+    if any(isinstance(value, dict) and "$PARAMETER" in value for value in declared.arguments.values()):
+        raise PlanError(f"expect: {declared.rule} has a $PARAMETER, which nothing here sets. Write the value itself.")
     try:
         return get_expectation_impl(declared.type)(**declared.arguments, meta={"place": place})
     except (GreatExpectationsError, ValueError, TypeError) as error:

@@ -26,8 +26,8 @@ class Arrivals(LinkOptions):
 
     @field_validator("files", "items")
     @classmethod
-    def _forward_slashes(cls, pattern: str | None) -> str | None:
-        return pattern and pattern.replace("\\", "/").removeprefix("./")
+    def _from_the_plan(cls, pattern: str | None) -> str | None:
+        return pattern and pattern.removeprefix("./")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

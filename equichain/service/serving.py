@@ -4,6 +4,7 @@ import asyncio
 import datetime
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -69,7 +70,7 @@ def serve(service: Service, server: Server, stop: threading.Event, say: Callable
 def _running(runner: Runner) -> Iterator[threading.Thread]:
     def run() -> None:
         # Ctrl-C reaches every process of a terminal, and a run would take it as a crash. Runs inherit this mask.
-        if hasattr(signal, "pthread_sigmask"):
+        if sys.platform != "win32":
             resource_tracker.ensure_running()  # It clears the mask as it starts.
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         asyncio.run(runner.start())

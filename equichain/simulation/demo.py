@@ -7,6 +7,7 @@ from pathlib import Path
 from equichain.errors import PlanError
 from equichain.readers.plan_file import parse_plan
 from equichain.simulation.programs import examinees, populations
+from equichain.system_files import is_system_file
 
 SEED = 6
 SIZES = (2140, 460, 1875, 2210, 1930, 42, 2305, 1990, 58, 2420, 2085, 27)
@@ -22,7 +23,7 @@ def write_demo(folder: Path) -> Path:
     try:
         if path.is_file() and path.read_bytes().startswith(text.partition("\n")[0].encode()):
             return path
-        if folder.exists() and any(folder.iterdir()):
+        if folder.exists() and not all(is_system_file(each.name) for each in folder.iterdir()):
             raise PlanError(f"{folder} already holds other files. Name a new or empty folder for the demo.")
         _write_data(folder, text)
         path.write_text(text, encoding="utf-8")

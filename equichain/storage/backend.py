@@ -1,16 +1,20 @@
 """Files under one root, each written whole or not at all. All of the store's input and output comes here."""
 
+import errno
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from equichain.errors import StoreError
+from equichain.storage import placing
 from equichain.storage.permissions import NEW_FOLDER, follow
 
 SCRATCH = "tmp"
+T = TypeVar("T")
 
 
 class StorageFault(StoreError):
@@ -65,16 +69,15 @@ class LocalFiles:
             return sorted(f"{top}/{name}".removeprefix("./") for top, names in below for name in names)
 
     def create(self, name: str, content: bytes) -> bool:
-        with _faults(self.location), suppress(_Taken):
-            self._write(name, content, _link)
-            return True
-        return False
+        with _faults(self.location):
+            place = partial(placing.create, make_folder=lambda folder: _make(folder, self.root.stat()))
+            return self._write(name, content, place)
 
     def replace(self, name: str, content: bytes) -> None:
         with _faults(self.location):
-            self._write(name, content, os.replace)
+            self._write(name, content, placing.replace)
 
-    def _write(self, name: str, content: bytes, place: Callable[[Path, Path], None]) -> None:
+    def _write(self, name: str, content: bytes, place: Callable[[Path, Path], T]) -> T:
         target, scratch = self.root / name, self.root / SCRATCH / secrets.token_hex(16)
         _make(self.root)
         root = self.root.stat()
@@ -86,8 +89,9 @@ class LocalFiles:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            place(scratch, target)
+            placed = place(scratch, target)
             _sync(target.parent)
+            return placed
         finally:
             scratch.unlink(missing_ok=True)
 
@@ -95,17 +99,6 @@ class LocalFiles:
 def _raise_unless_absent(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         raise error
-
-
-class _Taken(Exception):
-    """The name belongs to another writer's file."""
-
-
-def _link(scratch: Path, target: Path) -> None:
-    try:
-        os.link(scratch, target)
-    except FileExistsError:
-        raise _Taken from None
 
 
 def _make(folder: Path, root: os.stat_result | None = None) -> None:
@@ -120,7 +113,11 @@ def _make(folder: Path, root: os.stat_result | None = None) -> None:
 
 
 def _sync(folder: Path) -> None:
-    _on_folder(folder, os.fsync)
+    try:
+        _on_folder(folder, os.fsync)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network drives cannot sync a folder.
+            raise
 
 
 def _on_folder(folder: Path, action: Callable[[int], None]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from contextlib import suppress
 
 NEW_FOLDER, NEW_FILE = 0o770, 0o660
@@ -10,7 +11,7 @@ NEW_FOLDER, NEW_FILE = 0o770, 0o660
 
 def follow(descriptor: int, model: os.stat_result) -> None:
     """Give a new, open file or folder the group and permissions of `model`, less those of others."""
-    if os.name != "posix":  # On Windows it inherits the folder's access list.
+    if sys.platform == "win32":  # On Windows it inherits the folder's access list.
         return
     # Only root can give a file away, and only a member can give it to a group.
     with suppress(OSError):
@@ -19,5 +20,5 @@ def follow(descriptor: int, model: os.stat_result) -> None:
     mode = model.st_mode & (NEW_FOLDER | stat.S_ISGID if stat.S_ISDIR(own.st_mode) else NEW_FILE)
     if own.st_gid != model.st_gid:
         mode &= ~stat.S_IRWXG
-    with suppress(PermissionError):  # Some mounts fix the permissions of all their files.
+    with suppress(OSError):  # Some drives fix the permissions of all their files, and refuse in various ways.
         os.fchmod(descriptor, mode)

@@ -17,6 +17,7 @@ from equichain.storage.references import Ref, dumps, loads, refs_in, sha256
 
 FORMAT = 2
 SALT = "salt.txt"
+GIT_ATTRIBUTES = ".gitattributes"
 R = TypeVar("R", bound=Record)
 
 
@@ -134,6 +135,12 @@ class Store:
             raise
         if content is None:
             return None
+        if content.endswith(b"\r\n") and (self.files.read("log/00000001.json") or b"").endswith(b"\r\n"):
+            raise StoreError(
+                f"The store at {self.location}: its files have been given Windows line endings, as git's autocrlf "
+                "does, so they no longer match their digests. Clone it again with "
+                "`git clone -c core.autocrlf=false -c core.eol=lf`, or copy it again as a zip file."
+            )
         try:
             self._refuse_newer(found := json.loads(content)["format"])
         except (ValueError, KeyError, TypeError):
@@ -153,6 +160,7 @@ class Store:
         That one atomic write is the whole upgrade: the objects of earlier formats stay as they are, and are read so.
         """
         if self._format != FORMAT:
+            self.files.create(GIT_ATTRIBUTES, b"# Git must not change these files' line endings.\n* -text\n")
             (self.files.replace if self._format else self.files.create)(MARKER, dumps({"format": FORMAT}))
             self._format = FORMAT
 

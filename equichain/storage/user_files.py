@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from equichain.storage import placing
 from equichain.storage.permissions import NEW_FILE, follow
 
 
@@ -24,15 +25,17 @@ def write_whole(path: Path, chunks: Iterable[bytes], then: Callable[[], None] = 
     try:
         _write_like(scratch, chunks, path)
         if existed := path.exists():
-            with suppress(OSError):  # On a drive with no hard links, the new file stays even if `then` fails.
+            try:
                 earlier.hardlink_to(path)
-        scratch.replace(path)
+            except OSError:  # The drive has no hard links.
+                _write_like(earlier, [path.read_bytes()], path)
+        placing.replace(scratch, path)
         try:
             return then()
         except BaseException:
-            if earlier.exists():
-                earlier.replace(path)
-            elif not existed:
+            if existed:
+                placing.replace(earlier, path)
+            else:
                 path.unlink()
             raise
     finally:

@@ -245,7 +245,7 @@ def test_commands_name_another_plan_and_store(office, tmp_path, monkeypatch):
     commands = offered(part((office.folder / "report.html").read_text(encoding="utf-8"), "form-1"))
     assert [each.split()[1] for each in commands] == ["publish", "reproduce"]
     for command in commands:
-        assert f"'--plan=my plan.toml' '--store={store}'" in command
+        assert f'"--plan=my plan.toml" "--store={store}"' in command
         typed(office.folder, command, monkeypatch)
 
 

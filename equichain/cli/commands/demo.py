@@ -1,9 +1,10 @@
 """`equichain demo`."""
 
-import shlex
 from pathlib import Path
 
 import click
+
+from equichain.shell import quoted
 
 NEXT = (
     ("status", "each form's state"),
@@ -32,7 +33,7 @@ def command(folder: Path) -> None:
     write_monthly_demo(folder / "monthly")
     status = run_and_summarize(plan)
     width = max(len(words) for words, _ in NEXT)
-    click.echo(f"\nOpen that report in a browser, or try:\n  cd {shlex.quote(str(folder))}")
+    click.echo(f"\nOpen that report in a browser, or try:\n  cd {quoted(str(folder))}")
     for words, purpose in NEXT:
         click.echo(f"  equichain {words:{width}}  # {purpose}")
     click.echo(
