@@ -44,7 +44,7 @@ def cut_chart(view: FormView, focal: FocalScore) -> Chart | None:
     ]
     return Chart(
         "What each score near the cut reports",
-        "Where a bar crosses the dashed line, other groups of examinees could have put that score on the other side.",
+        "Where a bar crosses the dashed line, equating error could have put that score on the other side.",
         Axis(raw_axis(view).label, ends, {score: f"{score:g}" for score in raw.tolist()[:: 1 + (raw % 1).any()]}),
         Axis("Reported score", covering(low, high, reported, [decision.score])),
         marks,

@@ -102,6 +102,7 @@ def test_why_and_the_report_show_the_anchors_share_and_what_would_help(desk, tmp
     for text in (page, why):
         assert f"The common items cause {share:.0%} of the variance" in " ".join(text.split())
     assert "from the common items." in page
+    assert "other common items" in page
     assert "not measured" not in page + why
 
 
