@@ -41,7 +41,7 @@ def command(
 
 
 def _for_reading(table: dict[str, Any]) -> dict[str, Any]:
-    """`se_anchor` beside `se`, and only if it is measured. A file has it last, so that it moves no other column."""
+    """`se_anchor` beside `se`, and only if it is measured. A file always has the column, after `flag`."""
     names = [name for name in table if name != "se_anchor"]
     if not all(map(isnan, table.get("se_anchor", ()))):
         names.insert(names.index("se") + 1, "se_anchor")
