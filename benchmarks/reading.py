@@ -9,7 +9,7 @@ python -m benchmarks.reading fixed-width [ROWS]
 
 A million fixed-width records of 200 answers, read and scored, beside pandas.read_fwf, in processor time. pandas is
 timed in its quickest way, with the id as one field and all the answers as another, which leaves them unscored. It is
-also timed with a field for each answer, as scoring needs them, on a fiftieth of the records, and that time is scaled up.
+also timed with a field for each answer, as scoring needs them, on a fiftieth of the records; that time is scaled up.
 """
 
 import resource

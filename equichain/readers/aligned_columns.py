@@ -77,10 +77,11 @@ def _several_headers(name: str, headers: Collection[str]) -> bool:
 
 
 def _keeps_cells_apart(columns: Sequence[tuple[str, Span]], body: Lines) -> bool:
-    """Whether most rows that have one word for each header have each word under its header."""
+    """Whether most rows that have one word for each header have their numbers in columns of their own."""
     lines = body[:: len(body) // 200 + 1].plain()
-    cells = [[line[slice(*span)].strip() for _, span in columns] for line in lines]
-    unaligned = [
-        len(line.split()) == len(columns) and line.split() != row for line, row in zip(lines, cells, strict=True)
+    joined = [
+        any(re.search(r"\S +[-.]?\d|\d +\S", line[slice(*span)]) for _, span in columns)
+        for line in lines
+        if len(line.split()) == len(columns)
     ]
-    return sum(unaligned) < len(lines) / 2
+    return sum(joined) < len(lines) / 2

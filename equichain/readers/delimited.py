@@ -62,7 +62,7 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, names: Sequence[
         header = replace(header, cells=_first_rows(head, " ")[header.row - 1], delimiter=" ")
     if header.delimiter == " " and is_padded(_first_rows(head, " ")[header.row - 1 :]):
         lines = Lines.of(source, content)
-        title = head.splitlines()[header.lines - 1]
+        title = lines[header.lines - 1 : header.lines].texts[0].as_py()
         if columns := printed_columns(title, body := body_below(lines, header.lines), headers):
             return _checked(body.sheet(source, wanted, [name for name, _ in columns], [span for _, span in columns]))
         head = _head(content := single_spaced(content))
@@ -145,8 +145,11 @@ def _read(source: str, content: bytes, wanted: Wanted, header: Header) -> Sheet:
 def has_header(content: bytes, wanted: Wanted) -> bool:
     """Whether a text has a header of wanted columns with separators other than spaces."""
     headers = sought_headers(wanted)
-    header = _find_header(content[: _HEAD_BYTES // 16].decode(errors="replace"), headers)
-    return header.delimiter != " " and len(header.cells) > 1 and header_rank(header.cells, headers)[0] > 0
+    header = _find_header(head := content[: _HEAD_BYTES // 16].decode(errors="replace"), headers)
+    # A control block has lines such as "ITEM1 = 7 ; responses".
+    if header.delimiter == " " or not header_rank(header.cells, headers)[0] or "=" in header.cells[0]:
+        return False
+    return 1 < len(header.cells) <= _usual_width(_first_rows(head, header.delimiter)[header.row :])
 
 
 def _first_rows(head: str, delimiter: str) -> list[list[str]]:

@@ -98,7 +98,7 @@ def _out_of_line(lines: Lines, name: str, span: Span, spans: Mapping[str, Span])
     A short record alone proves nothing, since editors remove the trailing spaces of omitted answers.
     """
     start, stop = span
-    first, before, after = (_KINDS[lines.column(place)] for place in (start, start - 1, stop))
+    first, last, before, after = (_KINDS[lines.column(place)] for place in (start, stop - 1, start - 1, stop))
     some = lines[:: len(lines) // 1000 + 1]
     shortfall = int(np.quantile(some.filled, 0.75, method="higher")) - lines.filled
     shifted = np.zeros(len(lines), bool)
@@ -115,6 +115,12 @@ def _out_of_line(lines: Lines, name: str, span: Span, spans: Mapping[str, Span])
             shifted |= (before == right) & (first == right) & (shortfall > 0)
             if name.casefold() == "responses" and not (inner == left).any():
                 shifted |= (before == left) & (first == left)
+        if ((after == right) & ((last == left) | (last == _BLANK))).mean() >= 0.75 and (last == left).any():
+            shifted |= ((last == right) & (shortfall > 0)) | ((after == left) & (shortfall < 0))
+    # Where the records go on past this field and nearly all end together, one that is longer has gained characters.
+    length = int(np.median(some.lengths))
+    if stop < length and (some.lengths == length).mean() >= 0.9 and (after != _BLANK).mean() >= 0.5:
+        shifted |= (lines.filled > length) & (not _taken(length, spans))
     yield shifted, _SHIFTED
     if name.casefold() == "responses" and (short := (lines.lengths < stop) & (lines.filled > start) & ~shifted).any():
         padded = ((lines.lengths >= stop) & (lines.filled < stop)).sum() > short.sum()

@@ -79,7 +79,7 @@ def _serve() -> None:
         try:
             values, about = getattr(pyreadstat, function)(io.BytesIO(content), **options)
             reply = {name: _values(column) for name, column in values.items()}, vars(about)
-        except Exception as error:  # The library's message may quote a cell, so it is never passed on.
+        except (pyreadstat.ReadstatError, UnicodeError) as error:  # Any other ends the process, to the same effect.
             reply = "encoding" if isinstance(error, UnicodeError) or "encoding" in str(error) else "damaged"
 
 

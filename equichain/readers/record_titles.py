@@ -72,6 +72,8 @@ def without_titles(lines: Lines, spans: Mapping[str, Span]) -> tuple[Lines, list
     if not len(lines):
         return lines, []
     middle = lines[len(lines) // 2 : len(lines) - len(lines) // 4][:200].plain()
+    top = set(lines[: min(10, len(lines) // 4)].plain())
+    middle = [line for line in middle if line not in top] or middle  # Printed pages repeat their titles.
     texts = {name: [line[slice(*span)] for line in middle] for name, span in spans.items()}
     records = _Records(
         spans,
@@ -82,6 +84,6 @@ def without_titles(lines: Lines, spans: Mapping[str, Span]) -> tuple[Lines, list
     titles, lines = lines[:count], lines[count:]
     outer = lines[np.unique(np.clip(np.r_[:10, len(lines) - 10 : len(lines)], 0, len(lines) - 1))[: len(lines)]]
     notes = outer.rows[np.array([records.is_title(one) or records.is_doubtful(one) for one in outer.plain()], bool)]
-    if count:  # Printed pages repeat their titles.
+    if count:
         notes = np.union1d(notes, lines.rows[np.asarray(pc.is_in(lines.texts, titles.texts))])
     return lines[~np.isin(lines.rows, notes)] if len(notes) else lines, faults_at(notes, "", _NOTE)

@@ -1,5 +1,6 @@
 """A text's lines, from which the same characters of every line are taken at once."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -41,8 +42,10 @@ class Lines:
         codes, ends = np.frombuffer(plain, np.uint8), _line_ends(source, plain)
         starts = np.concatenate([[0], ends[:-1] + 1])
         lengths = ends - starts
-        for _ in range(2):  # A text that was converted twice has two returns.
-            lengths -= (lengths > 0) & (codes.take(starts + lengths - 1, mode="clip") == ord("\r"))
+        if b"\r" in plain:
+            lengths -= (returns := (lengths > 0) & (codes.take(ends - 1, mode="clip") == ord("\r")))
+            if plain.count(b"\r") > returns.sum():
+                return cls.of(source, re.sub(rb"\r\r?\n|\r", b"\n", content))
         return cls(content, codes, starts, lengths, np.arange(1, len(ends) + 1))
 
     def __len__(self) -> int:
@@ -128,9 +131,9 @@ class Lines:
 
 
 def _line_ends(source: str, text: bytes) -> Array:
-    codes, mark = np.frombuffer(text, np.uint8), ord("\n" if b"\n" in text else "\r")
+    codes = np.frombuffer(text, np.uint8)
     ends, count = [], 0
     for start in range(0, len(codes), _BLOCK):
-        ends.append(np.flatnonzero(codes[start : start + _BLOCK] == mark) + start)
+        ends.append(np.flatnonzero(codes[start : start + _BLOCK] == ord("\n")) + start)
         check_size(source, count := count + len(ends[-1]), 1)
-    return np.concatenate([*ends, np.array([] if text.endswith(bytes([mark])) else [len(text)], int)])
+    return np.concatenate([*ends, np.array([] if text.endswith(b"\n") else [len(text)], int)])
