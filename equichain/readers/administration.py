@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, NotRequired
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -37,11 +37,6 @@ class IngestedItems(Ingested):
     """An item-level file as `read_sample` gives it. A run, which stores what it reads, never has the descriptions."""
 
     descriptions: Sequence[ItemDescription]
-
-
-class _Summary(AdministrationSummary):
-    cluster_effect: NotRequired[float]
-    """With clusters, the design effect of the unweighted mean total."""
 
 
 def item_descriptions(ingested: Ingested) -> Sequence[ItemDescription]:
@@ -88,7 +83,7 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
     included = counts if kept.all() else counts * kept
     frequencies = _frequencies(examinees, included)
     with_total = frequencies if kept.all() else _frequencies(examinees, counts * ~np.isnan(examinees.columns["total"]))
-    summary = _Summary(
+    summary = AdministrationSummary(
         layout=records.layout,
         rows_read=len(kept),
         examinees=sum(frequencies),

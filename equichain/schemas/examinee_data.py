@@ -94,6 +94,8 @@ class AdministrationSummary(TypedDict):
     """The included rows whose `form` column names a form that the plan lacks."""
     table_end: dict[str, Any] | None
     """For a frequency table in order of score, its last two counts and how many possible scores lie beyond them."""
+    cluster_effect: NotRequired[float]
+    """With clusters, the design effect of the unweighted mean total."""
     reliability: float | None
     """Coefficient alpha. It and the rest need item scores."""
     items: NotRequired[list[str]]
