@@ -7,8 +7,9 @@ from pathlib import Path
 
 from equichain.errors import DataError
 from equichain.readers.source_files import file_bytes, named_files
-from equichain.scaffold.input_files import given_files
-from equichain.scaffold.profiles import FileProfile, profiles
+from equichain.scaffold.file_profile import FileProfile
+from equichain.scaffold.input_files import given_files, key_profiles
+from equichain.scaffold.profiles import profiles
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import Reading
 
@@ -22,13 +23,17 @@ def new_profiles(paths: Sequence[Path], plan: Plan, folder: Path) -> tuple[list[
     others = {os.path.realpath(folder / file) for file in named_files(plan)} - listed.keys()
     originals = [each.file for each in plan.administrations.values() if each.file and (folder / each.file).is_file()]
     found, refused = list[FileProfile](), list[str]()
-    for file, named in given_files(paths, folder).items():
+    given = given_files(paths, folder)
+    lists = key_profiles(given, folder)
+    for file, named in given.items():
         path = os.path.realpath(folder / file)
         sheets = listed.get(path, {})
         try:
             if path in others and not named:
                 continue
-            fresh, skipped = ([], []) if None in sheets else profiles(file, file_bytes(folder, file), _reading(plan))
+            fresh, skipped = list[FileProfile](), list[str]()
+            if None not in sheets:
+                fresh, skipped = profiles(file, file_bytes(folder, file), _reading(plan), lists)
             fresh = [one for one in fresh if not sheets or (one.sheet and one.sheet not in sheets)]
             if sheets and not fresh and named:
                 raise DataError(f"{file}: is in the plan already, as administration {next(iter(sheets.values()))}.")

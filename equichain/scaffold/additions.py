@@ -16,10 +16,10 @@ from equichain.scaffold.draft_forms import drafted_administration, drafted_form,
 from equichain.scaffold.draft_keys import key_for
 from equichain.scaffold.draft_links import by_form
 from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable
+from equichain.scaffold.file_profile import FileProfile
 from equichain.scaffold.link_to_plan import link_to_plan
 from equichain.scaffold.placing import placed_date, placed_form
 from equichain.scaffold.plan_appending import with_entries
-from equichain.scaffold.profiles import FileProfile
 from equichain.schemas.forms import MAX_SCORE_POINTS
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import fold
@@ -52,8 +52,9 @@ class Additions:
         for own in new.values():
             if sound := [file for file in own if self._attempt(partial(self._try_alone, file, lists))]:
                 self._attempt(partial(self._add_form, sound, lists), sound)
-        used = {file.key for file in files}
-        self.draft.unused = [one.file for one in profiles if one.layout in ("item list", "table") and one not in used]
+        used = {file.key.file for file in files if file.key}
+        spare = (one.file for one in profiles if one.layout in ("item list", "table") and one.file not in used)
+        self.draft.unused = list(dict.fromkeys(spare))
 
     def _attempt(self, step: Callable[[], None], files: Sequence[DataFile] = ()) -> bool:
         try:
@@ -83,17 +84,27 @@ class Additions:
         """As `init` would draft it, less what `[data]` settles, and with the rules that all the others have."""
         entry, data = drafted_administration(file, 0, [file]), self.plan.data
         entry.guesses.pop("form", None)
-        for key in {"layout", "sheet", "missing", "blank"} & data.model_fields_set & entry.keys.keys():
-            del entry.keys[key]
-        settled = set(map(fold, data.columns))
-        columns = {name: cell for name, cell in entry.keys.get("columns", {}).items() if fold(name) not in settled}
+        one, shared = file.profile, data.model_dump(mode="json", exclude_unset=True)
+        for key in {"layout", "sheet", "missing", "blank", "names", "positions"} & shared.keys() & entry.keys.keys():
+            if key == "missing" and isinstance(data.missing, tuple):  # These are further codes.
+                entry.keys[key] = [*data.missing, *entry.keys[key]]
+            elif key in ("sheet", "missing", "blank") or entry.keys[key] == shared[key]:
+                del entry.keys[key]
+        if data.layout == "totals" and "count" in one.columns and len(set(one.total)) == len(one.total):
+            entry.keys["layout"] = "frequencies"
+        settled = {fold(name): fold(cell) for name, cell in data.columns.items()}
+        own = entry.keys.get("columns", {}) | {name: cell for name, cell in one.columns.items() if name in settled}
+        columns = {name: cell for name, cell in own.items() if settled.get(fold(name)) != fold(cell)}
         rules = entry.keys.get("exclude", [])
         if data.blank == "exclude" or any(rule.blank and fold(rule.column or "") == "total" for rule in data.exclude):
             rules = [rule for rule in rules if not rule.get("blank")]
+        rules = [rule for rule in rules if rule not in self.given.get("data", {}).get("exclude", [])]
         entry.keys |= {"columns": columns, "exclude": rules}
-        if shared := [rule for rule in self._shared_rules() if rule not in rules]:
-            entry.guess("exclude", shared + rules, "as in every earlier administration")
+        if usual := [rule for rule in self._shared_rules() if rule not in rules]:
+            entry.guess("exclude", usual + rules, "as in every earlier administration")
         entry.keys = {key: value for key, value in entry.keys.items() if value}
+        if data.names and not one.shape:
+            entry.keys["names"], entry.notes["names"] = [], "this file has a header"
         return entry
 
     def _shared_rules(self) -> list[dict[str, Any]]:
@@ -103,7 +114,11 @@ class Additions:
         return [rule for rule in first if fold(rule.get("column", "")) not in apart if all(rule in one for one in rest)]
 
     def _add_re_use(self, file: DataFile) -> None:
-        if self.plan.forms[file.form].items and file.entry.keys.get("layout") == "totals":
+        if file.profile.without_key and not self.plan.forms[file.form].items:
+            file.profile.drop_answers()
+            file.entry.keys = self._administration(file).keys
+        itemized = self.plan.forms[file.form].items and not self.plan.data.layout
+        if itemized and file.entry.keys.get("layout") == "totals":
             del file.entry.keys["layout"]  # Its item columns are still to be read, if it has them.
         self._accept(DraftPlan("", administrations={file.name: file.entry}))
         if doubts := [found for guess, found in file.profile.doubts.items() if guess != "items"]:
@@ -113,8 +128,7 @@ class Additions:
         """Read a new form's file with no link, so that a fault in it does not stop the form's other files."""
         file.key = key_for(file.profile, lists)
         size_items([file], lists)
-        if file.key:
-            file.entry.keys = self._administration(file).keys
+        file.entry.keys = self._administration(file).keys
         form = drafted_form([file]).keys | {"waits_for": "a link"}
         # Past the limit, reading names the row, which is most often a sum.
         form["max"] = min(form["max"], form.get("min", 0) + (MAX_SCORE_POINTS - 1) * form.get("step", 1))

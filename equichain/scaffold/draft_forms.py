@@ -8,30 +8,50 @@ import numpy as np
 
 from equichain.errors import DataError
 from equichain.readers.item_lists import said_unscored
-from equichain.scaffold.draft_keys import key_for
+from equichain.scaffold.concise import list_items, share_reading, split_by_form_column
+from equichain.scaffold.draft_keys import key_for, points_seen
 from equichain.scaffold.draft_links import add_links
-from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable, exclude_blank, guessed_scale, guessed_step
+from equichain.scaffold.entries import (
+    MOST_IN_A_SHORT_PLAN,
+    DataFile,
+    DraftPlan,
+    PlanTable,
+    exclude_blank,
+    guessed_scale,
+)
 from equichain.scaffold.file_names import form_code, positional
+from equichain.scaffold.file_profile import FileProfile
+from equichain.scaffold.headers import names_a_version
 from equichain.scaffold.lengths import share_lengths
-from equichain.scaffold.profiles import FileProfile
-from equichain.schemas.reading import fold
+from equichain.scaffold.single_group import link_single_group, two_forms
+from equichain.scaffold.steps import guessed_step
+from equichain.schemas.reading import SAMPLING_COLUMNS, fold
 
 
-def draft_plan(profiles: Sequence[FileProfile]) -> DraftPlan:
+def draft_plan(profiles: Sequence[FileProfile], list_name: str) -> DraftPlan:
+    """`list_name` is the name for an item list beside the plan, should it need one."""
     lists = [one for one in profiles if one.layout == "item list"]
     files = _data_files([one for one in profiles if one.layout not in ("item list", "table")], lists)
     draft = DraftPlan(files[0].form)
-    keys = [file.key for file in files]
+    keys = [file.key.file for file in files if file.key]
     sizing = [one for one in lists if not any(item.key for item in one.key.values())]
     scored = {key for file in files if not file.key for key in file.item_max}
-    spare = [one for one in lists if one not in keys and not (one in sizing and scored & one.key.keys())]
-    draft.unused = [one.file for one in profiles if one.layout == "table" or one in spare]
+    spare = [one for one in lists if one.file not in keys and not (one in sizing and scored & one.key.keys())]
+    draft.unused = list(dict.fromkeys(one.file for one in profiles if one.layout == "table" or one in spare))
     for place, file in enumerate(files):
         draft.administrations[file.name] = drafted_administration(file, place, files)
         if file.form not in draft.forms:
             draft.forms[file.form] = drafted_form([other for other in files if other.form == file.form])
-    add_links(draft, files)
-    share_lengths(draft, files)
+    if len(files) == 1 and (pair := two_forms(files[0])):
+        files, draft.base, draft.forms = pair, pair[0].form, {one.form: drafted_form([one]) for one in pair}
+        link_single_group(draft, *pair)
+    else:
+        add_links(draft, files)
+        share_lengths(draft, files)
+    if draft.long:
+        split_by_form_column(draft, files)
+    share_reading(draft)
+    list_items(draft, files, list_name)
     return draft
 
 
@@ -43,9 +63,12 @@ def _data_files(data: list[FileProfile], lists: list[FileProfile]) -> list[DataF
     stems = Counter(one.name for one in data)
     files = [DataFile(one.name if stems[one.name] == 1 else one.place, one) for one in data]
     for file in files:
-        file.key = key_for(file.profile, lists)
+        file.key = key_for(file.profile, lists, may_copy=True)
     size_items(files, lists)
     _name_forms(files)
+    if len(files) > MOST_IN_A_SHORT_PLAN and len({file.form for file in files}) == len(files):
+        for file in files if all(one.part for one in data) else ():
+            file.name = file.form
     return files
 
 
@@ -57,8 +80,12 @@ def size_items(files: list[DataFile], lists: list[FileProfile]) -> None:
     for key, item in (item for one in lists for item in one.key.items()):
         maxima[key] = max(maxima.get(key, item.max), item.max)
     for file in files:
+        for key, top in points_seen(file.profile, file.key).items() if file.key else ():
+            if file.key and file.key.key[key].max == 1:  # The key gives no max.
+                maxima[key] = max(maxima.get(key, 1), top)
+    for file in files:
         keyed = [key for key, item in file.key.key.items() if not said_unscored(item)] if file.key else []
-        file.item_max = {key: maxima[key] for key in keyed or map(fold, file.profile.items)}
+        file.item_max = {key: maxima.get(key, 1) for key in keyed or map(fold, file.profile.items)}
 
 
 def _name_forms(files: list[DataFile]) -> None:
@@ -92,15 +119,18 @@ def drafted_administration(file: DataFile, place: int, files: list[DataFile]) ->
     else:
         date = datetime.date(2000, 1, 1) + datetime.timedelta(place)
         entry.guess("date", date, "made up, in the order of the files; it decides the priors and dated cuts")
-    if columns := {name: header for name, header in one.columns.items() if fold(header) != name}:
-        entry.guess("columns", columns, "from the headers")
+    for key, value in one.shape.items():
+        entry.guess(key, value, "the file has no header")
+    if columns := {name: cell for name, cell in one.columns.items() if fold(cell) != name or name in SAMPLING_COLUMNS}:
+        entry.guess("columns", columns, "from the headers" + ("; examinees are weighted" * ("weight" in columns)))
     if one.layout == "responses" and one.items:
         entry.keys["layout"] = "responses"
-    if one.layout == "totals" and "id" in one.columns:  # with no ids, reading must be free to refuse a table
+    if one.layout == "totals" and one.names_people:  # otherwise, reading must be free to refuse a table
         entry.keys["layout"], entry.notes["layout"] = "totals", "a row is one examinee"
     if one.part:
-        rule = {"reason": "other forms", "column": "form", "other_than": one.form}
-        entry.guess("exclude", [rule], "the file's form column names several forms")
+        entry.keys["exclude"] = [{"reason": "other forms", "column": one.form_column, "other_than": one.form}]
+    if one.exclude:
+        entry.guess("exclude", [*entry.keys.get("exclude", []), *one.exclude], "these rows are left out")
     if one.missing:
         entry.guess("missing", sorted(one.missing), "these stand far from the other scores")
     if one.blanks:
@@ -112,11 +142,14 @@ def drafted_administration(file: DataFile, place: int, files: list[DataFile]) ->
 
 def drafted_form(own: list[DataFile]) -> PlanTable:
     first = own[0]
-    entry = _itemized_form(own) if first.item_max else guessed_scale([file.profile.total for file in own])
+    stated = max(file.profile.stated_max or 0 for file in own)
+    entry = _itemized_form(own) if first.item_max else guessed_scale([file.profile.total for file in own], stated)
     for file in own:
         entry.unconfirmed |= {guess: f"in {file.name}, {found}" for guess, found in file.profile.doubts.items()}
     if len(own) > 1 and not first.key and positional(first.item_max) and not all(file.label for file in own):
         entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} number their items alike"
+    if len(own) > 1 and any(file.profile.part and names_a_version(file.profile.form_column) for file in own):
+        entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} have only a version in common"
     if len(own) > 1 and first.code:
         entry.unconfirmed["same-form"] = f"{first.name} and {own[1].name} have only '{first.code}' to name their form"
     return entry
@@ -126,7 +159,14 @@ def _itemized_form(own: list[DataFile]) -> PlanTable:
     first = own[0]
     entry = PlanTable({"max": round(sum(first.item_max.values()), 9)})
     if first.key:
-        entry.guess("items", first.key.file, "the key whose name is most like the data file's")
+        chosen = {"file": first.key.file, "where": {first.key.form_column: first.key.form}}
+        entry.guess("items", chosen if first.key.part else first.key.file, "the key whose name is most like the data's")
+        listed = first.key.key
+        if maxima := {listed[key].name: top for key, top in first.item_max.items() if top > listed[key].max}:
+            entry.guess("item_max", maxima, "the highest score seen")
+        seen = [scores for file in own for name, scores in file.profile.points.items() if fold(name) in listed]
+        if seen and (step := guessed_step(seen, 0)) != 1 and 1 / step % 1 == 0:
+            entry.guess("step", step, "from the item scores")
         if unscored := [item.name for key, item in first.key.key.items() if key not in first.item_max]:
             entry.guess("unscored", unscored, "as the key says")
         return entry

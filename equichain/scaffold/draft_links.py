@@ -1,7 +1,7 @@
 """Guessing the links between drafted forms: their anchors, and a method for each sample size."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from equichain.equating.scales import Array
 from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable, exclude_blank, guessed_scale
 from equichain.scaffold.file_names import positional
-from equichain.scaffold.profiles import FEWEST_ITEMS
+from equichain.scaffold.file_profile import FEWEST_ITEMS
 from equichain.schemas.limits import Limits
 from equichain.schemas.reading import fold
 
@@ -33,13 +33,17 @@ class Pairing:
 
 
 def add_links(draft: DraftPlan, files: list[DataFile]) -> None:
-    """Take the earliest form that shares an anchor with one already linked, until none is left."""
+    """Take the earliest form that shares an anchor with one already linked, until none is left.
+
+    A form with a further anchor that no link uses gets a second link, which closes a ring.
+    """
     waiting = by_form(files)
     best: dict[str, Pairing] = {}
     item_anchors: dict[frozenset[str], str] = {}
     shrunk: dict[DataFile, set[str]] = {}
     """For the new group of each shrunk link, the items or the column of its anchor."""
     base = latest = waiting.pop(draft.base)
+    chain: list[Pairing] = []
     while waiting:
         for form, own in waiting.items():
             if pairing := better(best.get(form), anchored(own, latest)):
@@ -51,6 +55,31 @@ def add_links(draft: DraftPlan, files: list[DataFile]) -> None:
         choose_method(link, pairing.n, any(through & shrunk.get(one, set()) for one in pairing.reference))
         shrunk |= dict.fromkeys(pairing.new, through if "shrink" in link.keys else set())
         latest = waiting.pop(form)
+        chain.append(pairing)
+    for pairing in _closing_rings(base, chain, files):
+        link = drafted_link(draft, pairing, files, files, item_anchors)
+        link.guesses["reference"] = "it shares an anchor that no other link uses; a form's routes are averaged"
+        choose_method(link, pairing.n, on_shrunk=False)
+
+
+def _closing_rings(base: list[DataFile], chain: list[Pairing], files: list[DataFile]) -> Iterator[Pairing]:
+    """Links back through unused anchors. Routes count equally, so each is at least half as long as the form's first."""
+    forms, used = by_form(files), {part for pairing in chain for part in _anchor_parts(pairing)}
+    earlier = [base]
+    for first in chain:
+        own = forms[first.new[0].form]
+        for other in earlier:
+            if other[0].form == first.reference[0].form or not (pairing := anchored(own, other, used)):
+                continue
+            fresh = _anchor_parts(pairing) - used
+            size = (
+                pairing.merit[1] if pairing.column and pairing.merit else sum(map(own[0].item_max.__getitem__, fresh))
+            )
+            doubtful = pairing.column and _may_be_subscore(pairing, files)
+            if first.merit and 2 * size >= first.merit[1] and not doubtful:
+                used |= fresh
+                yield pairing
+        earlier.append(own)
 
 
 def by_form(files: Iterable[DataFile]) -> dict[str, list[DataFile]]:
@@ -65,16 +94,16 @@ def better(earlier: Pairing | None, later: Pairing | None) -> Pairing | None:
     return max(filter(None, [later, earlier]), key=lambda pairing: pairing.merit or (), default=None)
 
 
-def anchored(new: list[DataFile], reference: list[DataFile]) -> Pairing | None:
-    """Two forms' files that have their best anchor, if they share one."""
+def anchored(new: list[DataFile], reference: list[DataFile], used: Collection[str] = ()) -> Pairing | None:
+    """Two forms' files that have their best anchor, if they share one beyond the `used` items and columns."""
     shared = new[0].item_max.keys() & reference[0].item_max.keys()
-    if len(shared) >= FEWEST_ITEMS - 1 and not _numbered_alike(new[0], reference[0]):
+    if len(shared.difference(used)) >= FEWEST_ITEMS - 1 and not _numbered_alike(new[0], reference[0]):
         size = sum(new[0].item_max[key] for key in shared)
         return Pairing(new, reference, "", (True, size, _size(reference) >= Limits().linear_n))
     best = None
     for header in {fold(header): header for one in reversed(new) for header in one.profile.others}.values():
         ours, theirs = ([one for one in side if _column(one, header) is not None] for side in (new, reference))
-        if theirs and _correlation(ours, header) + _correlation(theirs, header) > 0.6:
+        if theirs and fold(header) not in used and _correlation(ours, header) + _correlation(theirs, header) > 0.6:
             scores = _scores(ours, header)
             # A name that says "anchor" wins over a subscore that every file has.
             merit = _says_anchor(header), float(scores[np.isfinite(scores)].max()), _size(theirs) >= Limits().linear_n
@@ -157,14 +186,19 @@ def _why_no_anchor(new: DataFile, linked: list[DataFile]) -> str:
 
 
 def _by_column(draft: DraftPlan, link: PlanTable, pairing: Pairing, files: list[DataFile]) -> None:
-    column, new, reference = pairing.column, pairing.new[0], pairing.reference[0]
+    column = pairing.column
     name = _column_anchor(draft, column, pairing.new + pairing.reference, files)
     link.guess("anchor", name, "both files have this column; it must score the same items in both")
-    # A subscore is in every file, and is not named for two forms.
-    for_pair = re.sub(r"\W", "", fold(column)) in (fold(new.form + reference.form), fold(reference.form + new.form))
-    everywhere = all(fold(column) in map(fold, one.profile.others) for one in files if one.profile.others)
-    if everywhere and not (for_pair or _says_anchor(column)):
+    if _may_be_subscore(pairing, files):
         link.unconfirmed["anchor"] = f"both files have a column '{column}', whose name does not say that it is one"
+
+
+def _may_be_subscore(pairing: Pairing, files: list[DataFile]) -> bool:
+    """A subscore is in every file, and is not named for two forms."""
+    column, new, reference = fold(pairing.column), pairing.new[0].form, pairing.reference[0].form
+    for_pair = re.sub(r"\W", "", column) in (fold(new + reference), fold(reference + new))
+    everywhere = all(column in map(fold, one.profile.others) for one in files if one.profile.others)
+    return everywhere and not (for_pair or _says_anchor(column))
 
 
 def _by_items(

@@ -8,10 +8,11 @@ import numpy as np
 
 from equichain.equating.scales import Array
 from equichain.scaffold.file_names import named_form
-from equichain.scaffold.profiles import FileProfile
+from equichain.scaffold.file_profile import FileProfile
+from equichain.scaffold.steps import guessed_step, outward
 from equichain.schemas.guesses import FormGuess, LinkGuess
 
-STEPS = (1, 0.5, 0.25, 0.2, 0.1, 0.05)
+MOST_IN_A_SHORT_PLAN = 4
 
 
 @dataclass(eq=False)
@@ -47,6 +48,11 @@ class DataFile:
     """Its entry, while `add` drafts it."""
 
     @property
+    def sized(self) -> bool:
+        """Whether its form's highest possible score is known, from its items or from the file."""
+        return bool(self.item_max or self.profile.stated_max)
+
+    @property
     def label(self) -> str | None:
         """The form that the file itself names, in a column or in its own name."""
         return (self.profile.form or "").removeprefix("Form ") or named_form(self.profile.name)
@@ -59,9 +65,17 @@ class DraftPlan:
     anchors: dict[str, PlanTable] = field(default_factory=dict)
     administrations: dict[str, PlanTable] = field(default_factory=dict)
     links: list[PlanTable] = field(default_factory=list)
+    data: PlanTable = field(default_factory=lambda: PlanTable({}))
+    item_list: str = ""
+    """The text of an item list that goes beside the plan, if it needs one."""
     unused: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     """What was found in files of a form that the plan has already, and that so cannot be marked `unconfirmed`."""
+
+    @property
+    def long(self) -> bool:
+        """Whether it has too many entries to give each a table of its own."""
+        return len(self.administrations) > MOST_IN_A_SHORT_PLAN
 
     def entries(self) -> Iterator[tuple[str, str | None, PlanTable]]:
         """Each entry, with its table and its name. A link has no name there."""
@@ -75,27 +89,19 @@ def exclude_blank(entry: PlanTable, column: str, reason: str) -> None:
     entry.guess("exclude", rules, "these examinees are left out")
 
 
-def guessed_scale(columns: list[Array]) -> PlanTable:
-    step = guessed_step(columns, strays=1)
+def guessed_scale(columns: list[Array], stated_max: float | None = None) -> PlanTable:
+    step = guessed_step(columns, 1, stated_max)
     scores = np.concatenate([column[np.isfinite(column)] for column in columns])
     entry = PlanTable({})
-    entry.guess("max", round(np.ceil(scores.max() / step) * step, 6), "the highest seen; give the highest possible")
+    if stated_max:
+        entry.keys["max"], entry.notes["max"] = stated_max, "as the file states"
+    else:
+        entry.guess("max", outward(scores.max(), step), "the highest seen; give the highest possible")
     if scores.min() < 0:
-        entry.guess("min", round(np.floor(scores.min() / step) * step, 6), "the lowest seen; give the lowest possible")
+        whole = abs(1 / step - round(1 / step)) < 1e-9
+        entry.guess(
+            "min", outward(scores.min(), 1 if whole else step), "from the lowest seen; give the lowest possible"
+        )
     if step != 1:
         entry.guess("step", step, "from the scores")
     return entry
-
-
-def guessed_step(columns: list[Array], strays: int) -> float:
-    """The coarsest step that fits, overlooking each column's last `strays` rows, which may hold means."""
-    body = np.concatenate([column[: len(column) - strays] for column in columns])
-    ends = np.concatenate([column[len(column) - strays :] for column in columns])
-    fits = (step for step in STEPS if _on_grid(body, step))
-    step = next(fits, 1)
-    return 0.5 if step == 1 and not _on_grid(ends, 1) and _on_grid(ends, 0.5) else step
-
-
-def _on_grid(scores: Array, step: float) -> bool:
-    steps = scores[np.isfinite(scores)] / step
-    return bool(np.allclose(steps, np.rint(steps), rtol=0, atol=1e-6))

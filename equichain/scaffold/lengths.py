@@ -4,6 +4,7 @@ A small group's highest total is well short of the highest possible, and a shrun
 percentages. So forms get one length, unless their scores forbid it.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +51,7 @@ class _Totals:
 def share_lengths(draft: DraftPlan, files: list[DataFile]) -> None:
     """Give forms one maximum where they can have it, and hold a shrunk link whose forms' lengths are in doubt."""
     own = {name: [one for one in files if one.form == name] for name in draft.forms}
-    forms = {name: _Totals.of(entry, own[name]) for name, entry in draft.forms.items() if not own[name][0].item_max}
+    forms = {name: _Totals.of(entry, own[name]) for name, entry in draft.forms.items() if not own[name][0].sized}
     counted = [entry.keys["max"] for name, entry in draft.forms.items() if name not in forms]
     groups: list[list[_Totals]] = []
     for form in sorted(forms.values(), key=lambda form: -form.entry.keys["max"]):
@@ -100,5 +101,5 @@ def _share(group: list[_Totals], counted: list[float], alone: bool) -> None:
     for form in group:
         among = "every form" if alone else "the forms of about this length"
         form.entry.guess("max", top, f"the least that fits {among}; {_MOVES}")
-        if bottom and bottom % form.entry.keys.get("step", 1) == 0:
+        if bottom and abs(math.remainder(bottom, form.entry.keys.get("step", 1))) < 1e-9:
             form.entry.guess("min", bottom, "the lowest seen; it moves scores, so give the lowest possible")

@@ -21,8 +21,9 @@ from equichain.scaffold.draft_links import (
     random_groups,
 )
 from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable
+from equichain.scaffold.file_profile import FileProfile
 from equichain.scaffold.lengths import match_length
-from equichain.scaffold.profiles import FileProfile, profiles
+from equichain.scaffold.profiles import profiles
 from equichain.schemas.links import LinkOptions
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import fold
@@ -55,7 +56,7 @@ def link_to_plan(entries: DraftPlan, own: list[DataFile], plan: Plan, folder: Pa
             link.unconfirmed["anchor"] = f"the column '{header}' was taken for {anchor}, as in the last administration"
     elif anchor:
         entries.anchors[anchor] = draft.anchors[anchor]
-    if not own[0].item_max:
+    if not own[0].sized:
         match_length(draft, link, own, pairing.reference)
     entries.links.append(link)
 
@@ -120,5 +121,7 @@ def _profile(plan: Plan, name: str, folder: Path) -> FileProfile:
         found, _ = profiles(str(each.file), file_bytes(folder, str(each.file)), merged_reading(plan, name))
         for one in found:
             if not one.part or fold(one.form or "").removeprefix("form ") == fold(plan.printed(each.form)):
+                if not plan.forms[each.form].items:
+                    one.drop_answers()
                 return one
     return FileProfile(str(each.file), "items")

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from equichain.arrivals.file_patterns import dates_in
 from equichain.errors import DataError
 from equichain.scaffold.file_names import FORM_CODE, SEASONS, named_date, named_form, without_named_form
-from equichain.scaffold.profiles import FileProfile
+from equichain.scaffold.file_profile import FileProfile
 from equichain.schemas.reading import fold
 
 

@@ -39,7 +39,7 @@ def test_totals_with_their_own_headers(tmp_path):
         group.rename_axis("Candidate ID").to_csv(tmp_path / f"exam {date}.csv", sep=";", decimal=",")
     plan, results = drafted(tmp_path)
     assert (plan["base"], plan["anchors"]) == ("exam 2025-10", {"anchor": {"max": 12, "internal": True}})
-    assert plan["administrations"]["exam 2026-04-11"]["columns"] == {"id": "Candidate ID", "total": "Raw Score"}
+    assert plan["data"]["columns"] == {"id": "Candidate ID", "total": "Raw Score"}
     assert plan["links"][0]["method"] == "chained-equipercentile"
     assert len(results.table("exam 2026-04-11")) == 37
     text = (tmp_path / "equating.toml").read_text(encoding="utf-8")

@@ -80,10 +80,12 @@ def test_answers_coded_as_numbers_are_scored_by_their_key(tmp_path, options, wit
     assert list(results.program.samples["a"].frequencies()) == list(np.bincount(right.sum(axis=1), minlength=31))
 
 
-def test_numbers_do_not_go_with_a_key_of_letters(tmp_path):
-    answers, key = coded(items(numbered(1, 30)))
-    answers.to_csv(tmp_path / "a.csv", index=False)
-    key.assign(key=["ABCD"[code - 1] for code in key.key]).to_csv(tmp_path / "key.csv", index=False)
+def test_numbers_go_with_a_key_of_letters_only_if_they_start_at_1(tmp_path):
+    answers, key = coded(right := items(numbered(1, 30)))
+    _, results = draft(tmp_path, a=answers, a_key=key.assign(key=["ABCD"[code - 1] for code in key.key]))
+    assert list(results.program.samples["a"].frequencies()) == list(np.bincount(right.sum(axis=1), minlength=31))
+    (tmp_path / "equating.toml").unlink()
+    (answers - 1).to_csv(tmp_path / "a.csv", index=False)
     result = init(tmp_path)
     assert (result.exit_code, "has letters" in result.output) == (2, True)
 

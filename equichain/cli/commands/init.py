@@ -1,22 +1,31 @@
 """`equichain init`."""
 
+import os
+import re
+from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from equichain.cli.options import plan_option
 from equichain.errors import EquichainError, PlanError
 
+if TYPE_CHECKING:
+    from equichain.schemas.reading import Reading
+
 
 @click.command("init")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--names", metavar="A,B,…", help="The columns of files with no header, as in id,total.")
+@click.option("--positions", metavar="A=1-8,…", help="The fields of fixed-width records, as in id=1-8,responses=10-69.")
 @plan_option
-def command(files: tuple[Path, ...], plan_path: Path) -> None:
+def command(files: tuple[Path, ...], names: str | None, positions: str | None, plan_path: Path) -> None:
     """Draft a commented plan from data files.
 
     Name the files, or their folder, with any keys and item lists. Each sheet of a workbook counts as a file.
     Files with no date in their names are taken in the order given, the base form first.
-    An existing plan is never overwritten.
+    A long plan has its items in a list beside it. No existing file is overwritten.
     """
     from equichain.cli.output import note
     from equichain.report.words import listed
@@ -29,25 +38,51 @@ def command(files: tuple[Path, ...], plan_path: Path) -> None:
     if not plan_path.parent.is_dir():
         raise PlanError(f"{plan_path}: there is no folder {plan_path.parent}. Name another place with --plan.")
     folder = plan_path.parent.resolve()
-    profiles, skipped = profile_files(files, folder)
+    profiles, skipped = profile_files(files, folder, _reading(names, positions))
     for reason in skipped:
         note(f"Skipped {reason}")
-    draft = draft_plan(profiles)
+    spare = (folder / f"items{f'-{number}' * (number > 1)}.csv" for number in count(1))
+    list_path = next(path for path in spare if not os.path.lexists(path))
+    draft = draft_plan(profiles, list_path.name)
     for name in draft.unused:
         note(f"Not used: {name}. No data file holds answers that it fits, or it is a table for the plan to name.")
     text = plan_text(draft, folder.name or "Testing program", skipped)
-    try:
-        with plan_path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise PlanError(f"{plan_path}: {error.strerror}. Name another place with --plan.") from None
+    if draft.item_list:
+        _write_new(list_path, draft.item_list)
+        click.echo(f"Wrote {plan_path.parent / list_path.name}, which lists the forms' items.")
+    _write_new(plan_path, text)
     counts = {"forms": draft.forms, "anchors": draft.anchors, "links": draft.links}
     click.echo(f"Wrote {plan_path} ({', '.join(f'{kind}: {len(found)}' for kind, found in counts.items())}).")
     click.echo(f"Forms, the base first: {listed(list(draft.forms))}.")
     _try_out(plan_path)
     click.echo(f"It equates as written. Check its {text.count('# GUESS:')} lines marked GUESS, then: equichain run")
     if held := sum(len(entry.unconfirmed) for entry in (*draft.forms.values(), *draft.links)):
-        click.echo(f"Guesses marked CONFIRM ({held}) hold their forms until you delete their `unconfirmed` lines.")
+        click.echo(f"Guesses marked CONFIRM ({held}) hold their forms until you delete their `unconfirmed` keys.")
+
+
+def _reading(names: str | None, positions: str | None) -> "Reading":
+    from pydantic import ValidationError
+
+    from equichain.schemas.reading import Reading
+
+    fields = {}
+    for text in positions.split(",") if positions else ():
+        if not (match := re.fullmatch(r"\s*(.+?)\s*=\s*(\d+)(?:-(\d+))?\s*", text)):
+            raise PlanError("--positions: give each field's first and last character, as in id=1-8,responses=10-69.")
+        fields[match[1]] = int(match[2]), int(match[3] or match[2])
+    try:
+        return Reading(names=tuple(map(str.strip, names.split(","))) if names else (), positions=fields)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise PlanError(f"--{'positions' if positions else 'names'}: {cause}") from None
+
+
+def _write_new(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise PlanError(f"{path}: {error.strerror}. Name another place with --plan.") from None
 
 
 def _try_out(plan_path: Path) -> None:
