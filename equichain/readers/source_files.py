@@ -148,7 +148,7 @@ def forms_sharing(plan: Plan, administration: str) -> tuple[str, ...]:
     """The other forms that are read from an administration's file, unless its own exclusions set them apart."""
     own, reading = plan.administrations[administration], merged_reading(plan, administration)
     taken = {own.form, *(link.reference[0] for link in plan.links_using[administration] if link.single_group)}
-    sharing = {each.form for each in plan.administrations.values() if each.file == own.file and each.sheet == own.sheet}
+    sharing = plan.forms_in_file[own.file, own.sheet]
     if not (own.file and (others := set(map(plan.printed, sharing)) - set(map(plan.printed, taken)))):
         return ()
     headers = {"form", *(fold(header) for name, header in reading.columns.items() if fold(name) == "form")}

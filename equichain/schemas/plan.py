@@ -155,6 +155,14 @@ class Plan(PlanSettings):
         return names
 
     @cached_property
+    def forms_in_file(self) -> dict[tuple[str | None, str | None], set[str]]:
+        """The forms whose administrations name each file and sheet."""
+        forms: dict[tuple[str | None, str | None], set[str]] = {}
+        for each in self.administrations.values():
+            forms.setdefault((each.file, each.sheet), set()).add(each.form)
+        return forms
+
+    @cached_property
     def references(self) -> dict[str, list[str]]:
         """The forms to which each form is linked."""
         return {form: list(dict.fromkeys(map(self.reference_form, links))) for form, links in self.links_of.items()}

@@ -61,6 +61,7 @@ def test_diff_counts_those_above_a_forms_earlier_maximum(office):
 def test_a_file_that_serves_several_administrations(office):
     before, given = decisions(office), office.plan["administrations"]
     office.plan["administrations"] = {"other": given["A3"] | {"form": "F2"}} | given
+    office.run()  # A file that two forms share is read again, since a form column would now divide its rows.
     assert decisions(office) == before
     office.plan["administrations"]["other"]["form"] = "F3"
     with pytest.raises(PlanError, match=r"other, A3.*--administration"):
