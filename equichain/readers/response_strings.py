@@ -29,14 +29,22 @@ def string_answers(records: Records, scoring: ItemScoring) -> Iterator[tuple[str
 def _by_item(grid: Array) -> tuple[list[str], Array]:
     """The marks that occur, in order, and for each item each record's position among them."""
     rows = max(1, _CACHED_BYTES // grid.shape[1])
-    blocks, marks = [slice(start, start + rows) for start in range(0, len(grid), rows)], b""
-    for block in blocks:
-        marks += bytes(set(grid[block].tobytes().translate(None, marks)))
-    marks = bytes(sorted(marks))
-    codes, positions = np.empty(grid.shape[::-1], np.uint8), bytes.maketrans(marks, bytes(range(len(marks))))
-    for block in blocks:
-        coded = np.frombuffer(grid[block].tobytes().translate(positions), np.uint8)
-        codes[:, block] = coded.reshape(-1, grid.shape[1]).T
+    blocks, codes = [slice(at, at + rows) for at in range(0, len(grid), rows)], np.empty(grid.shape[::-1], np.uint8)
+
+    def recode(marks: bytes) -> set[int]:
+        """Fill in the codes, and return any marks that have none."""
+        positions, others = bytes(marks.find(mark) % 256 for mark in range(256)), set[int]()
+        for block in blocks:
+            characters = bytearray(grid[block].data)
+            if 255 in (coded := characters.translate(positions)):
+                others.update(characters.translate(None, marks + bytes(others)))
+            codes[:, block] = np.frombuffer(coded, np.uint8).reshape(-1, grid.shape[1]).T
+        return others
+
+    # The first rows usually have every mark.
+    marks = bytes(sorted(set(grid[:rows].tobytes())))
+    if others := recode(marks):
+        recode(marks := bytes(sorted({*marks, *others})))
     return list(marks.decode()), codes
 
 
@@ -60,7 +68,7 @@ def _grid(records: Records, scoring: ItemScoring) -> Array:
     # Where all is ASCII, bytes are characters, and are much quicker to count.
     plain = _bytes(typed).max(initial=0) < 128
     count = pc.binary_length if plain else pc.utf8_length
-    trimmed = pc.utf8_trim_whitespace(typed)
+    trimmed = typed if plain and not _has_outer_space(typed, length) else pc.utf8_trim_whitespace(typed)
     whole, indented = np.asarray(pc.equal(count(trimmed), length)), np.asarray(pc.starts_with(typed, " "))
     strings = pc.if_else(whole, trimmed, typed) if (whole & (np.asarray(count(typed)) != length)).any() else typed
     keys = {key for item in scoring.form.values() for key in item.key}
@@ -86,6 +94,13 @@ def _grid(records: Records, scoring: ItemScoring) -> Array:
             "digits. Export it again as text."
         )
     return grid
+
+
+def _has_outer_space(strings: Cells, length: int) -> bool:
+    """Whether any of these ASCII strings may start or end in white space."""
+    if (np.asarray(pc.binary_length(strings)) != length).any():
+        return True
+    return bool((_bytes(strings).reshape(-1, length)[:, [0, -1]] <= ord(" ")).any())
 
 
 def _bytes(strings: Cells) -> Array:

@@ -78,6 +78,11 @@ def test_accents_that_cannot_be_counted_are_refused_with_an_encoding_that_works(
     assert totals(in_bytes, positions, encoding="latin-1") == TOTALS
 
 
+def test_an_answer_that_only_a_late_record_gives_is_scored():
+    records = [f"{at:06}{ANSWERS[at % 8].replace('D', 'E').replace(' ', 'E')}" for at in range(30_000)]
+    assert totals(text([*records, *(f"9{at:05}{KEY}" for at in range(3000))]))[-3001:] == [4] + [6] * 3000
+
+
 def test_answers_may_come_before_the_names():
     lines = [f"{answers} {name} {at}" for at, (answers, name) in enumerate(zip(ANSWERS, NAMES, strict=True))]
     assert totals(text(CONTROL + lines), {"responses": [1, 6], "id": [8, 30]}) == TOTALS
