@@ -20,7 +20,7 @@ from equichain.scaffold.entries import (
     guessed_scale,
 )
 from equichain.scaffold.file_names import form_code, positional
-from equichain.scaffold.file_profile import FileProfile
+from equichain.scaffold.file_profile import FEWEST_ITEMS, FileProfile
 from equichain.scaffold.headers import names_a_version
 from equichain.scaffold.lengths import share_lengths
 from equichain.scaffold.single_group import link_single_group, two_forms
@@ -187,6 +187,11 @@ def _doubt_about_points(own: list[DataFile]) -> str | None:
         seen.setdefault(name, set()).update(scores.tolist())
     if not any(0 in scores for scores in seen.values()):
         return "nobody has 0 on any item, so these may be answers that need a key"
+    alike = [name for name, points in seen.items() if len(points) == 1 and points != {1}]
+    if len(alike) >= FEWEST_ITEMS and own[0].profile.n >= 30:
+        return (
+            f"everyone has the same score on '{alike[0]}' and {len(alike) - 1} more, so those may not have been asked"
+        )
     for name, points in seen.items():
         if {0, 1} <= points and max(points) > 4 and not any(1 < score < 5 for score in points):
             return f"'{name}' has a score of {max(points):g} but none from 2 to 4, so that may be a code"

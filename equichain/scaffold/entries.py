@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.scales import Array
-from equichain.scaffold.file_names import named_form
+from equichain.scaffold.file_names import FORM_CODE, named_form, positional
 from equichain.scaffold.file_profile import FileProfile
 from equichain.scaffold.steps import guessed_step, outward
 from equichain.schemas.guesses import FormGuess, LinkGuess
@@ -55,7 +55,10 @@ class DataFile:
     @property
     def label(self) -> str | None:
         """The form that the file itself names, in a column or in its own name."""
-        return (self.profile.form or "").removeprefix("Form ") or named_form(self.profile.name)
+        name = self.profile.name
+        # Items that are only counted off cannot show that A.csv and B.csv are one form.
+        lettered = name if FORM_CODE.fullmatch(name) and positional(self.profile.items) else None
+        return (self.profile.form or "").removeprefix("Form ") or named_form(name) or lettered
 
 
 @dataclass(eq=False)

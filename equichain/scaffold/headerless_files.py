@@ -12,6 +12,7 @@ from equichain.readers.cells import MISSING, is_number, label
 from equichain.readers.formats import read_sheet, utf8
 from equichain.readers.sheet import names_a_person
 from equichain.scaffold.file_profile import FEWEST_ITEMS, FileProfile
+from equichain.scaffold.headers import named_columns
 from equichain.scaffold.key_files import closest_key
 from equichain.schemas.reading import Reading
 
@@ -32,8 +33,7 @@ def first_records(content: bytes, encoding: str | None) -> list[str]:
         odd = sum(all(other[at : at + 1] != kind for other in kinds[1:]) for at, kind in enumerate(kinds[0]))
         return lines if odd <= 0.1 * len(kinds[0]) and any(map(str.isalnum, lines[0])) else []
     first, *below = _cells(lines)
-    numbers = [int(cell) for cell in first if cell.isdecimal()]
-    if any(map(names_a_person, first)) or (len(set(numbers)) >= FEWEST_ITEMS and numbers == sorted(set(numbers))):
+    if any(map(names_a_person, first)) or _counts_off(first):
         return []
     columns = zip(first, *(row for row in below if len(row) == len(first)), strict=True)
     alike = all(label(top) in MISSING or _kind(top) in map(_kind, rest) for top, *rest in columns)
@@ -45,7 +45,16 @@ def likeliest_header(file: str, content: bytes, words: Iterable[str], reading: R
     records = first_records(content, reading.encoding)
     if records and not any(map(str.isalpha, "".join(records))):
         return []
-    return read_sheet(file, content, {word: word for word in words}, reading).header
+    top = utf8(content[:_BYTES_JUDGED], reading.encoding).decode(errors="replace").splitlines()[:1]
+    cells = _cells(top)[0] if top and re.search("[\t,;]", top[0]) and "\0" not in top[0] else []
+    known = cells if _counts_off(cells) else [*named_columns(cells).values(), *filter(names_a_person, cells)]
+    return read_sheet(file, content, {word: word for word in (*words, *known)}, reading).header
+
+
+def _counts_off(cells: list[str]) -> bool:
+    """Whether a row's numbers rise as items' numbers do in a header."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    return len(numbers) >= FEWEST_ITEMS and numbers == sorted(set(numbers))
 
 
 def guessed_shape(data: FileProfile, lines: list[str], lists: Sequence[FileProfile]) -> dict[str, Any]:
@@ -69,7 +78,10 @@ def guessed_shape(data: FileProfile, lines: list[str], lists: Sequence[FileProfi
 def _cells(lines: list[str]) -> list[list[str]]:
     mark = next((mark for mark in "\t;," if mark in lines[-1]), None)
     rows = csv.reader(lines, delimiter=mark) if mark else map(str.split, lines)
-    return [[cell.strip() for cell in row] for row in rows]
+    try:
+        return [[cell.strip() for cell in row] for row in rows]
+    except csv.Error:  # The reader names the fault.
+        return [[line] for line in lines]
 
 
 def _kind(cell: str) -> str:

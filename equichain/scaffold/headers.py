@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from equichain.readers.item_lists import ITEM_HEADERS
+from equichain.scaffold.file_profile import FEWEST_ITEMS
 from equichain.schemas.reading import fold
 
 _PEOPLE = ("examinee", "candidate", "cand", "student", "person")
@@ -32,7 +33,7 @@ _PATTERNS = {
     "total": rf"{_WHOLE}(score|points|pts|marks?|grade|total|(n|no|num|number|items|questions)?(correct|right))"
     rf"{_GAINED}",
     "score": r"(auto|manual|item|question)(score|points|marks?)|points(earned|received|awarded)",
-    "form": rf"{_TEST}(form|booklet|book|version|variant){_NAMED}|id(book|booklet|form)",
+    "form": rf"{_TEST}(form|booklet|version|variant){_NAMED}|id(book|booklet|form)|book(id|no|num|number)",
     "weight": r"w?(f|final|sampl\w+|survey|case|total|tot)?(student|stu|person)?(weight|wgt|wt)",
     "cluster": r"(cnt)?(school|sch)(id|code|no|number)?|idschool|psu",
     "possible": r"(total|test|exam|quiz)?((possible|max|maximum|available)(raw)?(points|pts|score|marks?|grade)"
@@ -47,7 +48,7 @@ _REMARK = re.compile(r"[\[(<].*|(/|\bout of) ?[\d.,]+$")
 _NOT_SCORES = re.compile(
     r"(^|[\W_])(id|attempt|age|sex|gender|year|site|cent(er|re)|school|grade|group|zip|time|minutes|seconds|scaled?"
     r"|percent\w*|pct|rank|pass\w*|weight|form|date|index|row|total|unnamed|cum(ul\w*)?|freq\w*|theta|stanine"
-    r"|measure|logit|ability|duration|incorrect|wrong|omit\w*|possible)($|[\W_\d])|%"
+    r"|measure|logit|ability|duration|incorrect|wrong|omit\w*|possible|max)($|[\W_\d])|%"
 )
 
 
@@ -82,6 +83,22 @@ def stated_max(header: str) -> float | None:
 def names_a_version(header: str) -> bool:
     """Whether its values tell forms apart only within one file, as every quiz has its own version 1."""
     return bool(re.search("version|variant", fold(header)))
+
+
+def series(headers: Iterable[str]) -> list[list[str]]:
+    """The runs of columns that alternate item by item, as Answer 1, Points 1, Answer 2, Points 2 do, if any."""
+    runs: dict[str, list[str]] = {}
+    order = [header for header in headers if re.search(r"\d", header)]
+    for header in order:
+        runs.setdefault(re.sub(r"\d+", "#", header, count=1), []).append(header)
+    long = [run for run in runs.values() if len(run) >= FEWEST_ITEMS]
+    numbers = {tuple(re.findall(r"\d+", header)[0] for header in run) for run in long}
+    return long if len(long) > 1 == len(numbers) and order.index(long[1][0]) < order.index(long[0][1]) else []
+
+
+def names_points(header: str) -> bool:
+    """Whether a header is that of an item's score, as "Points 7" and "Q7 score" are."""
+    return bool(re.search("score|points|pts|marks?(?![a-z])", fold(header)))
 
 
 def may_hold_scores(header: str) -> bool:

@@ -21,12 +21,13 @@ from equichain.readers.cells import (
 from equichain.readers.sheet import Sheet, names_a_person
 from equichain.scaffold.file_names import positional
 from equichain.scaffold.file_profile import FEWEST_ITEMS, FileProfile
-from equichain.scaffold.headers import candidates, may_hold_scores, stated_max
+from equichain.scaffold.headers import SPELLINGS, candidates, may_hold_scores, names_points, series, stated_max
 from equichain.scaffold.steps import continuous
 from equichain.schemas.reading import fold
 
 _MISSING_CODES = (-99, -9, 9, 99, 999)
 _POSSIBLE_CODES = (-8, -7, -2, -1, 0, 77, 88, 97, 98, 99, 777, 888, 998, 999)
+_NOT_GIVEN = {7, 8, *_POSSIBLE_CODES} - {0}
 
 
 def add_scores(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
@@ -36,7 +37,7 @@ def add_scores(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None
     elif "responses" in found:
         _responses(result, sheet, found)
     else:
-        _wide(result, sheet, found)
+        _wide(result, sheet, found if result.reading.maps("total") else _raw_before_percent(sheet, found))
 
 
 def _numbers(result: FileProfile, sheet: Sheet, header: str, role: str = "items") -> Array:
@@ -70,6 +71,21 @@ def _long(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
     _doubt_blanks(result, [1 - np.isfinite(group).sum() / result.n for group in groups[: len(names)]])
 
 
+def _raw_before_percent(sheet: Sheet, found: dict[str, str]) -> dict[str, str]:
+    """The columns, with another for the total if the likeliest is that one as a percentage."""
+    first, *others = candidates("total", sheet.cells) or [""]
+    raw = (one for one in others if _is_percentage(numbers(sheet.cells[first]), numbers(sheet.cells[one])))
+    return found | {"total": header} if (header := next(raw, None)) and not stated_max(first) else found
+
+
+def _is_percentage(column: Array, total: Array) -> bool:
+    known = np.isfinite(column) & np.isfinite(total)
+    if not known.any() or not 0 < total[known].max() < column[known].max() <= 100:
+        return False
+    top = round(100 * total[known].max() / column[known].max())
+    return bool(top and np.allclose(column[known], 100 * total[known] / top, rtol=0, atol=0.5))
+
+
 def _wide(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
     meaning = {cell: name for name, cell in result.reading.columns.items()}
     taken = {*found.values(), *candidates("total", sheet.cells), *candidates("id", sheet.cells)} - meaning.keys()
@@ -77,6 +93,9 @@ def _wide(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
     named = {name: meaning.get(name, name) for name in sheet.cells if name not in {*taken, *found.values()}}
     spare = [name for name, word in named.items() if fold(word) not in groups and may_hold_scores(word)]
     values = {name: _numbers(result, sheet, name) for name in spare}
+    if result.part:  # One code in every row marks an item of another booklet, as a blank does.
+        values = {name: one for name, one in values.items() if one[0] not in _NOT_GIVEN or (one != one[0]).any()}
+        spare = list(values)
     numeric = {name: column for name, column in values.items() if _mostly_numbers(column)}
     answers = _numbered({name: values[name] for name in spare if name not in numeric and _answers(sheet, name)})
     result.names_people = "id" in found or ("count" in found and any(map(names_a_person, sheet.cells)))
@@ -93,7 +112,9 @@ def _wide(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
         scored = deepcopy(result)
         truths = {name: item_numbers(sheet.cells[name], (), 1) for name in answers}
         truths = {} if any(np.isinf(column).any() for column in truths.values()) else truths
-        if (truths or "total" in found) and _add_points(scored, sheet, found, numeric | truths, not truths):
+        if (truths or "total" in found or sum(map(names_points, numeric)) >= FEWEST_ITEMS) and _add_points(
+            scored, sheet, found, numeric | truths, not truths
+        ):
             result.without_key = scored
         result.layout, result.items = "responses", dict.fromkeys(answers, np.zeros(0))
         result.blanks = any(np.isnan(column).any() for column in answers.values())
@@ -116,6 +137,10 @@ def _add_points(
     """Add the item scores, or else the totals. False if there are neither."""
     points = {name: column for name, column in numeric.items() if _could_be_item(column)}
     items = _numbered({name: column for name, column in points.items() if _scores(column).max(initial=0) <= 10})
+    runs = series(items)
+    if len(scored := [run for run in runs if names_points(run[0])]) == 1:
+        others = {name for run in runs for name in run} - set(scored[0])
+        items, points = ({name: one[name] for name in one if name not in others} for one in (items, points))
     total = _numbers(result, sheet, found["total"], "total") if "total" in found else None
     if total is not None and not _mostly_numbers(total):
         total = None
@@ -125,13 +150,19 @@ def _add_points(
         result.stated_max = _stated_max(result, sheet, found, total)
         # Points that are only counted off show no anchor, and an export that states the maximum needs none of them.
         needless = counted_off and bool(beside_answers or result.stated_max)
-        itemized = itemized and not needless and _add_up(list(items.values()), total)
+        if itemized and not _add_up(list(items.values()), total):
+            itemized, header = False, found["total"]
+            if not (result.stated_max or result.reading.maps("total") or fold(header) in SPELLINGS["total"]):
+                result.doubts["columns"] = f"'{header}' was taken for the total, and is not the sum of the items"
+        itemized &= not needless
     if itemized:
         result.layout = "items"
         _add_items(result, items)
         _doubt_blanks(result, [1 - np.isin(column, result.items[name]).mean() for name, column in items.items()])
         if total is None and (left := [name for name in points if name not in items]):
             result.doubts["items"] = f"column '{left[0]}' holds numbers, and was not taken for an item"
+        if total is None and runs and len(scored) != 1:
+            result.doubts["items"] = f"both '{runs[0][0]}' and '{runs[1][0]}' were taken for items"
     elif total is not None:
         _add_totals(result, total, {name: one for name, one in numeric.items() if not (counted_off and name in items)})
         result.columns["total"] = found["total"]
@@ -162,9 +193,10 @@ def _doubt_blanks(result: FileProfile, shares: Sequence[float]) -> None:
 
 
 def _doubt_columns(result: FileProfile, sheet: Sheet, total: Array) -> None:
-    for header in () if result.reading.maps("total") else candidates("total", sheet.cells)[1:]:
+    for header in () if result.reading.maps("total") else candidates("total", sheet.cells):
         rival = numbers(sheet.cells[header])
-        if _mostly_numbers(rival) and not np.array_equal(rival, total, equal_nan=True):
+        same = header == result.columns["total"] or np.array_equal(rival, total, equal_nan=True)
+        if _mostly_numbers(rival) and not (same or _is_percentage(rival, total)):
             result.doubts["columns"] = f"'{result.columns['total']}' was taken for the total, and '{header}' differs"
     count = result.columns.get("count")
     if count and len(total) > 5 and (np.diff(result.weights) == 1).all():

@@ -104,6 +104,24 @@ def row_for_each_answer(scores, key, answers):
     return frame.assign(**{"Response": answers.ravel(), "Auto Score": scores.ravel(), "Manual Score": ""}), None
 
 
+def columns_for_each_question(scores, key, answers):
+    frame = {"Username": IDS}
+    for at in range(LENGTH):
+        cells = {"Question ID": f"Question ID {at}", "Answer": answers[:, at], "Possible Points": 1, "Tries": IDS % 3}
+        frame |= {f"{name} {at + 1}": one for name, one in (cells | {"Auto Score": scores[:, at]}).items()}
+    return pd.DataFrame(frame), None
+
+
+def score_in_percent(scores, key, answers):
+    return pd.DataFrame(
+        {"id": IDS, "Score": (100 * scores.mean(1)).round(), "Points": scores.sum(1), "Out Of": 12}
+    ), None
+
+
+def items_headed_by_numbers(scores, key, answers):
+    return pd.DataFrame({"Name": PEOPLE["Last Name"], **columns("{}", answers)}), key_list(key, "{}")
+
+
 def keys_alone(scores, key, answers):
     return pd.DataFrame({"id": IDS, **columns("Q{}", answers)}), "".join(key)
 
@@ -142,7 +160,7 @@ def write(folder, export, name, seed):
 
 EXPORTS = [gradebook, grade_item, scanner_report, number_correct, graded_questions, second_attempts, keys_alone]
 EXPORTS += [numbered_options, answers_without_header, strings_without_header, records_with_names, records_of_digits]
-EXPORTS += [row_for_each_answer]
+EXPORTS += [row_for_each_answer, columns_for_each_question, score_in_percent, items_headed_by_numbers]
 
 
 @pytest.mark.parametrize("export", EXPORTS)
@@ -194,6 +212,31 @@ def test_answers_beside_points(tmp_path, monkeypatch, key_file):
     np.testing.assert_allclose(table.equated, old.mean() + (table.raw - new.mean()) * old.std() / new.std())
 
 
+@pytest.mark.parametrize(("extra", "guess"), [("Points", "columns"), ("Q{} sure", "items")])
+def test_columns_that_may_not_be_scores_hold_the_form(tmp_path, extra, guess):
+    frame = {"id": IDS}
+    for at, scores in enumerate(group(1)[0].T, 1):
+        frame |= {f"Q{at}": scores, extra.format(at): (IDS + at) % 4}
+    pd.DataFrame(frame).to_csv(tmp_path / "A.csv", index=False)
+    assert guesses(drafted(tmp_path)[0]) == [guess]
+
+
+@pytest.mark.parametrize(("code", "length"), [(7, 8), (99, 8), (0, 12)])
+def test_a_code_for_the_items_of_other_booklets(tmp_path, code, length):
+    first, second = (pd.DataFrame(columns("M{}0", group(seed)[0])) for seed in (1, 2))
+    wide = pd.concat([first.iloc[:, :8].assign(Booklet=1), second.iloc[:, 4:].assign(Booklet=2)]).fillna(code)
+    wide.to_csv(tmp_path / "all.csv", index=False)
+    plan, _ = drafted(tmp_path)
+    assert ([form["max"] for form in plan["forms"].values()], "items" in guesses(plan)) == ([length] * 2, not code)
+
+
+def test_files_named_by_a_letter_are_two_forms(tmp_path):
+    for seed, form in enumerate("AB"):
+        pd.DataFrame(columns("Q{}", group(seed)[0])).to_csv(tmp_path / f"{form}.csv", index=False)
+    plan, _ = drafted(tmp_path)
+    assert (list(plan["forms"]), guesses(plan)) == (["A", "B"], ["design"])
+
+
 def test_one_wide_file_of_weighted_booklets(tmp_path):
     students = dataset("PISAstudents").groupby("bookid").head(120)
     items = list(dataset("PISAitems").itemid)
@@ -208,8 +251,9 @@ def test_one_wide_file_of_weighted_booklets(tmp_path):
     listed, layout = pd.read_csv(tmp_path / "items-2.csv"), dataset("PISAbooklets")
     assert set(zip(listed.form, listed.item, strict=True)) == set(zip(layout.bookid, layout.itemid, strict=True))
     own = wide[(wide.bookid == 5) & wide[items].notna().any(axis=1)]
-    sample = results.program.samples["5"]
-    assert sample.n == len(own)
+    counts = results.program.frequencies("5")
+    mean = np.average(own[items].sum(axis=1), weights=own.W_FSTUWT)
+    assert np.average(np.arange(len(counts)), weights=counts) == pytest.approx(mean)
     lines = (tmp_path / "equating.toml").read_text(encoding="utf-8").splitlines()
     assert (len(lines) <= 100, max(map(len, lines)) <= 120) == (True, True)
 
