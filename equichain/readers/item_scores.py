@@ -30,6 +30,7 @@ from equichain.readers.examinee_records import RecordFault, Records, missing_cod
 from equichain.readers.item_lists import Item, ItemScoring
 from equichain.readers.response_strings import string_answers
 from equichain.readers.sheet import Sheet, check_size
+from equichain.readers.small_codes import looked_up, tally
 from equichain.schemas.examinee_data import BLANK
 from equichain.schemas.reading import Reading, fold
 from equichain.schemas.rules import nearest, unrounded
@@ -101,14 +102,14 @@ def add_scores(spec: SourceSpec, item_scores: ItemScores) -> None:
     for score in spec.scores:
         if (items := scoring.parts.get(score.column)) is None:
             continue
-        steps, blanks = np.zeros((2, len(records.sheet.rows)), np.int32)
+        steps, blanks = np.zeros((2, len(records.sheet.rows)), np.int16)
         for key in items:
             steps += np.maximum(item_scores.steps[key], 0)
             blanks += item_scores.steps[key] == BLANK
         scale = records.scales[score.column] = scoring.scales[score.column]
         blank = blanks == len(items) if spec.reading.blank != "exclude" else blanks > 0
         blank &= score.column == "total" or not items.keys() <= scoring.parts["total"].keys()
-        records.scores[score.column] = np.where(blank, np.nan, np.round(scale.min + step * steps, 10))
+        records.scores[score.column] = np.where(blank, np.nan, np.round(scale.min + float(step) * steps, 10))
     present = ~np.isnan(records.scores["total"])
     for key, item in scoring.used.items():
         blank = item_scores.steps[key] == BLANK
@@ -269,7 +270,7 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
     placed = placed_in_string(scoring, sheet.cells["responses"]) if in_string else scoring
     for key, (texts, codes) in string_answers(item_scores.records, placed) if in_string else columns:
         item = items[key]
-        counts = zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True)
+        counts = zip(texts, tally(codes, len(texts)), strict=True)
         missing = set(map(label, _missing(spec.reading, item)))
         answered[key] = ItemAnswers(item.name, item.key, {text: count for text, count in counts if count}, missing)
         answers[key] = texts, codes.astype(np.min_scalar_type(len(texts)), copy=False)
@@ -303,11 +304,11 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
         item_scores.responses[key] = labels, codes
         if key not in right:
             continue
-        item_scores.steps[key] = np.array(worth, np.min_scalar_type(-scale.size))[codes]
+        item_scores.steps[key] = looked_up(np.array(worth, np.min_scalar_type(-scale.size)), codes)
         if key in scoring.used:
             wrong = [answer if points == 0 else "" for answer, points in zip(labels, worth, strict=True)]
             distractors, merged = np.unique(np.array(wrong, object), return_inverse=True)
-            item_scores.answers[key] = distractors.tolist(), merged.astype(codes.dtype)[codes]
+            item_scores.answers[key] = distractors.tolist(), looked_up(merged.astype(codes.dtype), codes)
 
 
 def _lettered(item: ItemAnswers, texts: list[str]) -> tuple[ItemAnswers, list[str]]:

@@ -20,6 +20,7 @@ from equichain.readers.item_scores import ItemScores, add_scores, item_column, r
 from equichain.readers.non_examinees import note_non_examinees
 from equichain.readers.sheet import OPTIONAL, Sheet
 from equichain.readers.unused_names import refuse_unused_names
+from equichain.readers.value_labels import as_named, missing_values, named_values
 from equichain.readers.workbooks import HIDDEN, UNCALCULATED
 from equichain.schemas.faults import refuse
 from equichain.schemas.reading import fold
@@ -94,13 +95,27 @@ def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", s
         # A header that the plan gives to a score is not also an id, a count or a form.
         if name not in headers and name in mapped:
             del wanted[name]
-    sheet = _read(spec, sources, frame, wanted)
+    sheet = _labelled(spec, _read(spec, sources, frame, wanted), scoring)
     totals = "total" in sheet.cells and reading.layout is None
     if scoring and not totals and (numbered := _numbered_columns(sheet, scoring)):
         wanted |= {item_column(key): numbered[key] for key in scoring.used if key in numbered}
         wanted |= {OPTIONAL + key: numbered[key] for key in scoring.pretest}
-        return _read(spec, sources, frame, wanted)
+        return _labelled(spec, _read(spec, sources, frame, wanted), scoring)
     return sheet
+
+
+def _labelled(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring | None) -> Sheet:
+    """The sheet with value labels for codes wherever the plan's exclusions, forms or keys name those."""
+    if not sheet.codings:
+        return sheet
+    named = named_values(spec.reading, spec.exclusions)
+    named["form"].update(spec.plan_forms)
+    for key, item in (scoring.used | scoring.pretest).items() if scoring else ():
+        # A column of item scores has labels of its own, such as "Correct", which no key names.
+        for name in {item_column(key), OPTIONAL + key} & sheet.codings.keys():
+            if set(map(fold, item.key)) & set(map(fold, sheet.codings[name].labels.values())):
+                named[name].update(item.key)
+    return as_named(sheet, named, missing_values(spec.reading))
 
 
 def _numbered_columns(sheet: Sheet, scoring: ItemScoring) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pytest
 
 from equichain.errors import DataError
 from equichain.readers import readstat_process
-from tests.support.data_files import patterns, read
+from tests.support.data_files import patterns, read, read_items
 
 FRAME = pd.DataFrame(
     {"id": ["a", "b", "c", "d"], "total": [20, 9, 31, 12], "AB": [7, 3, 11, 4], "status": [1, 1, 2, 9]}
@@ -61,6 +61,19 @@ def test_an_exclusion_may_name_a_code_or_a_label_even_of_a_missing_value(saved):
     assert without(content, 9) == without(content, "No show") == {(12, 4)}
     with pytest.raises(DataError, match="another way to write it"):
         without(content, "Repeaters")
+
+
+def test_a_key_may_name_the_labels_of_an_items_options(saved):
+    answers = pd.DataFrame({"I1": [4, 1, 4], "I2": [3, 2, 9], "I3": [2, 2, 1], "I4": [1, 4, 1]})
+    labels = {item: {4: "A", 3: "B", 2: "C", 1: "D"} for item in answers}
+    content = saved(answers, variable_value_labels=labels, missing_ranges={"I2": [9]})
+    assert patterns(read_items(content, blank="zero")[0]) == {(5, 2): 1, (3, 1): 1, (2, 1): 1}
+
+
+def test_a_links_exclusion_may_name_the_label_of_a_missing_value(saved):
+    content = saved(variable_value_labels=LABELS, missing_ranges={"status": [9]})
+    link = {"exclude": [{"reason": "absent", "column": "status", "equals": "No show"}]}
+    assert list(read(content, link=link)[1].summary["link_excluded"].values()) == [{"absent": 1}]
 
 
 def test_a_label_that_is_another_code_is_refused(saved):
