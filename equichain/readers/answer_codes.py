@@ -12,6 +12,11 @@ POINTS_KEYS = (("points",), ("cr",))
 OPTION_LETTERS = dict(zip("12345", "abcde", strict=True))
 
 
+def has_points(item: Item) -> bool:
+    """Whether its item list gives it no answer, so that a file has its score."""
+    return not item.key or item.key in POINTS_KEYS
+
+
 def stated_as_points(item: ItemAnswers) -> bool:
     """Whether the key says that the cells are scores, and is not an answer that somebody typed."""
     return item.key in POINTS_KEYS and item.key[0] not in item.labels.values()

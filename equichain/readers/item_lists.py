@@ -1,7 +1,7 @@
 """Which items make each score, from the plan and its item lists."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -86,6 +86,12 @@ class ItemScoring:
         whole = (key for key in self.form if steps[key].is_integer() and 0 < steps[key] < MAX_SCORE_POINTS)
         return {key: self.form[key] for key in whole if key not in self.used}
 
+    def without(self, keys: Container[str]) -> "ItemScoring":
+        def rest(items: ItemSet) -> ItemSet:
+            return {key: item for key, item in items.items() if key not in keys}
+
+        return replace(self, form=rest(self.form), parts={name: rest(part) for name, part in self.parts.items()})
+
     def scale(self, item: Item) -> ScoreScale:
         return ScoreScale(item.min, item.max, self.scales["total"].step)
 
@@ -119,6 +125,17 @@ def form_item_set(given: FormItems, sources: FileContents) -> ItemSet:
 def said_unscored(item: Item) -> bool:
     """Whether the item list marks it as a pretest item, or as one that does not count."""
     return any(cell in _LEAVES_OUT.get(header, ()) for header, cell in item.notes.items())
+
+
+def stated_points(item: Item) -> float | None:
+    """What a column such as `points` says that the item is worth."""
+    return next((float(cell) for header, cell in item.notes.items() if header in _POINTS and is_number(cell)), None)
+
+
+def other_key_header(item: Item) -> str | None:
+    """The header of a column that gives the item another key."""
+    others = (header for header, cell in item.notes.items() if cell not in map(label, item.key))
+    return next((header for header in others if header in _OTHER_KEYS), None)
 
 
 def corrected(items: ItemSet, given: FormItems) -> ItemSet:
@@ -156,7 +173,7 @@ def _check_notes(given: FormItems, items: ItemSet) -> None:
             if cell in _LEAVES_OUT.get(header, ()):
                 problem = "says that item '{}' does not count, but the plan scores it. Add it to the form's unscored"
                 raise refusal(item, header, problem)
-            if header in _OTHER_KEYS and cell not in map(label, item.key) and fold(item.name) not in rekeyed:
+            if header == other_key_header(item) and fold(item.name) not in rekeyed:
                 raise refusal(item, header, "gives item '{}' another key. Write both in the key, as B|C")
             if header in _POINTS and is_number(cell) and item.max:
                 rate = float(cell) / item.max

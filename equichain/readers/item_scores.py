@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError
 from equichain.readers.answer_codes import OPTION_LETTERS, check_unkeyed, options_are_numbered, stated_as_points
 from equichain.readers.answer_keys import ItemAnswers, Marking, answer_label
-from equichain.readers.booklets import placed_in_string
+from equichain.readers.booklets import beside_string, placed_in_string
 from equichain.readers.cells import (
     MISSING,
     Cells,
@@ -264,11 +264,15 @@ def _mark(item_scores: ItemScores, spec: SourceSpec, pretest: Mapping[str, Cells
     """
     sheet, scoring = item_scores.records.sheet, item_scores.scoring
     in_string, items = "responses" in sheet.cells, scoring.used | scoring.pretest
-    cells = {} if in_string else {key: sheet.cells[item_column(key)] for key in scoring.used} | dict(pretest)
-    columns = ((key, distinct(column)) for key, column in cells.items())
+    cells = {key: sheet.cells[item_column(key)] for key in scoring.used if item_column(key) in sheet.cells}
+    cells |= pretest
+    from_string: Iterable[tuple[str, tuple[list[str], Array]]] = ()
+    if in_string:
+        cells = {key: cells[key] for key in beside_string(scoring, sheet.cells["responses"], cells)}
+        rest = scoring.without(cells)
+        from_string = string_answers(item_scores.records, placed_in_string(rest, sheet.cells["responses"]))
     answered, answers = {}, {}
-    placed = placed_in_string(scoring, sheet.cells["responses"]) if in_string else scoring
-    for key, (texts, codes) in string_answers(item_scores.records, placed) if in_string else columns:
+    for key, (texts, codes) in chain(from_string, ((key, distinct(column)) for key, column in cells.items())):
         item = items[key]
         counts = zip(texts, tally(codes, len(texts)), strict=True)
         missing = set(map(label, _missing(spec.reading, item)))

@@ -2,7 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +20,7 @@ from equichain.readers.exclusions import first_reason
 from equichain.readers.formats import WORKBOOK, frame_sheet, read_sheet
 from equichain.readers.item_lists import FileContents, ItemScoring, item_scoring
 from equichain.readers.item_scores import ItemScores, add_scores, item_column, read_item_scores
+from equichain.readers.misplaced_rows import note_other_booklets
 from equichain.readers.non_examinees import note_non_examinees
 from equichain.readers.sheet import OPTIONAL, Sheet
 from equichain.readers.unused_names import refuse_unused_names
@@ -48,7 +52,7 @@ class ScoredRecords:
 def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None") -> ScoredRecords:
     refuse_unused_names(spec, sources)
     scoring = item_scoring(spec, spec.items, sources) if spec.items else None
-    sheet, pretest = _split_off_pretest(own_rows(spec, _sheet(spec, sources, frame, scoring)))
+    sheet, pretest = _split_off_pretest(own_rows(spec, _labelled(spec, _sheet(spec, sources, frame, scoring), scoring)))
     _check_headers(spec, sheet)
     layout = spec.reading.layout or _layout(sheet, scoring)
     scoring = None if layout in ("totals", "frequencies") else scoring
@@ -58,6 +62,7 @@ def score_records(spec: SourceSpec, sources: FileContents, frame: "DataFrame | N
     doubtful_items = records.faulty()
     if item_scores:
         add_scores(spec, item_scores)
+        note_other_booklets(spec, item_scores, partial(_read, spec, sources, frame), sources)
     records.count_mapped = spec.reading.maps("count")
     _add_given_scores(spec, records)
     check_counts(spec, records)
@@ -95,13 +100,19 @@ def _sheet(spec: SourceSpec, sources: FileContents, frame: "DataFrame | None", s
         # A header that the plan gives to a score is not also an id, a count or a form.
         if name not in headers and name in mapped:
             del wanted[name]
-    sheet = _labelled(spec, _read(spec, sources, frame, wanted), scoring)
-    totals = "total" in sheet.cells and reading.layout is None
-    if scoring and not totals and (numbered := _numbered_columns(sheet, scoring)):
+    if not scoring or list(scoring.form) != [str(number + 1) for number in range(len(scoring.form))]:
+        return _read(spec, sources, frame, wanted)
+    # A row of numbered answers or of points would pass for a header of items 1, 2, 3, …, so it is found without them.
+    header: Sequence[str] = []
+    with suppress(DataError):
+        sheet = _read(spec, sources, frame, {name: wanted[name] for name in wanted if name in names})
+        if "responses" in sheet.cells and reading.layout != "items":
+            return replace(sheet, wanted=wanted)
+        header = [] if "item" in sheet.cells or ("total" in sheet.cells and reading.layout is None) else sheet.header
+    if numbered := _numbered_columns(spec.source, header, scoring, wanted):
         wanted |= {item_column(key): numbered[key] for key in scoring.used if key in numbered}
         wanted |= {OPTIONAL + key: numbered[key] for key in scoring.pretest}
-        return _labelled(spec, _read(spec, sources, frame, wanted), scoring)
-    return sheet
+    return _read(spec, sources, frame, wanted)
 
 
 def _labelled(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring | None) -> Sheet:
@@ -118,20 +129,20 @@ def _labelled(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring | None) -> Sh
     return as_named(sheet, named, missing_values(spec.reading))
 
 
-def _numbered_columns(sheet: Sheet, scoring: ItemScoring) -> dict[str, str]:
+def _numbered_columns(
+    source: str, headers: Sequence[str], scoring: ItemScoring, wanted: dict[str, str]
+) -> dict[str, str]:
     """For items that are known only as 1, 2, 3, …, the headers of a run of as many columns, such as Q1, Q2, Q3, …."""
-    names = [str(number) for number in range(1, len(scoring.form) + 1)]
-    other_layouts = ["responses", "item", *map(item_column, names)]
-    if list(scoring.form) != names or any(name in sheet.cells for name in other_layouts):
+    if not set(map(fold, headers)).isdisjoint(fold(wanted[item_column(key)]) for key in scoring.used):
         return {}
     runs = defaultdict[tuple[str, str], dict[str, str]](dict)
-    for header in sheet.header:
+    for header in headers:
         if match := re.fullmatch(r"(.*?)0*([0-9]+)(\D*)", fold(header)):
             runs[match[1], match[3]][match[2]] = header
-    fitting = [run for run in runs.values() if run.keys() == set(names)]
+    fitting = [run for run in runs.values() if run.keys() == scoring.form.keys()]
     if len(fitting) > 1:
         raise DataError(
-            f"{sheet.source}: item 1 could be column '{fitting[0]['1']:.40}' or '{fitting[1]['1']:.40}'. Name the "
+            f"{source}: item 1 could be column '{fitting[0]['1']:.40}' or '{fitting[1]['1']:.40}'. Name the "
             "items as their columns are headed, in a list with the columns item and key."
         )
     return fitting[0] if fitting else {}

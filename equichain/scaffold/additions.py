@@ -22,7 +22,7 @@ from equichain.scaffold.placing import placed_date, placed_form
 from equichain.scaffold.plan_appending import with_entries
 from equichain.schemas.forms import MAX_SCORE_POINTS
 from equichain.schemas.plan import Plan
-from equichain.schemas.reading import fold
+from equichain.schemas.reading import SAMPLING_COLUMNS, fold
 
 
 @dataclass(eq=False)
@@ -116,6 +116,12 @@ class Additions:
     def _add_re_use(self, file: DataFile) -> None:
         if file.profile.without_key and not self.plan.forms[file.form].items:
             file.profile.drop_answers()
+            file.entry.keys = self._administration(file).keys
+        one = file.profile
+        if (header := one.columns.get("weight")) and f"'{header}'" in one.doubts.get("columns", ""):
+            # Nothing can hold a known form for this guess, so it is not made.
+            one.columns = {name: cell for name, cell in one.columns.items() if name not in SAMPLING_COLUMNS}
+            one.doubts["columns"] = f"'{header}' was not taken for a sampling weight; if it is one, name it in columns"
             file.entry.keys = self._administration(file).keys
         itemized = self.plan.forms[file.form].items and not self.plan.data.layout
         if itemized and file.entry.keys.get("layout") == "totals":

@@ -9,7 +9,7 @@ import numpy as np
 from equichain.errors import DataError
 from equichain.readers.item_lists import said_unscored
 from equichain.scaffold.concise import list_items, share_reading, split_by_form_column
-from equichain.scaffold.draft_keys import key_for, points_seen
+from equichain.scaffold.draft_keys import key_for, points_seen, worth
 from equichain.scaffold.draft_links import add_links
 from equichain.scaffold.entries import (
     MOST_IN_A_SHORT_PLAN,
@@ -86,6 +86,8 @@ def size_items(files: list[DataFile], lists: list[FileProfile]) -> None:
     for file in files:
         keyed = [key for key, item in file.key.key.items() if not said_unscored(item)] if file.key else []
         file.item_max = {key: maxima.get(key, 1) for key in keyed or map(fold, file.profile.items)}
+        if file.key:  # Another form's Q5 may be worth more.
+            file.item_max |= {key: top for key, top in worth(file.key).items() if key in keyed}
 
 
 def _name_forms(files: list[DataFile]) -> None:
@@ -162,8 +164,8 @@ def _itemized_form(own: list[DataFile]) -> PlanTable:
         chosen = {"file": first.key.file, "where": {first.key.form_column: first.key.form}}
         entry.guess("items", chosen if first.key.part else first.key.file, "the key whose name is most like the data's")
         listed = first.key.key
-        if maxima := {listed[key].name: top for key, top in first.item_max.items() if top > listed[key].max}:
-            entry.guess("item_max", maxima, "the highest score seen")
+        if maxima := {listed[key].name: top for key, top in first.item_max.items() if top != listed[key].max}:
+            entry.guess("item_max", maxima, "the key's points, or else the highest score seen")
         seen = [scores for file in own for name, scores in file.profile.points.items() if fold(name) in listed]
         if seen and (step := guessed_step(seen, 0)) != 1 and 1 / step % 1 == 0:
             entry.guess("step", step, "from the item scores")

@@ -4,17 +4,19 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from pyarrow.compute import utf8_slice_codeunits, utf8_trim_whitespace
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError
-from equichain.readers.answer_codes import OPTION_LETTERS, POINTS_KEYS
-from equichain.readers.item_lists import Item
+from equichain.readers.answer_codes import OPTION_LETTERS, POINTS_KEYS, has_points
+from equichain.readers.cells import among, id_texts, numbers
+from equichain.readers.item_lists import Item, other_key_header, said_unscored, stated_points
+from equichain.scaffold.file_names import positional
 from equichain.scaffold.file_profile import FEWEST_ITEMS, FileProfile
+from equichain.scaffold.headers import by_pattern, names_written_item
+from equichain.scaffold.item_doubts import other_total
 from equichain.scaffold.key_files import closest_key
 from equichain.schemas.reading import fold
-
-_WRITTEN = re.compile(r"\d|essay|writ|open|construct|task|\bcr\b")
-"""In the header of an item, as opposed to that of a fact about the examinee."""
 
 
 def key_for(data: FileProfile, lists: list[FileProfile], may_copy: bool = False) -> FileProfile | None:
@@ -23,7 +25,7 @@ def key_for(data: FileProfile, lists: list[FileProfile], may_copy: bool = False)
     With `may_copy`, the key may be a part of a longer one, or gain the file's constructed-response items.
     """
     keys = [one for one in lists if any(item.key for item in one.key.values())]
-    fitting = [one for one in keys if len(one.key) == data.string_length or len(_columns(data, one)) == len(one.key)]
+    fitting = [one for one in keys if _in_string(data, one) or len(_columns(data, one)) == len(one.key)]
     if not fitting and may_copy:
         fitting = list(filter(None, (_part_of(data, one) for one in keys)))
     if not fitting:
@@ -38,21 +40,78 @@ def key_for(data: FileProfile, lists: list[FileProfile], may_copy: bool = False)
             f"{data.file}: holds answers, and {'several keys fit' if fitting else 'no key fits'} them. Give a file "
             f"with columns item and key, and a row for each item, named like it: {data.name}-key.csv."
         )
-    if key.copied and not data.part and len(key.key) > 0.8 * max(len(one.key) for one in keys if one.file == key.file):
-        data.doubts["items"] = f"a few of the items in {key.file} have no column"
-    names = [*data.items, *data.numeric]
+    partial, whole = key.copied and not data.part, max(len(one.key) for one in keys if one.file == key.file)
+    marks = _points_for_answers(data, key)
+    names = [name for name in (*data.items, *data.numeric) if name not in marks]
     if coded:
         _take_as_answers(data, key)
-    elif may_copy and not data.string_length:
-        key = _with_written_items(data, key)
+    elif may_copy:
+        key = _with_written_items(data, key, [name for name in data.points if name not in marks])
+    if partial and (len(key.key) > 0.8 * whole or positional(key.key)):
+        data.doubts["items"] = f"some of the items in {key.file} have no column"
+    if key.copied and (header := next(filter(None, map(other_key_header, key.key.values())), None)):
+        data.doubts["items"] = f"column '{header}' of {key.file} was not copied; write two keys as B|C"
+    tops = worth(key)
+    if unequal := [name for name, item in marks.items() if data.points[name].max() > tops[item]]:
+        data.doubts["items"] = f"column '{unequal[0]}' gives more points than the key does"
+    if data.own_total and (sums := _sums(data, key)) is not None and (doubt := other_total(*data.own_total, sums)):
+        data.doubts["columns"] = doubt
     if left := [name for name in names if name not in _columns(data, key).values()]:
         data.doubts["items"] = f"column '{left[0]}' is not in the key, so it counts for nothing"
     return key
 
 
+def _in_string(data: FileProfile, key: FileProfile) -> list[str]:
+    """The items in the file's strings of answers, if the key fits those. Items with points may stand beside them."""
+    columns = _columns(data, key)
+    rest = [name for name, item in key.key.items() if not (has_points(item) and name in columns)]
+    return next((names for names in (list(key.key), rest) if len(names) == data.string_length), [])
+
+
+def worth(key: FileProfile) -> dict[str, float]:
+    """The top score of each item that has a key or stated points. Points that are all alike change nothing."""
+    stated = {name: points for name, item in key.key.items() if (points := stated_points(item))}
+    tops = {name: item.max for name, item in key.key.items() if not has_points(item)}
+    weighted = len(set(stated.values())) > 1 or len(tops) < len(key.key)
+    return tops | (stated if weighted and all(item.max == 1 for item in key.key.values()) else {})
+
+
+def _sums(data: FileProfile, key: FileProfile) -> Array | None:
+    """Each examinee's total by the key, if each answer is one character."""
+    scored, tops = {name: item for name, item in key.key.items() if not said_unscored(item)}, worth(key)
+    cells = {name: data.cells[header] for name, header in _columns(data, key).items()}
+    if in_string := _in_string(data, key):
+        strings = utf8_trim_whitespace(id_texts(data.cells[data.columns["responses"]]))
+        cells |= {name: utf8_slice_codeunits(strings, at, at + 1) for at, name in enumerate(in_string)}
+    codes, sums = {letter: code for code, letter in OPTION_LETTERS.items()}, np.zeros(data.n)
+    for name, item in scored.items():
+        if has_points(item):
+            sums += np.nan_to_num(numbers(cells[name], tuple(map(str, data.missing))), posinf=0, neginf=0)
+        elif any(len(answer) > 1 for answer in item.key):
+            return None
+        else:
+            sums += tops[name] * among(cells[name], [*item.key, *(codes.get(fold(one), one) for one in item.key)])
+    return sums
+
+
+def _points_for_answers(data: FileProfile, key: FileProfile) -> dict[str, str]:
+    """A run of columns with the points that the keyed answers earned, as Q1 has in Points1. Each with its item."""
+    columns, tops = _columns(data, key), worth(key)
+    keyed = {_number(header): name for name, header in columns.items() if name in tops and header not in data.points}
+    for run in by_pattern(name for name in data.points if name not in columns.values()).values():
+        marks = {name: keyed[_number(name)] for name in run if _number(name) in keyed}
+        if len(marks) == len(keyed) >= FEWEST_ITEMS and not names_written_item(run[0]):
+            return marks
+    return {}
+
+
+def _number(header: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]{1,12}", header)))
+
+
 def points_seen(data: FileProfile, key: FileProfile) -> dict[str, float]:
     """The highest score on each item of the key whose column has points and not answers."""
-    written = {name for name, item in key.key.items() if not item.key or item.key in POINTS_KEYS}
+    written = {name for name, item in key.key.items() if has_points(item)}
     columns = {name: data.points.get(header) for name, header in _columns(data, key).items() if name in written}
     return {name: float(scores.max(initial=1)) for name, scores in columns.items() if scores is not None}
 
@@ -76,13 +135,17 @@ def _part_of(data: FileProfile, key: FileProfile) -> FileProfile | None:
     return replace(key, key={name: key.key[name] for name in own}, copied=True)
 
 
-def _with_written_items(data: FileProfile, key: FileProfile) -> FileProfile:
+def _with_written_items(data: FileProfile, key: FileProfile, headers: list[str]) -> FileProfile:
     """The key, and as items without one the columns of points that stand beside lettered answers."""
     keyed = set(_columns(data, key).values())
-    names = [name for name, scores in data.points.items() if name not in keyed and 0 in scores and len(scores) > 1]
-    if not names or key.key.keys().isdisjoint(map(fold, keyed)):
+    names = [name for name in headers if name not in keyed and 0 in data.points[name] and len(data.points[name]) > 1]
+    positions = [item.position for item in key.key.values() if item.position is not None]
+    # A copy keeps only the items' names and their order.
+    by_name, by_order = not key.key.keys().isdisjoint(map(fold, keyed)), positions == sorted(positions)
+    if not names or not (by_order and _in_string(data, key) if data.string_length else by_name):
         return key
-    if doubtful := [name for name in names if not _WRITTEN.search(fold(name))]:
+    alike = {name for run in by_pattern([*keyed, *names]).values() if run[0] in keyed for name in run}
+    if doubtful := [name for name in names if name not in alike and not names_written_item(name)]:
         data.doubts["items"] = f"column '{doubtful[0]}' is not in the key, and was taken for an item's points"
     added = {fold(name): Item(name, key=POINTS_KEYS[0]) for name in names}
     return replace(key, key=key.key | added, copied=True)
@@ -91,7 +154,7 @@ def _with_written_items(data: FileProfile, key: FileProfile) -> FileProfile:
 def _values(data: FileProfile, key: FileProfile) -> dict[str, Array]:
     """The numbers in the column of each item that has a key."""
     values = data.numeric | data.items
-    keyed = {name for name, item in key.key.items() if item.key and item.key not in POINTS_KEYS}
+    keyed = {name for name, item in key.key.items() if not has_points(item)}
     return {name: values[header] for name, header in _columns(data, key).items() if name in keyed}
 
 

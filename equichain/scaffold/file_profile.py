@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.scales import Array
+from equichain.readers.cells import Cells
 from equichain.readers.item_lists import ItemSet
 from equichain.schemas.guesses import FormGuess
 from equichain.schemas.reading import Reading
@@ -47,6 +48,10 @@ class FileProfile:
     """Its row of points possible, by header."""
     without_key: "FileProfile | None" = None
     """For answers beside a total or points: what the file holds for a plan that has no key."""
+    own_total: tuple[str, Array] | None = None
+    """The header and the values of a column of totals, against which a key can be tried."""
+    cells: dict[str, Cells] = field(default_factory=dict)
+    """Where there is such a column, the cells of all, by header."""
     total: Array = field(default_factory=lambda: np.zeros(0))
     weights: Array = field(default_factory=lambda: np.zeros(0))
     others: dict[str, Array] = field(default_factory=dict)

@@ -124,8 +124,9 @@ def _positions(data: FileProfile, lines: list[str], key: FileProfile) -> dict[st
     starts = sorted(agreement, key=agreement.__getitem__, reverse=True)
     if not starts or (starts[1:] and agreement[starts[0]] < agreement[starts[1]] + 0.1):
         return {}
-    if lettered and starts[1:]:
-        data.doubts["items"] = f"the records have more answers than {key.file} has items"
+    after = grid[:, starts[0] + len(items) :][:, :1]
+    if (lettered and starts[1:]) or np.char.isalnum(after).sum() > len(lines) / 2:
+        data.doubts["items"] = f"the records seem to have more answers or points than {key.file} has items"
     positions = {"responses": [starts[0] + 1, starts[0] + len(items)]}
     # An id is a first field that is there in each record, and never repeats.
     fields = [re.match(r" *[A-Za-z]{0,3}\d*", line[: starts[0]]) for line in lines]

@@ -31,7 +31,7 @@ _PATTERNS = {
     r"|(sis|external|orgdefined|registration|roll)(user)?"
     r"(id|no)|username",
     "total": rf"{_WHOLE}(score|points|pts|marks?|grade|total|(n|no|num|number|items|questions)?(correct|right))"
-    rf"{_GAINED}",
+    rf"{_GAINED}|correct(answers|items|responses)",
     "score": r"(auto|manual|item|question)(score|points|marks?)|points(earned|received|awarded)",
     "form": rf"{_TEST}(form|booklet|version|variant){_NAMED}|id(book|booklet|form)|book(id|no|num|number)",
     "weight": r"w?(f|final|sampl\w+|survey|case|total|tot)?(student|stu|person)?(weight|wgt|wt)",
@@ -48,8 +48,12 @@ _REMARK = re.compile(r"[\[(<].*|(/|\bout of) ?[\d.,]+$")
 _NOT_SCORES = re.compile(
     r"(^|[\W_])(id|attempt|age|sex|gender|year|site|cent(er|re)|school|grade|group|zip|time|minutes|seconds|scaled?"
     r"|percent\w*|pct|rank|pass\w*|weight|form|date|index|row|total|unnamed|cum(ul\w*)?|freq\w*|theta|stanine"
-    r"|measure|logit|ability|duration|incorrect|wrong|omit\w*|possible|max)($|[\W_\d])|%"
+    r"|measure|logit|ability|duration|incorrect|wrong|omit\w*|possible|max|(fe)?male|race|ethnic\w*)"
+    r"($|[\W_\d])|%"
 )
+_WRITTEN = re.compile(r"essay|writ|open|construct|task|(?<![a-z])(cr|frq?|oe)(?![a-z])")
+_RATING_OR_SUM = re.compile("rater|reader|marker|judge|total|sum|final|mean|average|avg")
+_SAMPLING = re.compile("sampl|survey|stu|person|case|totwgt")
 
 
 def candidates(name: str, headers: Iterable[str]) -> list[str]:
@@ -101,5 +105,26 @@ def names_points(header: str) -> bool:
     return bool(re.search("score|points|pts|marks?(?![a-z])", fold(header)))
 
 
+def names_written_item(header: str) -> bool:
+    """Whether a header is that of a constructed-response item's score, and not of one rating or of a sum."""
+    return bool(_WRITTEN.search(fold(header))) and not _RATING_OR_SUM.search(fold(header))
+
+
+def names_sampling_weight(header: str) -> bool:
+    """Whether a weight's header says that it is a sample's. A bare "weight" may be a body's, or a quiz's in a grade."""
+    return bool(_SAMPLING.search(fold(header)))
+
+
+def by_pattern(headers: Iterable[str]) -> dict[str, list[str]]:
+    """The headers that differ only in their numbers and in a letter after one, as Q1, Q2a and Q2b do."""
+    runs: dict[str, list[str]] = {}
+    for header in headers:
+        runs.setdefault(re.sub(r"\d+([a-z]$)?", "#", fold(header)), []).append(header)
+    return runs
+
+
 def may_hold_scores(header: str) -> bool:
-    return bool(stated_max(header)) or not _NOT_SCORES.search(fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
+    words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))
+    if _WRITTEN.search(words):
+        words = re.sub("total|grade", "", words)
+    return bool(stated_max(header)) or not _NOT_SCORES.search(words)

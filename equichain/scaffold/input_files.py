@@ -91,4 +91,9 @@ def _is_data(path: Path) -> bool:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path.parent.resolve() / path.name, folder)).as_posix()
+    """The path from `folder`, or the whole path where there is none, as to another of Windows' drives."""
+    whole = path.parent.resolve() / path.name
+    try:
+        return Path(os.path.relpath(whole, folder)).as_posix()
+    except ValueError:
+        return whole.as_posix()

@@ -26,7 +26,7 @@ from equichain.readers.workbooks import pages
 from equichain.scaffold.file_names import named_date, natural_order
 from equichain.scaffold.file_profile import FileProfile
 from equichain.scaffold.headerless_files import first_records, guessed_shape, likeliest_header
-from equichain.scaffold.headers import SPELLINGS, candidates, named_columns, names_a_version
+from equichain.scaffold.headers import SPELLINGS, candidates, named_columns, names_a_version, names_sampling_weight
 from equichain.scaffold.key_files import item_lists
 from equichain.scaffold.score_columns import add_scores
 from equichain.schemas.reading import Reading, fold
@@ -140,12 +140,15 @@ def _filled(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> FilePro
     result.date = _date([result.sheet or "", result.stem, *dates[:1], result.file])
     result.date_cell = dates[0] if dates else ""
     if {"id", "attempt"} <= found.keys() and "item" not in found:
-        later, ids = numbers(sheet.cells[found["attempt"]]) > 1, sheet.cells[found["id"]]
+        attempts, ids = numbers(sheet.cells[found["attempt"]]), sheet.cells[found["id"]]
+        later = attempts > (first := 0 if (attempts == 0).mean() > 0.5 else 1)
         if later.any() and not later.all() and len(np.unique(first_occurrence(ids))) < len(ids):
-            result.exclude = [*result.exclude, {"reason": "repeaters", "column": found["attempt"], "above": 1}]
+            result.exclude = [*result.exclude, {"reason": "repeaters", "column": found["attempt"], "above": first}]
             sheet = sheet.take(np.flatnonzero(~later))
     result.n = len(sheet.rows)
     add_scores(result, sheet, found)
+    if "total" in found and result.layout != "long":
+        result.own_total, result.cells = (found["total"], numbers(sheet.cells[found["total"]])), dict(sheet.cells)
     for one in filter(None, [result, result.without_key]):
         _add_sampling(one, sheet, found)
         for name, header in one.reading.columns.items():
@@ -167,6 +170,8 @@ def _add_sampling(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> N
         result.doubts["columns"] = f"'{found['weight']}' was taken for the sampling weight, and '{rivals[0]}' was not"
     elif (weights[np.isfinite(weights)] % 1 == 0).all():
         result.doubts["columns"] = f"'{found['weight']}' was taken for a sampling weight, and may be a count"
+    elif not names_sampling_weight(found["weight"]):
+        result.doubts["columns"] = f"'{found['weight']}' was taken for a sampling weight, and may be another weight"
     schools = sheet.cells.get(found.get("cluster", ""))
     if schools is not None and not is_empty(schools).any() and len(distinct(schools)[0]) >= FEWEST_CLUSTERS:
         result.columns["cluster"] = found["cluster"]

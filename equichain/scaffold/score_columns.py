@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 
 import numpy as np
@@ -22,6 +23,7 @@ from equichain.readers.sheet import Sheet, names_a_person
 from equichain.scaffold.file_names import positional
 from equichain.scaffold.file_profile import FEWEST_ITEMS, FileProfile
 from equichain.scaffold.headers import SPELLINGS, candidates, may_hold_scores, names_points, series, stated_max
+from equichain.scaffold.item_doubts import like_numbered_answers, unlike_the_rest
 from equichain.scaffold.steps import continuous
 from equichain.schemas.reading import fold
 
@@ -37,7 +39,7 @@ def add_scores(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None
     elif "responses" in found:
         _responses(result, sheet, found)
     else:
-        _wide(result, sheet, found if result.reading.maps("total") else _raw_before_percent(sheet, found))
+        _wide(result, sheet, _with_raw_total(result, sheet, found))
 
 
 def _numbers(result: FileProfile, sheet: Sheet, header: str, role: str = "items") -> Array:
@@ -51,6 +53,12 @@ def _numbers(result: FileProfile, sheet: Sheet, header: str, role: str = "items"
 
 
 def _responses(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
+    """A string of answers, and any columns of points beside it."""
+    scored = deepcopy(result)
+    with suppress(DataError):
+        _wide(scored, sheet, _with_raw_total(result, sheet, found))
+        result.without_key = scored if "total" in found else None
+    result.numeric, result.points = scored.numeric, scored.points
     texts, _ = distinct(sheet.cells[found["responses"]])
     result.layout, result.columns = "responses", _some(found, ["id", "responses"])
     result.string_length = int(np.bincount([len(text) for text in texts]).argmax())
@@ -71,11 +79,23 @@ def _long(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
     _doubt_blanks(result, [1 - np.isfinite(group).sum() / result.n for group in groups[: len(names)]])
 
 
-def _raw_before_percent(sheet: Sheet, found: dict[str, str]) -> dict[str, str]:
-    """The columns, with another for the total if the likeliest is that one as a percentage."""
-    first, *others = candidates("total", sheet.cells) or [""]
-    raw = (one for one in others if _is_percentage(numbers(sheet.cells[first]), numbers(sheet.cells[one])))
-    return found | {"total": header} if (header := next(raw, None)) and not stated_max(first) else found
+def _with_raw_total(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> dict[str, str]:
+    """The columns, with another for the total if the likeliest is that one as a percentage, or its maximum."""
+    columns = {header: numbers(sheet.cells[header]) for header in candidates("total", sheet.cells)}
+    first, *others = columns or [""]
+    if result.reading.maps("total") or stated_max(first):
+        return found
+    for header in others:
+        if _is_maximum(columns[first], columns[header]):
+            return found | {"total": header, "possible": first}
+        if _is_percentage(columns[first], columns[header]):
+            return found | {"total": header}
+    return found
+
+
+def _is_maximum(column: Array, total: Array) -> bool:
+    tops, totals = (np.unique(one[np.isfinite(one)]) for one in (column, total))
+    return len(tops) == 1 < len(totals) and totals[-1] <= tops[0]
 
 
 def _is_percentage(column: Array, total: Array) -> bool:
@@ -150,7 +170,7 @@ def _add_points(
         result.stated_max = _stated_max(result, sheet, found, total)
         # Points that are only counted off show no anchor, and an export that states the maximum needs none of them.
         needless = counted_off and bool(beside_answers or result.stated_max)
-        if itemized and not _add_up(list(items.values()), total):
+        if itemized and np.isclose(_points(items).sum(axis=0), total).mean() <= 0.9:
             itemized, header = False, found["total"]
             if not (result.stated_max or result.reading.maps("total") or fold(header) in SPELLINGS["total"]):
                 result.doubts["columns"] = f"'{header}' was taken for the total, and is not the sum of the items"
@@ -159,6 +179,8 @@ def _add_points(
         result.layout = "items"
         _add_items(result, items)
         _doubt_blanks(result, [1 - np.isin(column, result.items[name]).mean() for name, column in items.items()])
+        if total is None and (doubt := like_numbered_answers(_points(items)) or unlike_the_rest(result.items)):
+            result.doubts["items"] = doubt
         if total is None and (left := [name for name in points if name not in items]):
             result.doubts["items"] = f"column '{left[0]}' holds numbers, and was not taken for an item"
         if total is None and runs and len(scored) != 1:
@@ -193,10 +215,11 @@ def _doubt_blanks(result: FileProfile, shares: Sequence[float]) -> None:
 
 
 def _doubt_columns(result: FileProfile, sheet: Sheet, total: Array) -> None:
-    for header in () if result.reading.maps("total") else candidates("total", sheet.cells):
+    rivals = [*candidates("total", sheet.cells), *candidates("score", sheet.cells)]
+    for header in () if result.reading.maps("total") else rivals:
         rival = numbers(sheet.cells[header])
         same = header == result.columns["total"] or np.array_equal(rival, total, equal_nan=True)
-        if _mostly_numbers(rival) and not (same or _is_percentage(rival, total)):
+        if _mostly_numbers(rival) and not (same or _is_percentage(rival, total) or _is_maximum(rival, total)):
             result.doubts["columns"] = f"'{result.columns['total']}' was taken for the total, and '{header}' differs"
     count = result.columns.get("count")
     if count and len(total) > 5 and (np.diff(result.weights) == 1).all():
@@ -255,9 +278,9 @@ def _numbered(columns: dict[str, Array]) -> dict[str, Array]:
     return numbered if len(numbered) > len(columns) / 2 else columns
 
 
-def _add_up(items: list[Array], total: Array) -> bool:
-    sums = sum(np.where(np.isin(column, _scores(column)), column, 0) for column in items)
-    return bool(np.mean(np.isclose(sums, total)) > 0.9)
+def _points(items: dict[str, Array]) -> Array:
+    """A row for each item, with 0 for a blank or a code."""
+    return np.array([np.where(np.isin(column, _scores(column)), column, 0) for column in items.values()], np.float32)
 
 
 def _mostly_numbers(column: Array) -> bool:

@@ -39,7 +39,10 @@ def linear(plan, folder, monkeypatch):
 def test_the_examples_give_their_conversions_with_no_edit(tmp_path, monkeypatch, name):
     shutil.copytree(EXAMPLES[name], tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.toml", "expected*"))
     plan, _ = drafted(tmp_path)
-    assert sorted(set(guesses(plan))) == ["design", "items"][: 1 + (name == "no-header")]
+    assert sorted(set(guesses(plan))) == {
+        "no-header": ["design", "items"],
+        "sampling-weights": ["columns", "design"],
+    }.get(name, ["design"])
     wanted = pd.read_csv(EXAMPLES[name] / "expected.csv")
     np.testing.assert_allclose(linear(plan, tmp_path, monkeypatch).equated, wanted.equated, rtol=0, atol=1e-6)
 

@@ -54,6 +54,9 @@ def command(files: tuple[Path, ...], names: str | None, positions: str | None, p
     counts = {"forms": draft.forms, "anchors": draft.anchors, "links": draft.links}
     click.echo(f"Wrote {plan_path} ({', '.join(f'{kind}: {len(found)}' for kind, found in counts.items())}).")
     click.echo(f"Forms, the base first: {listed(list(draft.forms))}.")
+    readings = [entry.keys.get("columns", {}) for entry in (draft.data, *draft.administrations.values())]
+    if weights := list(dict.fromkeys(columns["weight"] for columns in readings if "weight" in columns)):
+        click.echo(f"Examinees are weighted by {listed(weights)}. To count each once, delete weight from columns.")
     _try_out(plan_path)
     click.echo(f"It equates as written. Check its {text.count('# GUESS:')} lines marked GUESS, then: equichain run")
     if held := sum(len(entry.unconfirmed) for entry in (*draft.forms.values(), *draft.links)):
