@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from equichain.equating.scales import Array
+from equichain.readers.sheet import names_a_person
 from equichain.readers.text_lines import MAX_CHARACTERS, SPACE, Lines, Span
 from equichain.schemas.reading import fold
 
@@ -25,9 +26,11 @@ def is_padded(rows: Sequence[Sequence[str]]) -> bool:
         return False
     header, *body = rows
     widths = {len(row) for row in body}
+    if widths == {len(header)} and all(map(all, body)):  # Some columns have no header.
+        return False
     # R writes a row's name before its cells.
     regular = widths <= {len(header)} or (widths == {len(header) + 1} and all(row[0] for row in body) and header[0])
-    return not regular or "" in header[1:] or not (header[0] or all(row[0] for row in body))
+    return not regular or "" in header[1:-1] or not (header[0] or all(row[0] for row in body))
 
 
 def body_below(lines: Lines, header_lines: int) -> Lines:
@@ -59,6 +62,8 @@ def printed_columns(title: str, body: Lines, headers: Collection[str]) -> list[t
     # Where cells merely follow one another, two headers fall in one column, or a column has no header.
     if any(_several_headers(name, headers) for name, _ in columns) or not all(name for name, _ in columns[1:]):
         return None
+    if not columns[0][0] and not all(used[slice(*span)].any() for _, span in columns):
+        return None  # The cells stand to the left of their headers.
     return columns if _keeps_cells_apart(columns, body) else None
 
 
@@ -69,11 +74,14 @@ def _is_one_column(title: str, left: Span, right: Span, used: Array, headers: Co
     if not first or not second:
         return bool(first)
     unused = [name for name, span in ((first, left), (second, right)) if not used[slice(*span)].any()]
+    if unused and names_a_person(f"{first} {second}"):
+        return True
     return fold(f"{first} {second}") in headers or any(fold(name) not in headers for name in unused)
 
 
 def _several_headers(name: str, headers: Collection[str]) -> bool:
-    return fold(name) not in headers and ("  " in name or any(fold(word) in headers for word in name.split()[1:]))
+    has_sought_word = not names_a_person(name) and any(fold(word) in headers for word in name.split()[1:])
+    return fold(name) not in headers and ("  " in name or has_sought_word)
 
 
 def _keeps_cells_apart(columns: Sequence[tuple[str, Span]], body: Lines) -> bool:

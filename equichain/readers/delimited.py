@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ from equichain.errors import DataError
 from equichain.readers.aligned_columns import body_below, is_padded, printed_columns, single_spaced
 from equichain.readers.cells import is_empty
 from equichain.readers.headerless import check_width, rows_above_data
+from equichain.readers.row_names import has_row_names
 from equichain.readers.sheet import (
     END_ROWS,
     HEADER_ROWS,
@@ -67,7 +69,10 @@ def read_delimited(source: str, content: bytes, wanted: Wanted, names: Sequence[
             return _checked(body.sheet(source, wanted, [name for name, _ in columns], [span for _, span in columns]))
         head = _head(content := single_spaced(content))
         header = replace(header, cells=_first_rows(head, " ")[header.row - 1])
-    if _has_row_names(header, _first_rows(head, header.delimiter)[header.row :], head):
+    first_line = next(islice(io.StringIO(head, newline=""), header.lines, None), "")
+    if len(header.cells) == 1 and re.match(r'"[^"]+" \S', first_line):  # One column, after R's row names.
+        header = replace(header, delimiter=" ")
+    if has_row_names(header.cells, _first_rows(head, header.delimiter)[header.row :], first_line, wanted):
         header = replace(header, cells=["", *header.cells])
     return _read(source, content, wanted, header)
 
@@ -98,22 +103,9 @@ def _spaces_separate(head: str, width: int) -> bool:
 def _words_are_headers(head: str, header: Header, headers: set[str]) -> bool:
     """Whether a header that no separator divides is several, as the rows below have several words too."""
     words = header.cells[0].split()
-    if fold(header.cells[0]) in headers or header.row != header.lines:
+    if fold(header.cells[0]) in headers or names_a_person(header.cells[0]) or header.row != header.lines:
         return False
     return len(words) > 1 and _usual_width([line.split() for line in head.splitlines()[header.row :][:HEADER_ROWS]]) > 1
-
-
-def _has_row_names(header: Header, rows: Sequence[Sequence[str]], head: str) -> bool:
-    """Whether each row starts with a name that has no header, as R writes them. Otherwise a header may be lacking."""
-    rows = [row for row in rows if "".join(row).strip()]
-    if not rows or any(len(row) != len(header.cells) + 1 for row in rows) or not any(row[-1].strip() for row in rows):
-        return False
-    firsts, seconds = ([row[at] for row in rows] for at in (0, 1))
-    if len(set(firsts)) < len(rows) or (names_a_person(header.cells[0]) and len(set(seconds)) <= len(rows) / 2):
-        return False
-    quoted = f'"{firsts[0]}"{header.delimiter}' in head and not any(f'"{rows[0][-1]}"{end}' in head for end in "\r\n")
-    counted = firsts == [str(number) for number in range(1, len(rows) + 1)]
-    return firsts[0] != "0" and (quoted or counted or header.delimiter in " \t") and (len(rows) > 1 or counted)
 
 
 def _read(source: str, content: bytes, wanted: Wanted, header: Header) -> Sheet:
@@ -168,7 +160,8 @@ def _named(source: str, head: str, names: Sequence[str]) -> Header:
     tables = {mark: _first_rows(head, mark) for mark in DELIMITERS}
     widths = {mark: _usual_width(rows) for mark, rows in tables.items()}
     mark = next((mark for mark in DELIMITERS if widths[mark] > 1), "\t")
-    mark = next((mark for mark in DELIMITERS if widths[mark] == len(names) > 1), mark)
+    # Decimal commas may happen to give as many cells as the semicolons between them.
+    mark = next((mark for mark in "\t;|, " if widths[mark] == len(names) > 1), mark)
     rows, cells = tables[mark], list(names)
     if widths[mark] == len(names) + 1 and not any(row[-1].strip() for row in rows if len(row) > len(names)):
         cells.append("")  # Each row ends in a separator.

@@ -33,6 +33,10 @@ _SHORT = (
     "ends before this field does, unlike the other records, so characters may have been lost. Restore them or, if "
     "the last answers were omitted, fill the record out with spaces."
 )
+_CUT = (
+    "the file ends within this field, so it may have been cut short. Export it again or, if the value is whole, end "
+    "the line."
+)
 
 
 def read_fixed_width(source: str, content: bytes, wanted: Wanted, positions: Mapping[str, Span]) -> Sheet:
@@ -122,7 +126,11 @@ def _out_of_line(lines: Lines, name: str, span: Span, spans: Mapping[str, Span])
     if stop < length and (some.lengths == length).mean() >= 0.9 and (after != _BLANK).mean() >= 0.5:
         shifted |= (lines.filled > length) & (not _taken(length, spans))
     yield shifted, _SHIFTED
-    if name.casefold() == "responses" and (short := (lines.lengths < stop) & (lines.filled > start) & ~shifted).any():
+    within = (lines.lengths < stop) & (lines.filled > start)
+    ends_within = len(lines) > 1 and within[-1] and lines.starts[-1] + lines.lengths[-1] == len(lines.codes)
+    if ends_within and within.sum() == 1 and name.casefold() != "responses" and not names_a_person(name):
+        yield within, _CUT
+    if name.casefold() == "responses" and (short := within & ~shifted).any():
         padded = ((lines.lengths >= stop) & (lines.filled < stop)).sum() > short.sum()
         if padded or (short.mean() <= 0.02 and not (lines[~short].grid(start, stop) == SPACE).any()):
             yield short, _SHORT

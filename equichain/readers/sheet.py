@@ -40,6 +40,8 @@ class Coding:
     """The value labels, by code."""
     missing: Sequence[tuple[Any, Any]]
     """The lowest and highest code of each range that is declared missing."""
+    written: Mapping[str, str] = field(default_factory=dict)
+    """How the package writes the codes that are no numbers to its users, such as Stata's .a."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from equichain.errors import DataError
 from equichain.readers.cells import Cells, take, text_of
-from equichain.readers.readstat_process import Undecodable, Unreadable, Variables, opened
+from equichain.readers.readstat_process import EXTENDED_MISSING, Undecodable, Unreadable, Variables, opened
 from equichain.readers.sheet import (
     END_ROWS,
     MAX_CELLS,
@@ -53,11 +53,11 @@ def read_statistics_file(source: str, content: bytes, wanted: Wanted, kind: str,
         options["user_missing"] = True  # An exclusion may name a code that is declared missing.
     elif kind == _TRANSPORT or (kind == _STATA and not _UNICODE_STATA.match(content)):
         options["encoding"] = encoding and codecs.lookup(encoding).name  # The other formats state their own.
+    if kind == _TRANSPORT and content.count(b"HEADER RECORD*******MEMB") > 1:
+        raise DataError(f"{source}: holds several SAS data sets. Export the one that is needed by itself.")
     try:
-        if kind == _TRANSPORT and len(content) % _TRANSPORT_RECORD:
-            raise Unreadable
         with opened(content, _READERS[kind]) as read:
-            return _sheet(source, partial(read, **options), wanted, kind, len(content))
+            return _sheet(source, partial(read, **options), wanted, kind, content)
     except Undecodable:
         advice = 'name its own: encoding = "cp1252"' if "encoding" in options else "as CSV"
         raise DataError(
@@ -70,19 +70,21 @@ def read_statistics_file(source: str, content: bytes, wanted: Wanted, kind: str,
         ) from None
 
 
-def _sheet(source: str, read: Callable[..., Variables], wanted: Wanted, kind: str, size: int) -> Sheet:
+def _sheet(source: str, read: Callable[..., Variables], wanted: Wanted, kind: str, content: bytes) -> Sheet:
     about = read(metadataonly=True)[1]
     header = [name or "" for name in about["column_names"]]
     if not (found := locate(source, header, wanted)):
         return Sheet(source, wanted, header, {}, np.arange(0))
     used, width = {header[at] for at in found.values()}, max(sum(about["variable_storage_width"].values()), len(header))
-    stated = size // width if kind == _TRANSPORT else about["number_rows"] or 0
+    stated = _transport_rows(content, width) if kind == _TRANSPORT else about["number_rows"] or 0
     _check_size(source, stated, len(found), width)
     # A compressed file need not state how many cases it has.
     most = min(MAX_ROWS, MAX_CELLS // len(found), MAX_UNPACKED_BYTES // width)
     # Lists spare the time of loading pandas, but take four times its memory.
     output = "dict" if 0 < stated * len(used) < 1_000_000 else "pandas"
-    values = read(usecols=list(used), row_limit=most + 1, output_format=output)[0]
+    extended = {"user_missing": True} if kind == _STATA else {}
+    values, found_out = read(usecols=list(used), row_limit=most + 1, output_format=output, **extended)
+    about["missing_user_values"] = found_out["missing_user_values"] if extended else {}
     count = max(map(len, values.values()), default=0)
     _check_size(source, count, len(found), width)
     if about["number_rows"] not in (None, 0, count) or not values.keys() >= used:
@@ -95,6 +97,15 @@ def _sheet(source: str, read: Callable[..., Variables], wanted: Wanted, kind: st
     places, outer = end_positions(count), _end_rows(read, count)
     outer |= {header[at]: take(sheet.cells[name], places) for name, at in found.items()}
     return replace(sheet, ends=list(outer.items()), end_rows=places + 2)
+
+
+def _transport_rows(content: bytes, width: int) -> int:
+    """The format states no number of rows, but only spaces follow the last whole one."""
+    start = content.find(b"HEADER RECORD*******OBS") + _TRANSPORT_RECORD
+    rows, spare = divmod(len(content) - start, width)
+    if len(content) % _TRANSPORT_RECORD or content[len(content) - spare :].strip(b" \0"):
+        raise Unreadable
+    return rows
 
 
 def _check_size(source: str, rows: int, columns: int, width: int) -> None:
@@ -118,9 +129,13 @@ def _with_trailing_spaces(cells: Cells, about: Mapping[str, Any], variable: str)
 
 
 def _coding(cells: Cells, about: Mapping[str, Any], variable: str) -> Coding | None:
-    labels = {text_of(code): text for code, text in about["variable_value_labels"].get(variable, {}).items()}
+    letters = {letter: EXTENDED_MISSING[letter] for letter in about["missing_user_values"].get(variable, ())}
+    declared = about["variable_value_labels"].get(variable, {})
+    labels = {text_of(letters.get(code, code)): text for code, text in declared.items()}
     missing = [(each["lo"], each["hi"]) for each in about["missing_ranges"].get(variable, ())]
-    return Coding(cells, labels, missing) if labels or missing else None
+    missing += [(code, code) for code in letters.values()]
+    written = {text_of(code): f".{letter}" for letter, code in letters.items()}
+    return Coding(cells, labels, missing, written) if labels or missing else None
 
 
 def _end_rows(read: Callable[..., Variables], count: int) -> dict[str, Cells]:

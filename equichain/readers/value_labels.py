@@ -46,6 +46,7 @@ def _column(where: str, coding: Coding, named: set[str], kept: set[str]) -> Cell
         return coding.codes
     texts, places = distinct(coding.codes)
     labels = {label(code): text for code, text in coding.labels.items() if fold(text)}
+    labels |= {label(code): text for code, text in coding.written.items() if label(text) in named}
     by_label = {code: label(text) for code, text in labels.items() if label(text) in named - {code}}
     for code, text in by_label.items():
         if code in named or text in labels.keys() | set(map(label, texts)):

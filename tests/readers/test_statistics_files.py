@@ -97,3 +97,29 @@ def test_a_crash_of_the_library_is_a_refusal(saved, monkeypatch):
         started[0].kill()
         with pytest.raises(readstat_process.Unreadable):
             read_file()
+
+
+def test_a_library_that_hangs_is_stopped(saved, monkeypatch, tmp_path):
+    (tmp_path / "pyreadstat.py").write_text("import time\ndef read_sav(file): time.sleep(600)\n", encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with readstat_process.opened(saved(), "read_sav") as read_file:
+        monkeypatch.setattr(readstat_process, "SECONDS", 0)
+        with pytest.raises(readstat_process.Unreadable):
+            read_file()
+
+
+def test_an_exclusion_may_name_an_extended_missing_value_of_stata(saved):
+    labels = {"status": {1: "Sat", "a": "No show"}}
+    frame, missing = FRAME.assign(status=[1, 1, "b", "a"]), {"status": ["a", "b"]}
+    content = saved(frame, pyreadstat.write_dta, missing_user_values=missing, variable_value_labels=labels)
+    assert without(content, "No show") == without(content, ".a") == {(12, 4)}
+    assert without(content, ".b") == {(31, 11)}
+
+
+def test_a_transport_file_must_be_one_whole_data_set(saved):
+    content = saved(pd.DataFrame({"id": range(40), "total": 20, "AB": 7}), pyreadstat.write_xport)
+    assert patterns(read(content)[0]) == {(20, 7): 40}
+    with pytest.raises(DataError, match="cut short"):
+        read(content[:-80])
+    with pytest.raises(DataError, match="several SAS data sets"):
+        read(content + content[240:])

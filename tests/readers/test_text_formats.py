@@ -245,3 +245,66 @@ def test_two_spaces_are_an_empty_cell_where_single_spaces_separate():
 def test_an_extra_cell_that_may_be_no_row_name_is_refused(content):
     with pytest.raises(DataError, match="give every column a header"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "pin\ttotal\tAB\n801\t20\t7\t3\n802\t9\t3\t1\n",
+        "pin   total  AB\n801      20   7    3\n802       9   3    1\n",
+        '"code","total","AB"\n"K1",20,7,3\n"K2",9,3,1\n',
+        '"id","total","AB"\n"801",20,7,3\n"802",9,3,1\n',
+        "nr,total,AB\n1,20,7,3\n2,9,3,1\n",
+        "name total AB\nAnn 20 7 3\nBo 9 3 1\n",
+        "total AB\n20 7 3\n9 3 1\n",
+    ],
+)
+def test_a_last_column_with_no_header_never_moves_the_scores(content):
+    with pytest.raises(DataError, match="give every column a header"):
+        read(content)
+
+
+def columns_of(content, *names):
+    sheet = read_sheet("x.txt", content.encode(), {name: name for name in names})
+    return None if sheet.faults else [column.to_pylist() for column in sheet.cells.values()]
+
+
+def test_row_names_are_told_from_the_scores_of_a_frequency_table():
+    assert columns_of("total count\n1 0 5\n2 1 9\n3 2 4\n", "total", "count") == [["0", "1", "2"], ["5", "9", "4"]]
+    assert columns_of("total count\n1 5 28\n2 9 50\n3 4 22\n", "total", "count") is None
+
+
+def test_quoted_row_names_are_read_before_one_column_or_repeated_ids():
+    assert columns_of('"total"\n"1" 12\n"2" 13\n', "total") == [["12", "13"]]
+    long = '"id" "score" "item"\n"1" 7 1 "I1"\n"2" 7 0 "I2"\n'
+    assert columns_of(long, "id", "score") == [["7", "7"], ["1", "0"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("{0} {3} {1} {2}", "id  total AB"),
+        table("{}  {} {} ", "id note total AB "),
+        table("{:<10}   {:>5}  {:>2}", "Student ID   total  AB"),
+        table("{:<7} {:<7} {:<7}", "     id   total      AB"),
+    ],
+)
+def test_headers_need_not_stand_squarely_over_their_cells(content):
+    assert patterns(read(content)[0]) == PATTERNS
+
+
+def test_one_column_of_digits_needs_names():
+    with pytest.raises(DataError, match="names = "):
+        read("12\n13\n14\n")
+
+
+def test_decimal_commas_do_not_separate_named_columns():
+    assert patterns(read(table("{};{},0;{},0"), names=COLUMNS)[0]) == PATTERNS
+
+
+def test_a_file_that_ends_within_a_score_is_refused():
+    content = text(["c1 020 07", "c2 009 03", "c3 020 11"])
+    positions = {"id": [1, 2], "total": [4, 6], "AB": [8, 9]}
+    assert (20, 11) in patterns(read(content[:-1], positions=positions)[0])
+    with pytest.raises(DataError, match=r"row 3.*cut short"):
+        read(content[:-2], positions=positions)
