@@ -159,7 +159,8 @@ def _named(source: str, head: str, names: Sequence[str]) -> Header:
     """The header that `names` stand for. The separator is the one that gives the rows as many cells."""
     tables = {mark: _first_rows(head, mark) for mark in DELIMITERS}
     widths = {mark: _usual_width(rows) for mark, rows in tables.items()}
-    mark = next((mark for mark in DELIMITERS if widths[mark] > 1), "\t")
+    marks = DELIMITERS[:-1] if list(map(fold, names)) == ["responses"] else DELIMITERS  # A space is an omitted answer.
+    mark = next((mark for mark in marks if widths[mark] > 1), "\t")
     # Decimal commas may happen to give as many cells as the semicolons between them.
     mark = next((mark for mark in "\t;|, " if widths[mark] == len(names) > 1), mark)
     rows, cells = tables[mark], list(names)

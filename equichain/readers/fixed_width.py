@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
 from equichain.errors import DataError
+from equichain.readers.cells import Cells
 from equichain.readers.record_titles import without_titles
-from equichain.readers.sheet import Sheet, Wanted, locate, names_a_person
+from equichain.readers.sheet import Sheet, Wanted, end_positions, locate, names_a_person
 from equichain.readers.text_lines import SPACE, Lines, Span
 from equichain.schemas.faults import faults_at, refuse
 
@@ -55,7 +56,16 @@ def read_fixed_width(source: str, content: bytes, wanted: Wanted, positions: Map
         for marked, problem in _out_of_line(lines, name, span, spans):
             faults += faults_at(lines.rows[marked], name, problem)
     refuse(source, faults)
-    return replace(sheet, advice="Every field in use must be in positions.")
+    ends = [*sheet.ends, *_unlisted_ends(lines, spans)]
+    return replace(sheet, ends=ends, advice="Every field in use must be in positions.")
+
+
+def _unlisted_ends(lines: Lines, spans: Mapping[str, Span]) -> list[tuple[str, Cells]]:
+    """What the first and last records have between the fields, where a label such as KEY may stand."""
+    outer = lines[end_positions(len(lines))]
+    edges = [0, *(edge for span in spans.values() for edge in span), int(outer.filled.max())]
+    gaps = [(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True) if start < stop]
+    return [("", pc.ascii_trim_whitespace(outer.cells(*gap))) for gap in gaps]
 
 
 def _refuse_uncountable(source: str, lines: Lines, stop: int) -> None:
@@ -87,9 +97,11 @@ def _refuse_misplaced(source: str, lines: Lines, name: str, span: Span, spans: M
     if separated and not names_a_person(name):
         raise DataError(f"{given}, where each record has a separator. Correct the positions, or give names.")
     first, last, before, after = (_KINDS[some.column(place)] for place in (start, stop - 1, start - 1, stop))
+    # A number often starts with a space, but few examinees omit the same answer.
+    enough = 3 if name.casefold() == "responses" else 10
     for edge, beyond, place, far in ((first, before, start - 1, last), (last, after, stop, first)):
         cut = (edge == beyond) & (edge != _BLANK)
-        if len(some) >= 10 and not _taken(place, spans) and not far.any() and cut.mean() > 0.5:
+        if len(some) >= enough and not _taken(place, spans) and not far.any() and cut.mean() > 0.5:
             raise DataError(
                 f"{given}, but its values seem to take in character {place + 1}. Correct the positions or, if "
                 "another field is there, add it to positions."

@@ -8,6 +8,7 @@ from itertools import takewhile
 import numpy as np
 import pyarrow.compute as pc
 
+from equichain.equating.scales import Array
 from equichain.readers.cells import MISSING
 from equichain.readers.sheet import HEADER_ROWS, names_a_person
 from equichain.readers.text_lines import Lines, Span
@@ -16,7 +17,7 @@ from equichain.schemas.faults import Fault, faults_at
 _CONTROL_LINES = 5000
 _END_OF_CONTROL = re.compile(r"\s*(&END|END ?(NAMES|LABELS)|BEGIN DATA)\.?\s*(;.*)?", re.IGNORECASE)
 _USUAL_ANSWERS = frozenset("abcdetf")
-_NOTE = "looks like a title or a note, not a record. Delete it or, if it is a record, move it among the others."
+_NOTE = "looks like a title or a note, not a record. Delete it or, if it is a record, write it like the others."
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,14 @@ class _Records:
 
     def foreign(self, line: str, name: str) -> list[str]:
         """The characters of a field that are unlike any that the records have there."""
-        text, seen = line[slice(*self.spans[name])].strip().lower(), self.marks[name]
-        usual = seen | set(" .,*-?") | (_USUAL_ANSWERS if any(map(str.isalpha, seen)) else set())
-        usual |= set("0123456789") if any(map(str.isdigit, seen)) else set()
+        text, usual = line[slice(*self.spans[name])].strip().lower(), self.usual(name)
         return [] if text in MISSING else [mark for mark in text if mark not in usual]
+
+    def usual(self, name: str) -> set[str]:
+        """The characters, in lower case, that a record may well have in a field."""
+        seen = self.marks[name]
+        usual = seen | set(" .,*-?") | (_USUAL_ANSWERS if any(map(str.isalpha, seen)) else set())
+        return usual | (set("0123456789") if any(map(str.isdigit, seen)) else set())
 
     def has_id(self, line: str) -> bool:
         shapes = ((_shape(line[slice(*self.spans[name])]), usual) for name, usual in self.id_shapes.items())
@@ -64,6 +69,19 @@ def _shape(text: str) -> str:
     return re.sub("[A-Za-z?]+", "A", re.sub("[0-9]+", "9", text.strip()))
 
 
+def _worth_reading(lines: Lines, records: _Records) -> Array:
+    """The positions of the first and last lines, and of some in which a field starts with unusual characters."""
+    odd = np.zeros(len(lines), bool)
+    for name in records.marks:
+        start, stop = records.spans[name]
+        usual = records.usual(name)
+        unusual = np.array([chr(code).lower() not in usual for code in range(128)])
+        odd |= unusual[lines.grid(start, min(start + 4, stop))].any(axis=1)
+    odd[:10] = odd[-10:] = True
+    places = np.flatnonzero(odd)
+    return np.union1d(places[:1000], places[-10:])
+
+
 def without_titles(lines: Lines, spans: Mapping[str, Span]) -> tuple[Lines, list[Fault]]:
     """The lines below any titles, without empty ones, and a fault for those that still look like titles."""
     lines = lines[lines.filled > 0] if not lines.filled.all() else lines
@@ -82,8 +100,10 @@ def without_titles(lines: Lines, spans: Mapping[str, Span]) -> tuple[Lines, list
     )
     count = len(list(takewhile(records.is_title, lines[:HEADER_ROWS].plain())))
     titles, lines = lines[:count], lines[count:]
-    outer = lines[np.unique(np.clip(np.r_[:10, len(lines) - 10 : len(lines)], 0, len(lines) - 1))[: len(lines)]]
-    notes = outer.rows[np.array([records.is_title(one) or records.is_doubtful(one) for one in outer.plain()], bool)]
+    odd = lines[_worth_reading(lines, records)]
+    notes = odd.rows[np.array([records.is_title(one) or records.is_doubtful(one) for one in odd.plain()], bool)]
+    if 0 < 2 * (comments := np.isin(lines.column(0), list(b";#"))).sum() < len(lines):
+        notes = np.union1d(notes, lines.rows[comments])
     if count:
         notes = np.union1d(notes, lines.rows[np.asarray(pc.is_in(lines.texts, titles.texts))])
     return lines[~np.isin(lines.rows, notes)] if len(notes) else lines, faults_at(notes, "", _NOTE)

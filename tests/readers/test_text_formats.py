@@ -308,3 +308,25 @@ def test_a_file_that_ends_within_a_score_is_refused():
     assert (20, 11) in patterns(read(content[:-1], positions=positions)[0])
     with pytest.raises(DataError, match=r"row 3.*cut short"):
         read(content[:-2], positions=positions)
+
+
+@pytest.mark.parametrize("line", ["Room two north", ";04105DBCAAB"])
+def test_a_note_or_comment_far_from_either_end_is_refused(line):
+    records = [f"{at:06}{ANSWERS[at % 8]} {NAMES[at % 4]}" for at in range(60)]
+    with pytest.raises(DataError, match=r"row 21.*note"):
+        totals(changed(records, 20, line), {"responses": [7, 12]})
+
+
+def test_a_few_records_that_are_all_shifted_are_refused():
+    with pytest.raises(DataError, match="character 13"):
+        totals(text(f"{record[:6]} {record[6:]}" for record in RECORDS[5:8]))
+
+
+def test_spaces_do_not_divide_a_lone_column_of_responses():
+    answers = ["AB DAB", "ABC AB", "A CDAA"]
+    assert totals(text(answers), {}, names=["responses"]) == [5, 5, 4]
+
+
+def test_a_key_record_is_refused_though_its_label_is_in_no_field():
+    with pytest.raises(DataError, match=r"row 1.*not an examinee"):
+        totals(text([f"KEY   {KEY}", *RECORDS]), {"responses": [7, 12]})
