@@ -98,10 +98,10 @@ def _refuse_misplaced(source: str, lines: Lines, name: str, span: Span, spans: M
         raise DataError(f"{given}, where each record has a separator. Correct the positions, or give names.")
     first, last, before, after = (_KINDS[some.column(place)] for place in (start, stop - 1, start - 1, stop))
     # A number often starts with a space, but few examinees omit the same answer.
-    enough = 3 if name.casefold() == "responses" else 10
+    enough, share = (3, 0.25) if name.casefold() == "responses" else (10, 0.5)
     for edge, beyond, place, far in ((first, before, start - 1, last), (last, after, stop, first)):
         cut = (edge == beyond) & (edge != _BLANK)
-        if len(some) >= enough and not _taken(place, spans) and not far.any() and cut.mean() > 0.5:
+        if len(some) >= enough and not _taken(place, spans) and not far.any() and cut.mean() > share:
             raise DataError(
                 f"{given}, but its values seem to take in character {place + 1}. Correct the positions or, if "
                 "another field is there, add it to positions."
