@@ -14,6 +14,7 @@ from equichain.readers.cells import (
     distinct,
     first_occurrence,
     id_texts,
+    is_empty,
     is_number,
     item_numbers,
     label,
@@ -22,7 +23,15 @@ from equichain.readers.cells import (
 from equichain.readers.sheet import Sheet, names_a_person
 from equichain.scaffold.file_names import positional
 from equichain.scaffold.file_profile import FEWEST_ITEMS, FileProfile
-from equichain.scaffold.headers import SPELLINGS, candidates, may_hold_scores, names_points, series, stated_max
+from equichain.scaffold.headers import (
+    SPELLINGS,
+    candidates,
+    may_hold_scores,
+    names_points,
+    names_written_item,
+    series,
+    stated_max,
+)
 from equichain.scaffold.item_doubts import like_numbered_answers, unlike_the_rest
 from equichain.scaffold.steps import continuous
 from equichain.schemas.reading import fold
@@ -40,6 +49,10 @@ def add_scores(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None
         _responses(result, sheet, found)
     else:
         _wide(result, sheet, _with_raw_total(result, sheet, found))
+    if result.layout in ("items", "responses") and not result.part:
+        for header in filter(names_written_item, sheet.cells):
+            if is_empty(sheet.cells[header]).all():
+                result.doubts["items"] = f"column '{header}' is empty, and may be an item that is not yet scored"
 
 
 def _numbers(result: FileProfile, sheet: Sheet, header: str, role: str = "items") -> Array:
@@ -60,6 +73,8 @@ def _responses(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None
         result.without_key = scored if "total" in found else None
     result.numeric, result.points = scored.numeric, scored.points
     texts, _ = distinct(sheet.cells[found["responses"]])
+    if all(text.startswith(" ") for text in texts if text):  # A space after each comma is no answer.
+        texts = [text[1:] for text in texts]
     result.layout, result.columns = "responses", _some(found, ["id", "responses"])
     result.string_length = int(np.bincount([len(text) for text in texts]).argmax())
     result.blanks = any(len(text) != result.string_length or set(text) & set(" .-_") for text in texts)
