@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from equichain.equating.scales import Array
 from equichain.readers.cells import MISSING
 from equichain.readers.sheet import HEADER_ROWS, names_a_person
+from equichain.readers.small_codes import looked_up
 from equichain.readers.text_lines import Lines, Span
 from equichain.schemas.faults import Fault, faults_at
 
@@ -76,7 +77,8 @@ def _worth_reading(lines: Lines, records: _Records) -> Array:
         start, stop = records.spans[name]
         usual = records.usual(name)
         unusual = np.array([chr(code).lower() not in usual for code in range(128)])
-        odd |= unusual[lines.grid(start, min(start + 4, stop))].any(axis=1)
+        grid = lines.grid(start, min(start + 4, stop))
+        odd[np.flatnonzero(looked_up(unusual, grid.ravel())) // grid.shape[1]] = True
     odd[:10] = odd[-10:] = True
     places = np.flatnonzero(odd)
     return np.union1d(places[:1000], places[-10:])
