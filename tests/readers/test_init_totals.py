@@ -40,6 +40,7 @@ def totals(folder, name="A"):
 
 
 RIGHT = {
+    "a string of numbered keys": (columns("V{}", CODES + 1), "".join(str("ABCD".index(k) + 1) for k in KEY), TOTAL),
     "the answers' own points": (LETTERS | columns("Q{}_pts", SCORES), LIST, TOTAL),
     "an essay's grade": (LETTERS | {"Essay Grade": ESSAY}, LIST, TOTAL + ESSAY),
     "an essay beside a string": (STRING | {"Essay": ESSAY, "Raw Score": TOTAL + ESSAY}, LIST, TOTAL + ESSAY),
