@@ -55,6 +55,7 @@ def completed_tasks(database):
         return connection.execute("select count(*) from task_run where state_name = 'Completed'").fetchone()[0]
 
 
+@pytest.mark.long
 def test_is_closed_to_others_records_every_task_and_stops(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         address = f"http://127.0.0.1:{proxy.getsockname()[1]}"

@@ -24,6 +24,8 @@ from equichain.tasks import events
 from tests.support.operating import data_file, deliver, save_plan, spoil_anchor, write_program
 from tests.support.prefect_server import wait_for
 
+pytestmark = pytest.mark.long
+
 MARKER = "918273645"
 
 

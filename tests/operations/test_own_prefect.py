@@ -56,6 +56,7 @@ def published(folder):
     return list(History(Store(str(folder / "store"))).publications)
 
 
+@pytest.mark.long
 def test_a_parent_flow_reads_the_result_of_a_held_subflow(prefect_api, tmp_path, capsys):
     spoil_anchor(tmp_path, write_program(tmp_path, "Subflow", publish="clean", scores="released"))
 

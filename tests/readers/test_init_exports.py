@@ -92,6 +92,7 @@ def graded_questions(scores, key, answers):
     frame = pd.DataFrame(
         PEOPLE | {"ID number": "", f"Grade/{LENGTH}.00": scores.sum(1)} | columns("Q. {} /1.00", scores)
     )
+    frame = frame.astype(dict.fromkeys(frame.columns[3:], float))
     frame.loc[N] = ["Overall average", "", "", *frame.iloc[:, 3:].mean().round(2)]
     return frame, None
 

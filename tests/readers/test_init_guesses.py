@@ -206,6 +206,7 @@ def test_a_draft_does_not_declare_a_tables_rows_to_be_examinees(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "held"), [("Form {}", []), ("{}", ["same-form"] * 2)])
+@pytest.mark.long
 def test_windows_are_pooled_on_both_sides(tmp_path, name, held):
     groups = {"A": totals(60, 2000, 1), "B": totals(60, 2000, 2)}
     dates = iter(pd.date_range("2020-01-06", periods=200, freq="7D").date)
