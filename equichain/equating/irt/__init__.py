@@ -1,0 +1,1 @@
+"""Item response theory: calibration, linking and the tables that follow from them."""

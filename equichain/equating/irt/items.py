@@ -1,0 +1,126 @@
+"""Items' parameters, and the probabilities of their scores.
+
+One model covers them all, with D = 1. The log odds of score k against k − 1 are slope × θ + that step's intercept, so
+the step's difficulty is b = −intercept / slope. That is the generalized partial credit model, and the 2PL for an item
+with one step. Slopes of 1 give the partial credit and Rasch models. The 3PL adds a lower asymptote, `guessing`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from equichain.equating.scales import Array
+
+IrtModel = Literal["rasch", "2pl", "3pl"]
+
+
+class Grid(NamedTuple):
+    """A distribution of ability, as weights that add up to 1 on some points."""
+
+    points: Array
+    weights: Array
+
+
+def normal_grid(mean: float = 0.0, sd: float = 1.0, size: int = 61, reach: float = 6.0) -> Grid:
+    """A normal distribution on `size` equal steps over ± `reach` standard deviations."""
+    z = np.linspace(-reach, reach, size)
+    density = np.exp(-z * z / 2)
+    return Grid(mean + sd * z, density / density.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """The parameters of some items, on one scale of ability."""
+
+    names: tuple[str, ...]
+    maxima: Array
+    """Each item's number of steps, which is its highest score."""
+    slopes: Array
+    intercepts: Array
+    """One for each step, item after item."""
+    guessing: Array
+    """0 for an item with more than one step."""
+
+    @cached_property
+    def item_of_step(self) -> Array:
+        """For each step, the place of its item."""
+        return np.repeat(np.arange(len(self.names)), self.maxima)
+
+    @property
+    def difficulties(self) -> Array:
+        """Each step's b."""
+        return np.asarray(-self.intercepts / self.slopes[self.item_of_step])
+
+    @property
+    def vector(self) -> Array:
+        """All the parameters, in the order that derivatives and covariances use."""
+        return np.concatenate([self.slopes, self.intercepts, self.guessing])
+
+    def with_vector(self, vector: Array) -> Self:
+        slopes, intercepts, guessing = np.split(vector, [len(self.names), len(vector) - len(self.names)])
+        return replace(self, slopes=slopes, intercepts=intercepts, guessing=guessing)
+
+    def places(self, names: Sequence[str]) -> Array:
+        """Where the named items' parameters are in `vector`, in the order of `self.only(names).vector`."""
+        items, count = self._numbers(names), len(self.names)
+        firsts, sizes = (np.cumsum(self.maxima) - self.maxima)[items], self.maxima[items]
+        steps = np.arange(sizes.sum()) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
+        return np.concatenate([items, count + steps, count + len(self.intercepts) + items])
+
+    def only(self, names: Sequence[str]) -> Self:
+        """The named items, in that order."""
+        chosen = replace(self, names=tuple(names), maxima=self.maxima[self._numbers(names)])
+        return chosen.with_vector(self.vector[self.places(names)])
+
+    def rescaled(self, slope: float, shift: float) -> Self:
+        """The same items on the scale θ′ = slope × θ + shift."""
+        slopes = self.slopes / slope
+        return replace(self, slopes=slopes, intercepts=self.intercepts - shift * slopes[self.item_of_step])
+
+    def probabilities(self, abilities: Array) -> Array:
+        """By ability, item and score from 0. A score above an item's highest has probability 0."""
+        scores = np.arange(self.maxima.max() + 1)
+        steps = np.full((len(self.names), len(scores)), -np.inf)
+        steps[:, 0] = 0
+        steps[(scores > 0) & (scores <= self.maxima[:, None])] = self.intercepts
+        logits = np.multiply.outer(abilities, self.slopes[:, None] * scores) + steps.cumsum(axis=1)
+        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        probabilities: Array = odds / odds.sum(axis=-1, keepdims=True) * (1 - self.guessing[:, None])
+        probabilities[..., 1] += self.guessing
+        return probabilities
+
+    def expected_scores(self, abilities: Array) -> Array:
+        """By ability and item. Their sum over items is the test characteristic curve."""
+        return np.asarray(self.probabilities(abilities) @ np.arange(self.maxima.max() + 1))
+
+    def _numbers(self, names: Sequence[str]) -> Array:
+        numbers = {name: number for number, name in enumerate(self.names)}
+        return np.array([numbers[name] for name in names], dtype=np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """Items' parameters, with the mean and standard deviation of the ability of the group that took them."""
+
+    items: Items
+    mean: float
+    sd: float
+
+    @property
+    def vector(self) -> Array:
+        """The items' `vector`, and then the mean and the standard deviation."""
+        return np.concatenate([self.items.vector, [self.mean, self.sd]])
+
+    def with_vector(self, vector: Array) -> "Parameters":
+        return Parameters(self.items.with_vector(vector[:-2]), float(vector[-2]), float(vector[-1]))
+
+    def rescaled(self, slope: float, shift: float) -> "Parameters":
+        """The same on the scale θ′ = slope × θ + shift."""
+        return Parameters(self.items.rescaled(slope, shift), slope * self.mean + shift, slope * self.sd)
+
+    @property
+    def grid(self) -> Grid:
+        return normal_grid(self.mean, self.sd)
