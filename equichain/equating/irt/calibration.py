@@ -6,12 +6,13 @@ item with more than one step takes the partial credit model (Rasch) or the gener
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from equichain.equating.irt import calibration_limits as limits
+from equichain.equating.irt.calibration_grid import finer_grid
 from equichain.equating.irt.free_parameters import FreeParameters
 from equichain.equating.irt.indicators import indicators
 from equichain.equating.irt.item_priors import NO_PRIORS, ItemPriors, default_priors
@@ -95,8 +96,8 @@ def calibrate(
     """Calibrate the sample called `name`, whose patterns' `weights` add up to its number of examinees.
 
     `priors` are the model's defaults unless given, and `NO_PRIORS` gives maximum likelihood. `grid` is of standardized
-    ability. An item that runs against the others, or that too few were given, is refused unless it is among `pretest`:
-    then it is named in the result.
+    ability: by default `normal_grid()`, with more points where the items measure too finely for it. An item that runs
+    against the others, or that too few were given, is refused unless it is among `pretest`: then the result names it.
     """
     limits.check_items(responses, model, name, fixed)
     free = FreeParameters(responses.names, responses.maxima, model, fixed)
@@ -112,15 +113,20 @@ def calibrate(
     posterior = LogPosterior(data, free, priors or default_priors(model), grid or normal_grid())
     first = starting_values(statistics, free) if start is None else free.of(start)
     maximum = posterior.mode(first, _TOLERANCE)
+    iterations = maximum.iterations
+    if grid is None and (finer := finer_grid(free.parameters(maximum.point), statistics.examinees)):
+        posterior = replace(posterior, grid=finer)
+        maximum = posterior.mode(maximum.point, _TOLERANCE)
+        iterations += maximum.iterations
     parameters = free.parameters(maximum.point)
-    limits.check_spread(parameters, name)
+    limits.check_spread(parameters, free, name)
     if not maximum.converged:
         raise limits.not_converged(maximum.step, free, model, name)
     return Calibration(
         model,
         parameters,
         float(posterior.latest.value),
-        maximum.iterations,
+        iterations,
         posterior.priors,
         *posterior.grid,
         inverse_information=(maximum.inverse + maximum.inverse.T) / 2,
@@ -147,7 +153,7 @@ def recalibrate(
     posterior = LogPosterior(data, free, calibration.priors, calibration.grid)
     maximum = posterior.mode(original.of(calibration.parameters), _REPLICATE_TOLERANCE, calibration.inverse_information)
     parameters = free.parameters(maximum.point)
-    usable = maximum.converged and limits.SPREADS[0] <= limits.spread(parameters) <= limits.SPREADS[1]
+    usable = maximum.converged and limits.SPREADS[0] <= limits.spread(parameters, free) <= limits.SPREADS[1]
     return parameters if usable and (parameters.items.slopes[free.has_own_slope] > 0).all() else None
 
 

@@ -46,7 +46,7 @@ def check_items(responses: Responses, model: IrtModel, name: str, fixed: Items |
     for item, highest in zip(fixed.names, fixed.maxima.tolist(), strict=True) if fixed else ():
         if maxima[item] != highest:
             raise EquatingError(
-                f"item '{item}' has {maxima[item]} score steps in {name}, but its fixed parameters have {highest}. "
+                f"item '{item}' is scored up to {maxima[item]} in {name}, but its fixed parameters go up to {highest}. "
                 "Check the item's highest score in both places."
             )
 
@@ -104,21 +104,25 @@ def reversed_items(backward: Array, free: FreeParameters, name: str, pretest: Co
     return found
 
 
-def spread(parameters: Parameters) -> float:
-    """The standard deviation of ability, in logits of an item of average slope."""
-    return float(parameters.sd * np.abs(parameters.items.slopes).mean())
+def spread(parameters: Parameters, free: FreeParameters) -> float:
+    """The standard deviation of ability, in logits of the average item among those that set the scale."""
+    slopes = parameters.items.slopes
+    return float(parameters.sd * np.abs(slopes if free.is_free.all() else slopes[~free.is_free]).mean())
 
 
-def check_spread(parameters: Parameters, name: str) -> None:
-    if spread(parameters) < SPREADS[0]:
+def check_spread(parameters: Parameters, free: FreeParameters, name: str) -> None:
+    if spread(parameters, free) < SPREADS[0]:
+        on = "" if free.is_free.all() else " on the fixed items"
         raise EquatingError(
-            f"the scores in {name} vary no more than chance would make them, so the standard deviation of ability is "
+            f"the scores in {name}{on} vary no more than chance would make them, so the spread of ability is "
             "estimated as 0. Check the key and the item columns, wait for more examinees, or use a classical method."
         )
-    if spread(parameters) > SPREADS[1]:
+    if spread(parameters, free) > SPREADS[1]:
+        slopes = parameters.items.slopes
         raise EquatingError(
-            f"the items of {name} agree with each other almost perfectly, so the spread of ability has no finite "
-            "estimate. Check that the item columns are not copies of each other, or use a classical method."
+            f"in {name}, {_items(_names(free, slopes >= slopes.max() / 2))} sorted the examinees almost perfectly, so "
+            "the model has no finite estimate. Check that no item's column is a copy of another or a total of others, "
+            "or use a classical method."
         )
 
 

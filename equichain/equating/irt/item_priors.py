@@ -55,9 +55,10 @@ NO_PRIORS = ItemPriors()
 
 
 def default_priors(model: IrtModel) -> ItemPriors:
+    """They move a table by under 0.01 at N = 3,000. The 3PL's slopes and guessing need stronger ones."""
     if model == "3pl":
-        return ItemPriors(0.1, 0.25, slope_lognormal=(0.2, 0.5), guessing_logit=(-1.4, 0.5))
-    return ItemPriors(0.1, 0.25)
+        return ItemPriors(0.03, 0.03, slope_lognormal=(0.2, 0.5), guessing_logit=(-1.4, 0.5))
+    return ItemPriors(0.03, 0.03)
 
 
 def _normal(values: Array, mean: float, sd: float) -> Terms:

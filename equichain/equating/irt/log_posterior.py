@@ -38,6 +38,8 @@ class LogPosterior:
         positive = self.free.positive(self.priors)
         start = np.where(positive & (start <= 0), 0.1, start)
         # With guessing or items that were not presented, the information costs as much as many gradients.
-        reuse = inverse is not None or len(self.free.offset) == 3 or not self.data.complete
+        reuse = len(self.free.offset) == 3 or not self.data.complete
+        # Far from the mode, the 3PL's information is nearly singular, so its first steps are damped.
+        damping = 3 if inverse is None and len(self.free.guessing) else 0
         with np.errstate(all="ignore"):  # The search rejects a point where the value is not a number.
-            return maximize(self, start, positive, tolerance, reuse=reuse, inverse=inverse)
+            return maximize(self, start, positive, tolerance, reuse=reuse, damping=damping, inverse=inverse)

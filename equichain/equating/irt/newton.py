@@ -9,8 +9,10 @@ from equichain.equating.scales import Array
 
 MOST_ITERATIONS = 150
 _LONGEST_STEP = 2.0
-_SLOW = 0.6
-"""The information is computed again after a step that is longer than this share of the step before."""
+_SHORT_STEP = 0.3
+_MOST_REUSES = 15
+_SHARES = (0, 0.005, 0.03, 0.12, 0.4, 1)
+"""The shares of `Evaluation.fallback` that may be mixed into the information, by level of damping."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Evaluation:
     information: Array | None = None
     """The negative of the second derivatives, if they were asked for."""
     fallback: Array | None = None
-    """A positive definite matrix to mix into `information` where that is not positive definite."""
+    """A positive definite matrix to mix into `information` where that gives no good step."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,57 +47,63 @@ def maximize(
     tolerance: float,
     *,
     reuse: bool,
+    damping: int = 0,
     inverse: Array | None = None,
 ) -> Maximum:
     """Search until no coordinate's step exceeds `tolerance`. Coordinates marked in `positive` stay above 0.
 
-    `function(point, with_information)` evaluates the function, and a step that lowers it is halved. With `reuse`, the
-    inverse information is carried from step to step by the BFGS update for as long as the steps shrink quickly. The
-    result's is exact, unless an `inverse` is given to start from, which is for callers who want only the point.
+    `function(point, with_information)` evaluates the function. A step that lowers it is halved, and raises the level of
+    `damping`, as in Levenberg and Marquardt's method. With `reuse`, the BFGS update carries the inverse information
+    over short steps. The result's is exact, unless an `inverse` is given to start from: that is for callers who want
+    only the point, and it is carried over long steps too.
     """
-    point, exact, previous = start, inverse is None, np.inf
+    point, exact, reuses = start, inverse is None, 0
     current = function(point, exact)
-    inverse, definite = _inverted(current) if inverse is None else (inverse, True)
+    if inverse is None:
+        inverse, damping = _inverted(current, damping)
     for iteration in range(1, MOST_ITERATIONS + 1):
         step = inverse @ current.gradient
         length = np.abs(step).max()
         if not np.isfinite(length):
             break
-        if length < tolerance and (current.information is not None or not exact):
-            return Maximum(definite, point + step, current, inverse, step, iteration)
-        refresh = not reuse or length < tolerance or length > _SLOW * previous
-        previous = np.inf if refresh else length
+        if length < tolerance and not damping and (current.information is not None or not exact):
+            return Maximum(True, point + step, current, inverse, step, iteration)
+        stale = reuses >= _MOST_REUSES or (exact and not (reuse and tolerance < length < _SHORT_STEP))
         lowest = np.where(positive, point / 5, -np.inf)
         for halvings in range(30):
             trial = np.maximum(point + np.clip(step / 2**halvings, -_LONGEST_STEP, _LONGEST_STEP), lowest)
-            found = function(trial, refresh and not halvings)
+            found = function(trial, (stale or damping > 0) and not halvings)
             if found.value >= current.value - 1e-12 * abs(current.value):
                 break
+            if current.information is not None and damping + 1 < len(_SHARES):
+                inverse, damping = _inverted(current, damping + 1)
+                step = inverse @ current.gradient
         else:
             break
-        if halvings:
-            found, previous = function(trial, True), np.inf
+        if found.information is None and (damping or halvings > 2):
+            found = function(trial, True)
         if found.information is None:
-            inverse = _updated(inverse, trial - point, current.gradient - found.gradient)
+            inverse, reuses = _updated(inverse, trial - point, current.gradient - found.gradient), reuses + 1
         else:
-            inverse, definite = _inverted(found)
+            lower = 0 if length < _SHORT_STEP and not halvings else max(damping - 1, 0)
+            (inverse, damping), reuses = _inverted(found, lower), 0
         point, current = trial, found
     return Maximum(False, point, current, inverse, step, iteration)
 
 
-def _inverted(evaluation: Evaluation) -> tuple[Array, bool]:
-    """The inverse of the information, made positive definite if need be, and whether it was so already."""
+def _inverted(evaluation: Evaluation, least: int) -> tuple[Array, int]:
+    """The inverse information at the lowest damping from `least` that makes it positive definite, and that damping."""
     assert evaluation.information is not None and evaluation.fallback is not None
-    for share in (0, 0.01, 0.04, 0.15, 0.4, 1):
-        matrix = evaluation.information
+    for damping in range(least, len(_SHARES)):
+        matrix, share = evaluation.information, _SHARES[damping]
         if share:
             matrix = (1 - share) * matrix + share * (evaluation.fallback + 1e-9 * np.eye(len(matrix)))
         try:
             np.linalg.cholesky(matrix)
-            return np.linalg.inv(matrix), not share
+            return np.linalg.inv(matrix), damping
         except np.linalg.LinAlgError:
             continue
-    return np.full_like(matrix, np.nan), False
+    return np.full_like(matrix, np.nan), damping
 
 
 def _updated(inverse: Array, step: Array, fall: Array) -> Array:

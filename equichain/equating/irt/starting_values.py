@@ -29,18 +29,20 @@ def item_statistics(data: Indicators) -> ItemStatistics:
     means = np.bincount(items, reached) / divisors
     variances = np.maximum(np.bincount(items, reached * (2 * numbers - 1)) / divisors - means**2, 0)
 
-    # The total is of deviations from the items' means, so that it does not depend on which items were presented.
-    to_total = -np.bincount(data.presented, means, minlength=len(counts))
-    to_total[:steps] = 1
+    # The total is of deviations from the items' means, so that it does not depend on which items were presented. Each
+    # is a share of the item's highest score, so that one long item that is reversed cannot make the others seem so.
+    to_total = -np.bincount(data.presented, means / data.maxima, minlength=len(counts))
+    to_total[:steps] = 1 / data.maxima[items]
     sums = np.zeros((2, len(counts)))
     for places, rows in data.chunks():
         totals = rows @ to_total
         sums += (np.array([totals, totals**2]) * data.weights[places]) @ rows
     mean_total, mean_square = sums[:, data.presented] / divisors
-    with_rest = np.bincount(items, sums[0, :steps]) / divisors - means * mean_total - variances
-    of_rest = mean_square - mean_total**2 - 2 * with_rest - variances
+    own = variances / data.maxima**2
+    with_rest = (np.bincount(items, sums[0, :steps]) / divisors - means * mean_total) / data.maxima - own
+    of_rest = mean_square - mean_total**2 - 2 * with_rest - own
     varies = (variances > 1e-10) & (of_rest > 1e-10)
-    correlations = varies * with_rest / np.sqrt(np.where(varies, variances * of_rest, 1))
+    correlations = varies * with_rest / np.sqrt(np.where(varies, own * of_rest, 1))
 
     at = reached - np.where(numbers == data.maxima[items], 0, np.roll(reached, -1))
     below = np.where(numbers == 1, examinees[items], np.roll(reached, 1)) - reached
