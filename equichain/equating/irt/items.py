@@ -12,7 +12,9 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from equichain.equating.irt.item_curves import ItemCurves
 from equichain.equating.scales import Array
+from equichain.errors import EquatingError
 
 IrtModel = Literal["rasch", "2pl", "3pl"]
 
@@ -50,6 +52,12 @@ class Items:
         return np.repeat(np.arange(len(self.names)), self.maxima)
 
     @property
+    def item_of_parameter(self) -> Array:
+        """For each entry of `vector`, the place of its item."""
+        items = np.arange(len(self.names))
+        return np.concatenate([items, self.item_of_step, items])
+
+    @property
     def difficulties(self) -> Array:
         """Each step's b."""
         return np.asarray(-self.intercepts / self.slopes[self.item_of_step])
@@ -80,25 +88,57 @@ class Items:
         slopes = self.slopes / slope
         return replace(self, slopes=slopes, intercepts=self.intercepts - shift * slopes[self.item_of_step])
 
-    def probabilities(self, abilities: Array) -> Array:
-        """By ability, item and score from 0. A score above an item's highest has probability 0."""
-        scores = np.arange(self.maxima.max() + 1)
+    def curves(self, abilities: Array) -> ItemCurves:
+        """The items at one row of abilities, or each item at a row of its own."""
+        scores = np.arange(self.maxima.max(initial=1) + 1)
         steps = np.full((len(self.names), len(scores)), -np.inf)
         steps[:, 0] = 0
         steps[(scores > 0) & (scores <= self.maxima[:, None])] = self.intercepts
-        logits = np.multiply.outer(abilities, self.slopes[:, None] * scores) + steps.cumsum(axis=1)
-        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        probabilities: Array = odds / odds.sum(axis=-1, keepdims=True) * (1 - self.guessing[:, None])
-        probabilities[..., 1] += self.guessing
-        return probabilities
+        slopes = self.slopes[:, None]
+        logits = np.multiply.outer(scores.astype(float), slopes * abilities)
+        logits += steps.cumsum(axis=1).T[:, :, None]
+        logits -= logits.real.max(axis=0)
+        odds = np.exp(logits, out=logits)
+        odds /= odds.sum(axis=0)
+        return ItemCurves(self.maxima, slopes, self.guessing[:, None], abilities, odds)
+
+    def probabilities(self, abilities: Array) -> Array:
+        """By ability, item and score from 0. A score above an item's highest has probability 0."""
+        return _ability_first(self.curves(np.ravel(abilities)).probabilities, abilities)
 
     def expected_scores(self, abilities: Array) -> Array:
         """By ability and item. Their sum over items is the test characteristic curve."""
-        return np.asarray(self.probabilities(abilities) @ np.arange(self.maxima.max() + 1))
+        return _ability_first(self.curves(np.ravel(abilities)).expected_scores, abilities)
+
+    def information(self, abilities: Array) -> Array:
+        """Fisher information about ability, Σ_k (dP_k/dθ)² / P_k, by ability and item (Samejima, 1969)."""
+        curves = self.curves(np.ravel(abilities))
+        terms = curves.first_derivatives**2 / np.maximum(curves.probabilities, np.finfo(float).tiny)
+        return _ability_first(terms.sum(axis=0), abilities)
+
+    def require_positive_slopes(self) -> None:
+        """Refuse an item whose expected score does not rise with ability."""
+        for number in np.flatnonzero(~(self.slopes > 0)):
+            raise EquatingError(
+                f"Item '{self.names[number]}' has a slope of {self.slopes[number]:.3g}, and a slope must be positive: "
+                "abler examinees do no better on it. Check its key, or leave it unscored."
+            )
+
+    def require_same_steps(self, reference: "Items") -> None:
+        """Refuse an item that has another number of steps in `reference`, which has the same items in this order."""
+        for number in np.flatnonzero(self.maxima != reference.maxima):
+            raise EquatingError(
+                f"Common item '{self.names[number]}' has a highest score of {self.maxima[number]} on the new form and "
+                f"{reference.maxima[number]} on the reference. Score it alike on both, or take it out of the anchor."
+            )
 
     def _numbers(self, names: Sequence[str]) -> Array:
         numbers = {name: number for number, name in enumerate(self.names)}
         return np.array([numbers[name] for name in names], dtype=np.intp)
+
+
+def _ability_first(values: Array, abilities: Array) -> Array:
+    return np.ascontiguousarray(values.T).reshape(np.shape(abilities) + values.T.shape[1:])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,56 @@
+"""Displacement: how much harder an item is in a new calibration than in a reference one, on one scale of ability.
+
+It is the shift δ that makes the item's two expected-score curves give a group the same mean score:
+
+    Σ_q w_q E_new(θ_q + δ/2) = Σ_q w_q E_reference(θ_q − δ/2)
+
+Where the curves differ only in difficulty, δ is exactly b_new − b_reference. Otherwise it is, to first order, the
+horizontal gap between them, averaged with the group's density times the curves' slope as weights. Moving each curve
+half of the way makes δ exist whatever the lower asymptotes are, and change only its sign when the two change places.
+"""
+
+import numpy as np
+
+from equichain.equating.irt.item_curves import Derivatives, ItemCurves
+from equichain.equating.irt.items import Grid, Items
+from equichain.equating.irt.roots import LEAST_SLOPE, increasing_roots
+from equichain.equating.scales import Array
+
+
+def displacement(new: Items, reference: Items, grid: Grid) -> Array:
+    """Each item's δ in the group `grid`. `new` and `reference` have the same items in the same order."""
+    new.require_same_steps(reference)
+    new.require_positive_slopes()
+    reference.require_positive_slopes()
+
+    def gaps(shifts: Array) -> tuple[Array, Array]:
+        (x, x_slopes), (y, y_slopes) = (_log_odds(curves, grid) for curves in _shifted(new, reference, grid, shifts))
+        return x - y, (x_slopes + y_slopes) / 2
+
+    return increasing_roots(gaps, np.zeros(len(new.names)))
+
+
+def displacement_derivatives(new: Items, reference: Items, grid: Grid) -> Derivatives:
+    """`displacement` with its derivatives, by the implicit function theorem."""
+    shifts = displacement(new, reference, grid)
+    x, y = _shifted(new, reference, grid, shifts)
+    x_slopes, y_slopes = x.expected_score_slopes, y.expected_score_slopes
+    by_shift = np.maximum((x_slopes + y_slopes) @ grid.weights / 2, LEAST_SLOPE)
+    own = new.item_of_parameter[:, None] == np.arange(len(shifts))
+    by_new, by_reference = (own * (curves.by_parameter(curves.scores) @ grid.weights)[:, None] for curves in (x, y))
+    by_points = ((y_slopes - x_slopes) * grid.weights).T
+    return Derivatives(shifts, -by_new / by_shift, by_reference / by_shift, by_points / by_shift)
+
+
+def _shifted(new: Items, reference: Items, grid: Grid, shifts: Array) -> tuple[ItemCurves, ItemCurves]:
+    return new.curves(grid.points + shifts[:, None] / 2), reference.curves(grid.points - shifts[:, None] / 2)
+
+
+def _log_odds(curves: ItemCurves, grid: Grid) -> tuple[Array, Array]:
+    """The log of the points that the group earns over those that it misses, and its derivative by ability.
+
+    Unlike the mean score, it is nearly linear in ability, and keeps its precision for an item that everyone gets right.
+    """
+    scores, shares = curves.scores[:, 0], curves.probabilities @ grid.weights
+    earned, missed = ((points * shares).sum(axis=0) + 1e-300 for points in (scores, curves.maxima - scores))
+    return np.log(earned) - np.log(missed), curves.expected_score_slopes @ grid.weights * (1 / earned + 1 / missed)

@@ -1,0 +1,146 @@
+"""A link between two calibrated forms: the linking constants, the score table, and their derivatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from equichain.equating.irt.displacement import displacement_derivatives
+from equichain.equating.irt.item_curves import Derivatives
+from equichain.equating.irt.items import Grid, Parameters, normal_grid
+from equichain.equating.irt.linking import Constants, Linking, linking_constants, linking_derivatives
+from equichain.equating.irt.observed_scores import observed_score_derivatives, observed_scores
+from equichain.equating.irt.true_scores import true_score_derivatives, true_scores
+from equichain.equating.scales import Array
+
+
+@dataclass(frozen=True, eq=False)
+class LinkDerivatives:
+    """A link's results, and their total derivatives: through the constants, and the groups' means and sds.
+
+    A `_by_new` or `_by_reference` array has a row for each entry of that calibration's `Parameters.vector`, and a
+    column for each raw score, for each of A and B, or for each common item.
+    """
+
+    constants: Constants
+    table: Array
+    table_by_new: Array
+    table_by_reference: Array
+    constants_by_new: Array
+    constants_by_reference: Array
+    table_by_shift: Array
+    """d table / dB: the new form's items and its group all move together."""
+    displacement: Array
+    """How much harder each common item is in the new calibration, on the reference scale, in the new group."""
+    displacement_by_new: Array
+    displacement_by_reference: Array
+
+
+@dataclass(frozen=True)
+class FormLink:
+    """How to get a table from two calibrations, each on its own scale. Scores are in steps from 0."""
+
+    observed: bool
+    """Whether the table is of observed scores, or else of true scores."""
+    linking: Linking
+    unit_slope: bool
+    common: tuple[str, ...]
+    new_items: tuple[str, ...]
+    """The items that make the new form's total. An external anchor's are not among them."""
+    reference_items: tuple[str, ...]
+    weight: float
+    """The new group's share of the synthetic population, which only observed scores use."""
+
+    def constants(self, new: Parameters, reference: Parameters) -> Constants:
+        common = new.items.only(self.common), reference.items.only(self.common)
+        return linking_constants(self.linking, *common, reference.grid, unit_slope=self.unit_slope)
+
+    def table(self, new: Parameters, reference: Parameters) -> Array:
+        """The reference form's score for each raw score on the new form."""
+        linked = new.rescaled(*self.constants(new, reference))
+        forms = linked.items.only(self.new_items), reference.items.only(self.reference_items)
+        if self.observed:
+            return observed_scores(*forms, _population(linked, reference, self.weight)[0])
+        return true_scores(*forms)
+
+    def derivatives(self, new: Parameters, reference: Parameters) -> LinkDerivatives:
+        """The constants, the table and the common items' displacements, with their derivatives."""
+        common, reference_common = self.common, reference.items.only(self.common)
+        grid, moves = _population(new, reference, 0)
+        line = linking_derivatives(
+            self.linking, new.items.only(common), reference_common, grid, unit_slope=self.unit_slope
+        )
+        constants = Constants(*line.values.tolist())
+        constants_by_new, constants_by_reference = _in_full(line, moves, new, common, reference, common)
+        linked = new.rescaled(*constants)
+
+        def total(by_linked: Array, by_reference: Array) -> tuple[Array, Array, Array]:
+            by_new, by_constants = _before_rescaling(by_linked, new, constants)
+            by_reference = by_reference + constants_by_reference @ by_constants
+            return by_new + constants_by_new @ by_constants, by_reference, by_constants[1]
+
+        forms = linked.items.only(self.new_items), reference.items.only(self.reference_items)
+        if self.observed:
+            grid, moves = _population(linked, reference, self.weight)
+            table = observed_score_derivatives(*forms, grid)
+        else:
+            table, moves = true_score_derivatives(*forms), np.zeros((4, 0))
+        table_by_new, table_by_reference, table_by_shift = total(
+            *_in_full(table, moves, new, self.new_items, reference, self.reference_items)
+        )
+
+        grid, moves = _population(linked, reference, 1)
+        shifts = displacement_derivatives(linked.items.only(common), reference_common, grid)
+        shifts_by_new, shifts_by_reference, _ = total(*_in_full(shifts, moves, new, common, reference, common))
+        return LinkDerivatives(
+            constants=constants,
+            table=table.values,
+            table_by_new=table_by_new,
+            table_by_reference=table_by_reference,
+            constants_by_new=constants_by_new,
+            constants_by_reference=constants_by_reference,
+            table_by_shift=table_by_shift,
+            displacement=shifts.values,
+            displacement_by_new=shifts_by_new,
+            displacement_by_reference=shifts_by_reference,
+        )
+
+
+def _population(new: Parameters, reference: Parameters, weight: float) -> tuple[Grid, Array]:
+    """The two groups' grids mixed, and its points' derivatives by the new mean and sd and the reference mean and sd."""
+    z, density = normal_grid()
+    moves = np.kron(np.eye(2), [np.ones(len(z)), z])
+    weights = np.concatenate([weight * density, (1 - weight) * density])
+    moves, weights = moves[:, weights > 0], weights[weights > 0]
+    return Grid(np.array([new.mean, new.sd, reference.mean, reference.sd]) @ moves, weights), moves
+
+
+def _in_full(
+    part: Derivatives,
+    moves: Array,
+    new: Parameters,
+    new_items: tuple[str, ...],
+    reference: Parameters,
+    reference_items: tuple[str, ...],
+) -> tuple[Array, Array]:
+    """Derivatives by the named items and by a grid's points, as derivatives by each calibration's whole `vector`."""
+    by_new, by_reference = (np.zeros((len(each.vector), len(part.values))) for each in (new, reference))
+    by_new[new.items.places(new_items)] = part.by_new
+    by_reference[reference.items.places(reference_items)] = part.by_reference
+    by_new[-2:], by_reference[-2:] = np.split(moves @ part.by_points, 2)
+    return by_new, by_reference
+
+
+def _before_rescaling(by_linked: Array, new: Parameters, constants: Constants) -> tuple[Array, Array]:
+    """From derivatives by `new.rescaled(A, B).vector`, those by `new.vector`, and those by A and B.
+
+    Rescaling gives slope / A, intercept − B × slope / A, A × mean + B and A × sd.
+    """
+    items, (slope, shift) = new.items, constants
+    count = len(items.names)
+    by_steps = np.add.reduceat(by_linked[count : -count - 2], np.cumsum(items.maxima) - items.maxima)
+    by_new = by_linked.copy()
+    by_new[:count] = (by_linked[:count] - shift * by_steps) / slope
+    by_new[-2:] *= slope
+    by_slope = np.array([new.mean, new.sd]) @ by_linked[-2:] - items.slopes @ by_new[:count] / slope
+    by_shift = by_linked[-2] - items.slopes @ by_steps / slope
+    return by_new, np.stack([by_slope, by_shift])
