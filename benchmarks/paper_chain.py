@@ -88,7 +88,7 @@ def table_4(method: str, n: int, reps: int, seed: int = 0) -> pd.DataFrame:
 
 def asymptotic(method: str, n: int) -> tuple[Array, ...]:
     """The population's scores, and its `se_delta` and `se_independent` for samples of `n`."""
-    fits = {str(k): fit_link(str(k), [link]) for k, link in enumerate(_links(method))}
+    fits = {str(k): fit_link(str(k), link) for k, link in enumerate(_links(method))}
     first, second = (fit.function for fit in fits.values())
     chain, errors = first.then(second), ChainErrors(populations(), fits.__getitem__, {}.__getitem__)
     variances = (variance(chain.curve, errors.factor(chain, kind)) for kind in ("delta", "independent"))

@@ -122,7 +122,7 @@ def _priors(name: str, pair: Pair, curved: bool, random: np.random.Generator) ->
     groups = [Group.of([sample], anchor="V") for sample in samples.values()]
 
     def prior(method: str) -> Prior:
-        fit = fit_link(name, [estimator(ANCHOR_METHODS[method], *groups, internal=True)])
+        fit = fit_link(name, estimator(ANCHOR_METHODS[method], *groups, internal=True))
         return Prior.of(fit, datetime.date(2000, 1, 1), ChainErrors(samples, {name: fit}.__getitem__, {}.__getitem__))
 
     linear = prior("chained-linear")

@@ -10,6 +10,7 @@ from equichain.audit.archives import write_archive
 from equichain.audit.bag import bagged
 from equichain.audit.readable import Readable
 from equichain.audit.reproduce import TOLERANCE
+from equichain.equating.samples.responses import responses_to
 from equichain.errors import PlanError
 from equichain.pipeline.digests import installed
 from equichain.storage import log
@@ -83,8 +84,13 @@ def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
         record = record | {"rekeys": None}
     elif record["kind"] == "step":
         outputs = record["outputs"].items()
-        record = record | {"outputs": [ref for name, ref in outputs if name.removesuffix(" arrays") in _EXPORTED]}
+        record = record | {"outputs": [ref for name, ref in outputs if _is_exported(name)]}
     return refs_in(record)
+
+
+def _is_exported(output: str) -> bool:
+    """Response patterns are stored only for IRT links, which cannot be recomputed without them."""
+    return output.removesuffix(" arrays") in _EXPORTED or output.startswith(responses_to(""))
 
 
 def _records(store: Store, entries: list[Ref]) -> Iterator[tuple[str, bytes]]:

@@ -70,7 +70,7 @@ def equate_program(
                 result = RunResult(project.plan.name, "AwaitingFile", arriving.reason)
                 return Completed(name=result.state, message=result.message, data=result)
             (last := LastRun(path, store, project)).begin()
-            # ingest, validate, moments, link, empirical Bayes, chain, checks, errors, cuts
+            # ingest, validate, moments, calibration, link, empirical Bayes, chain, checks, errors, cuts
             state = run_steps(project, prefect_tasks(project.plan.name))
             show_reuse(project.plan.name, state.reused)
             if publish := publish and allowed():

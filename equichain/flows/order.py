@@ -8,7 +8,7 @@ from equichain.errors import DataError, PlanError
 from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep, sample_digests
 from equichain.pipeline.ingest import IngestStep
-from equichain.pipeline.link_steps import LinkStep, MomentsStep
+from equichain.pipeline.link_steps import CalibrationStep, LinkStep, MomentsStep
 from equichain.pipeline.project import Project
 from equichain.pipeline.resolved_inputs import ResolvedInputs
 from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
@@ -25,6 +25,7 @@ from equichain.publishing.program_state import ProgramState
 from equichain.publishing.publication_status import PublicationStatus
 from equichain.publishing.publications import Publications
 from equichain.readers.source_files import form_items
+from equichain.schemas.calibrations import calibration_specs
 from equichain.storage.history import History
 from equichain.storage.stored_steps import StoredAdministration, StoredScoring
 
@@ -76,8 +77,12 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
         for name, each in resolved.data.items()
     }
     for form in conversions.to_draft:  # Each comes after the forms that it rests on.
-        for label in (link.label for link in own_links(plan, form) if link.label not in stored.links):
-            stored.links[label] = steps.reuse_or(tasks.link, LinkStep(store, label, resolved, moments))
+        for link in (link for link in own_links(plan, form) if link.label not in stored.links):
+            for spec in (spec for spec in calibration_specs(plan, link) if spec.label not in stored.calibrations):
+                calibration = CalibrationStep(store, spec.label, spec, resolved.data)
+                stored.calibrations[spec.label] = steps.reuse_or(tasks.calibration, calibration)
+            fit = LinkStep(store, link.label, resolved, moments, stored.calibrations)
+            stored.links[link.label] = steps.reuse_or(tasks.link, fit)
         for label in (link.label for link in plan.links_of[form] if link.shrink):
             shrink = ShrinkStep(store, label, resolved, stored, samples[form])
             stored.shrunk[label] = steps.reuse_or(tasks.empirical_bayes, shrink)

@@ -10,6 +10,7 @@ from equichain.pipeline.project import Project
 from equichain.pipeline.steps import DATA, OPTION, Step
 from equichain.pipeline.views import anchor_digests, columns_key, link_reading, pattern_digest
 from equichain.readers.source_files import source_files, source_spec
+from equichain.schemas.calibrations import calibration_specs
 from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
 from equichain.schemas.source_spec import SourceSpec
@@ -69,10 +70,14 @@ class IngestStep(Step[StoredAdministration]):
             "item scores": dict(examinees.item_scores),
             "patterns": sample.to_table(),
             "items": ingested.items,
+        } | {column: dict(zip(each.names, each.scores.T, strict=True)) for column, each in sample.responses.items()}
+        links = sorted(plan.links_using[self.subject], key=plan.date)
+        own = [link.columns() for link in links]
+        calibrated = [spec.columns for link in links for spec in calibration_specs(plan, link)]
+        usual = {
+            columns_key(each): each for each in [("total",), *own, *accumulate(own), *calibrated, (*sample.scales,)]
         }
-        own = [link.columns() for link in sorted(plan.links_using[self.subject], key=plan.date)]
-        usual = {columns_key(columns): columns for columns in [("total",), *own, *accumulate(own), (*sample.scales,)]}
-        views = {key: pattern_digest(sample, columns) for key, columns in usual.items()}
+        views = {key: pattern_digest(sample, each) for key, each in usual.items() if sample.scales.keys() >= set(each)}
         # The order of the rows moves the last digits of a sum.
         statistics = {name: values.round(9) for name, values in ingested.items.items()}
         return self.save(

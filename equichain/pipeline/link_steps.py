@@ -1,4 +1,4 @@
-"""The `moments` and `link` stages: an administration's moments, and each link fitted without shrinkage."""
+"""The `moments`, `calibration` and `link` stages: what links read from each group, and each link without shrinkage."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,10 +13,18 @@ from equichain.pipeline.digests import digest_of
 from equichain.pipeline.resolved_inputs import ResolvedInputs, fit_settings
 from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
 from equichain.pipeline.views import anchor_view, view
+from equichain.schemas.calibrations import CalibrationSpec, calibration_specs
 from equichain.schemas.links import Link
 from equichain.storage.codec import value_digest
 from equichain.storage.parquet import put_table
-from equichain.storage.stored_steps import PENDING, StoredAdministration, StoredLink, StoredMoments, StoredStep
+from equichain.storage.stored_steps import (
+    PENDING,
+    StoredAdministration,
+    StoredCalibration,
+    StoredLink,
+    StoredMoments,
+    StoredStep,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +58,44 @@ class MomentsStep(Step[StoredMoments]):
 
 
 @dataclass(frozen=True, eq=False)
+class CalibrationStep(Step[StoredCalibration]):
+    """A group's item parameters under one model."""
+
+    stored_as = StoredCalibration
+    spec: CalibrationSpec
+    data: Mapping[str, StoredAdministration]
+
+    def ingredients(self) -> dict[str, Any]:
+        return {DATA: [view(data, self.spec.columns) for data in self.inputs().values()], OPTION: self.spec}
+
+    def inputs(self) -> dict[str, StoredAdministration]:
+        return {name: self.data[name] for name in self.spec.administrations}
+
+    def run(self) -> StoredCalibration:
+        from equichain.program.calibrations import Calibrations
+
+        calibration = (
+            Calibrations({name: data.sample for name, data in self.inputs().items()}).of(self.spec).calibration
+        )
+        return self.save(self.results(calibration=calibration), digest=value_digest(calibration))
+
+
+@dataclass(frozen=True, eq=False)
 class LinkStep(Step[StoredLink]):
-    """A mean, linear or circle-arc link is computed from the stored moments, and any other from the score patterns."""
+    """A link is computed from the stored moments or calibrations where its method reads those, else from patterns."""
 
     stored_as = StoredLink
     resolved: ResolvedInputs
     moments: Mapping[str, StoredMoments]
+    calibrations: Mapping[str, StoredCalibration]
 
     @property
     def link(self) -> Link:
         return self.resolved.plan.link[self.subject]
+
+    @cached_property
+    def own_calibrations(self) -> dict[str, StoredCalibration]:
+        return {spec.label: self.calibrations[spec.label] for spec in calibration_specs(self.resolved.plan, self.link)}
 
     def ingredients(self) -> dict[str, Any]:
         link, data = self.link, [self.resolved.data[name] for name in self.link.administrations]
@@ -71,19 +107,24 @@ class LinkStep(Step[StoredLink]):
         return {
             DATA: [self.resolved.views(link), [anchor_view(each, link) for each in data]],
             OPTION: [fit_settings(self.resolved.plan, link), link.columns(), ignored],
-            UPSTREAM: [PENDING if each.pending else list(map(each.digests.get, names)) for each in stored],
+            UPSTREAM: [PENDING if each.pending else list(map(each.digests.get, names)) for each in stored]
+            + [each.digest for each in self.own_calibrations.values()],
         }
 
     def inputs(self) -> dict[str, StoredStep]:
         data: dict[str, StoredStep] = {name: self.resolved.data[name] for name in self.link.administrations}
-        return data | {f"moments of {name}": self.moments[name] for name in data}
+        calibrations = {f"calibration of {label}": step for label, step in self.own_calibrations.items()}
+        return data | {f"moments of {name}": self.moments[name] for name in data} | calibrations
 
     def run(self) -> StoredLink:
         from equichain.program import fitting
+        from equichain.program.calibrations import Calibrations
 
         link, resolved = self.link, self.resolved
         samples = {name: resolved.data[name].sample for name in link.administrations}
-        fit = fitting.fit(resolved.plan, link, samples, moments={name: self.moments[name].moments for name in samples})
+        moments = {name: self.moments[name].moments for name in samples}
+        calibrations = Calibrations(samples, {label: step.calibration for label, step in self.own_calibrations.items()})
+        fit = fitting.fit(resolved.plan, link, samples, moments=moments, calibrations=calibrations)
         return self.save(
             self.results(fit=fit),
             digest=value_digest(fit),

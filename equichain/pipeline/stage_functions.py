@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
 from equichain.pipeline.ingest import IngestStep
-from equichain.pipeline.link_steps import LinkStep, MomentsStep
+from equichain.pipeline.link_steps import CalibrationStep, LinkStep, MomentsStep
 from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
 from equichain.pipeline.scoring_key import ScoringStep
 from equichain.pipeline.tables import TablesStep
@@ -26,6 +26,7 @@ class Tasks:
     refusal: Callable[[RefusalStep], stored.StoredRefusal] = RefusalStep.run
     screening: Callable[[ScreeningStep], stored.StoredScreening] = ScreeningStep.run
     moments: Callable[[MomentsStep], stored.StoredMoments] = MomentsStep.run
+    calibration: Callable[[CalibrationStep], stored.StoredCalibration] = CalibrationStep.run
     link: Callable[[LinkStep], stored.StoredLink] = LinkStep.run
     empirical_bayes: Callable[[ShrinkStep], stored.StoredShrinkage] = ShrinkStep.run
     chain: Callable[[ChainStep], stored.StoredChain] = ChainStep.run

@@ -10,7 +10,14 @@ from equichain.equating.samples.patterns import Sample
 from equichain.pipeline.views import anchor_view, view
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-from equichain.storage.stored_steps import StoredAdministration, StoredChain, StoredLink, StoredShrinkage, StoredTables
+from equichain.storage.stored_steps import (
+    StoredAdministration,
+    StoredCalibration,
+    StoredChain,
+    StoredLink,
+    StoredShrinkage,
+    StoredTables,
+)
 
 if TYPE_CHECKING:
     from equichain.equating.estimates import Estimate
@@ -45,8 +52,8 @@ class Loaded(Mapping[str, T]):
 class StoredProgram:
     """A plan with the stored steps that stand for its data, links and earlier forms. Each is read when needed.
 
-    A run adds to `links`, `shrunk` and `chains` as it goes. `reproduce` gives its own `fit` and `estimate`, which
-    compute each step's result again in place of reading it.
+    A run adds to `calibrations`, `links`, `shrunk` and `chains` as it goes. `reproduce` gives its own `fit` and
+    `estimate`, which compute each step's result again in place of reading it.
     """
 
     plan: Plan
@@ -57,6 +64,7 @@ class StoredProgram:
     links: dict[str, StoredLink] = field(default_factory=dict)
     shrunk: dict[str, StoredShrinkage] = field(default_factory=dict)
     chains: dict[str, StoredChain] = field(default_factory=dict)
+    calibrations: dict[str, StoredCalibration] = field(default_factory=dict)
     fit: Callable[[StoredLink], "LinkFit"] = lambda step: step.fit
     estimate: Callable[[StoredChain], "Estimate"] = lambda step: step.estimate
 
@@ -66,7 +74,8 @@ class StoredProgram:
 
         fits, estimates = Loaded(self.links, self._carried_over), Loaded(self.chains, self.estimate)
         tables, shrunk = self.tables.tables if self.tables else None, Loaded(self.shrunk, lambda step: step.route)
-        return Program(self.plan, self._samples, tables, fits, estimates, shrunk)
+        calibrations = Loaded(self.calibrations, lambda step: step.calibration)
+        return Program(self.plan, self._samples, tables, fits, estimates, shrunk, calibrations)
 
     @cached_property
     def _samples(self) -> ChainMap[str, Sample]:

@@ -73,7 +73,11 @@ def pattern_digest(sample: Sample, columns: Sequence[str]) -> str:
     weights = None if seen.weights is None else (seen.weights / seen.weights.max()).astype("<f4")
     design = {"weights": weights, "clusters": seen.clusters}
     rest = (name.encode() + values.astype("<f8").tobytes() for name, values in design.items() if values is not None)
-    return sha256(dumps(scales) + numbers.tobytes() + b"".join(rest))
+    items = (
+        dumps([table.names, table.maxima.tolist()]) + table.hashes.astype("<u8").tobytes()
+        for _, table in sorted(seen.responses.items())
+    )
+    return sha256(dumps(scales) + numbers.tobytes() + b"".join([*rest, *items]))
 
 
 def _without_blanks(sample: Sample) -> Sample:

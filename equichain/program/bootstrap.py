@@ -10,7 +10,7 @@ from equichain.equating.curves import Curve
 from equichain.equating.estimates import Estimate
 from equichain.equating.flags import Flag
 from equichain.equating.scales import Array
-from equichain.equating.uncertainty.resampling import batches, draw, follow, generator, replicate_link
+from equichain.equating.uncertainty.resampling import Replicates, batches, draw, follow, generator
 from equichain.errors import EquatingError, PlanError
 from equichain.program.fitting import legs
 from equichain.program.program import Program
@@ -66,7 +66,9 @@ class _Replicator:
         plan, self.program = program.plan, program
         self.estimates = [program.estimate(name) for name in plan.chain(form)]
         self.links = [link for estimate in self.estimates for link in plan.links_of[estimate.form]]
-        self.legs = {link.label: legs(plan, link, program.samples) for link in self.links}
+        self.legs = {
+            link.label: legs(plan, link, program.samples, calibrations=program.calibrations) for link in self.links
+        }
         self.uses = Counter(name for link in self.links for name in link.administrations)
         self.stream = cache(partial(generator, seed))
         widths = [len(program.samples[name].counts) for name in self.uses]
@@ -92,14 +94,14 @@ class _Replicator:
 
     def _links(self, reps: int) -> dict[str, Curve]:
         """Each link's replicates. A sample's draws are kept only until its last link."""
-        remaining, draws, curves = self.uses.copy(), dict[str, Array](), {}
+        remaining, replicates, curves = self.uses.copy(), Replicates(), {}
         for link in self.links:
             for name in link.administrations:
-                if name not in draws:
-                    draws[name] = draw(self.program.samples[name], reps, self.stream(name))
-            curves[link.label] = replicate_link(self.legs[link.label], draws)
+                if name not in replicates.draws:
+                    replicates.draws[name] = draw(self.program.samples[name], reps, self.stream(name))
+            curves[link.label] = replicates.link(self.legs[link.label])
             remaining -= Counter(link.administrations)
-            draws = {name: counts for name, counts in draws.items() if remaining[name]}
+            replicates.draws = {name: counts for name, counts in replicates.draws.items() if remaining[name]}
         return curves
 
     def _shrunk(

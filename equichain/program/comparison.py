@@ -7,13 +7,13 @@ import numpy as np
 
 from equichain.equating.chain.routes import Difference, Drift, difference
 from equichain.equating.estimates import Function, weighted_sum
-from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
+from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.program import fitting
 from equichain.program.assembly import unshrunk_route
 from equichain.program.program import Program
-from equichain.schemas.links import Link, Presmooth
+from equichain.schemas.links import METHOD_NAMES, Link, Presmooth, methods_for
 
 _USUAL = {
     True: ("tucker", "levine", "chained-linear", "circle-arc", "chained-equipercentile"),
@@ -58,7 +58,7 @@ def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Compari
     own, estimate = program.plan.links_of[form], program.estimate(form)
     if not own:
         raise PlanError(f"Form {form} has no link of its own, so there is no method to compare.")
-    known = [name for name in ANCHOR_METHODS | PLAIN_METHODS if any(name in _family(link) for link in own)]
+    known = [name for name in METHOD_NAMES if any(name in _family(link) for link in own)]
     for method in methods:
         if method not in known:
             raise PlanError(f"Form {form}'s links cannot use method '{method}'. {suggest(method, known)}")
@@ -88,7 +88,7 @@ def route_difference(program: Program, form: str, number: int) -> tuple[Drift, D
 
 
 def _family(link: Link) -> Sequence[str]:
-    return list(ANCHOR_METHODS if link.anchor else PLAIN_METHODS)
+    return [name for name in methods_for(bool(link.anchor)) if link.model or name not in IRT_METHODS]
 
 
 def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
@@ -96,8 +96,10 @@ def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
     other = link.model_copy(update={"method": method if method in _family(link) else link.method, "shrink": None})
     options = other.definition.options
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)
-    other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None})
-    fit = fitting.fit(program.plan, other, program.samples, name=f"{link.label} by {method}")
+    model = link.model if "model" in options else None
+    other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None, "model": model})
+    name = f"{link.label} by {method}"
+    fit = fitting.fit(program.plan, other, program.samples, name, calibrations=program.calibrations)
     program.errors.add(fit)
     route = unshrunk_route(program.plan, program.errors, link, fit)
     return route.plain, route.flags

@@ -1,15 +1,20 @@
 """A plan's link, applied to its samples."""
 
 from collections.abc import Mapping
+from functools import reduce
 
+from equichain.equating.irt.estimators import IrtEstimator
+from equichain.equating.irt.methods import IrtMethod
 from equichain.equating.methods import PLAIN_METHODS
 from equichain.equating.methods.estimators import Estimator, Smoothing, estimator
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.moments import SampleMoments
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.uncertainty.anchor_terms import anchor_term
-from equichain.equating.uncertainty.influences import LinkFit, TermOf, fit_link
+from equichain.equating.uncertainty.influences import LinkFit, TermOf, fit_link, followed_by
+from equichain.equating.uncertainty.irt_influences import fit_irt_link
 from equichain.errors import EquatingError, PlanError
+from equichain.program.calibrations import Calibrations, irt_estimator
 from equichain.schemas.links import Link, Presmooth
 from equichain.schemas.plan import Plan
 
@@ -25,16 +30,28 @@ def fit(
     moments: GivenMoments = None,
     stratified: bool = True,
     term_of: TermOf = anchor_term,
+    calibrations: Calibrations | None = None,
 ) -> LinkFit:
     """The unshrunk link. It depends on the link's own keys and on `link.columns()` of its samples alone."""
     check_design(link, samples)
+    label = name or link.label
     try:
-        return fit_link(name or link.label, legs(plan, link, samples, moments), stratified, term_of)
+        fits = [
+            fit_link(label, leg, stratified, term_of) if isinstance(leg, Estimator) else fit_irt_link(label, leg)
+            for leg in legs(plan, link, samples, moments, calibrations)
+        ]
     except EquatingError as error:
         raise EquatingError(f"Link {link.label} ({link.method}): {error}") from None
+    return reduce(followed_by, fits)
 
 
-def legs(plan: Plan, link: Link, samples: Mapping[str, Sample], moments: GivenMoments = None) -> list[Estimator]:
+def legs(
+    plan: Plan,
+    link: Link,
+    samples: Mapping[str, Sample],
+    moments: GivenMoments = None,
+    calibrations: Calibrations | None = None,
+) -> list[Estimator | IrtEstimator]:
     """The estimators that take the new form's scores to the reference form's, in turn.
 
     A link that leaves items unscored equates shortened totals. Each is tied to its form's real total by a
@@ -49,16 +66,20 @@ def legs(plan: Plan, link: Link, samples: Mapping[str, Sample], moments: GivenMo
         groups = (Group.of(side, total, kept=link.kept) for total in totals)
         return [estimator(PLAIN_METHODS["linear"], *groups, moments=moments)]
 
-    main = estimator(
-        link.definition,
-        new,
-        reference,
-        internal=bool(link.anchor and plan.anchors[link.anchor].internal),
-        weight=link.weight,
-        smoothing=_smoothing(link),
-        bandwidth=link.bandwidth,
-        moments=moments,
-    )
+    main: Estimator | IrtEstimator
+    if isinstance(link.definition, IrtMethod):
+        main = irt_estimator(plan, link, (new, reference), calibrations or Calibrations(samples))
+    else:
+        main = estimator(
+            link.definition,
+            new,
+            reference,
+            internal=bool(link.anchor and plan.anchors[link.anchor].internal),
+            weight=link.weight,
+            smoothing=_smoothing(link),
+            bandwidth=link.bandwidth,
+            moments=moments,
+        )
     return [*rescoring(new, "total", new.columns.total), main, *rescoring(reference, new.columns.total, "total")]
 
 

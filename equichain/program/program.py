@@ -14,6 +14,7 @@ from equichain.equating.chain.routes import Drift, drift
 from equichain.equating.curves import Curve
 from equichain.equating.estimates import Estimate
 from equichain.equating.flags import Flag, no_flags
+from equichain.equating.irt.calibration import Calibration
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage.priors import Prior
@@ -22,6 +23,7 @@ from equichain.equating.uncertainty.influences import LinkFit
 from equichain.errors import PlanError, suggest
 from equichain.program import fitting
 from equichain.program.assembly import RouteEstimate, averaged, shrunk_route, unshrunk_route
+from equichain.program.calibrations import Calibrations
 from equichain.program.plan_tables import Tables
 from equichain.schemas.cuts import base_reporting
 from equichain.schemas.links import Link
@@ -31,8 +33,8 @@ from equichain.schemas.plan import Plan
 class Program:
     """Computes each result when it is first asked for, from only what that result rests on.
 
-    `fits`, `shrunk` routes and `estimates` are stored results to use as they are, such as those of published forms.
-    They and `samples` may load lazily. One thread at a time may use a program.
+    `fits`, `shrunk` routes, `estimates` and `calibrations` are stored results to use as they are, such as those of
+    published forms. They and `samples` may load lazily. One thread at a time may use a program.
     """
 
     def __init__(
@@ -43,11 +45,13 @@ class Program:
         fits: Mapping[str, LinkFit] | None = None,
         estimates: Mapping[str, Estimate] | None = None,
         shrunk: Mapping[str, RouteEstimate] | None = None,
+        calibrations: Mapping[str, Calibration] | None = None,
     ) -> None:
         self.plan, self.samples, self.tables = plan, samples, tables or Tables()
         self._fits: ChainMap[str, LinkFit] = ChainMap({}, cast(Any, {} if fits is None else fits))
         self._estimates: ChainMap[str, Estimate] = ChainMap({}, cast(Any, {} if estimates is None else estimates))
         self._shrunk = {} if shrunk is None else shrunk
+        self.calibrations = Calibrations(samples, calibrations)
         self._priors: dict[str, Prior] = {}
         self._unmeasured: dict[str, int] = {}
         self._link_bits: dict[str, int] = {}
@@ -64,7 +68,8 @@ class Program:
     def fit(self, label: str) -> LinkFit:
         """A link, unshrunk."""
         if label not in self._fits:
-            self._fits[label] = fitting.fit(self.plan, self.plan.link[label], self.samples)
+            link = self.plan.link[label]
+            self._fits[label] = fitting.fit(self.plan, link, self.samples, calibrations=self.calibrations)
         return self._fits[label]
 
     def estimate(self, form: str) -> Estimate:

@@ -110,6 +110,8 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
         items, summary["reliability"] = item_statistics(scored.item_scores, included)
         summary["items"] = [item.name for item in scoring.used.values()]
         summary["parts"] = {column: [item.name for item in part.values()] for column, part in scoring.parts.items()}
+        listed_items = (scoring.used | scoring.pretest).values()
+        summary["item_steps"] = {item.name: scoring.scale(item).size - 1 for item in listed_items}
         used = [item for part in scoring.parts.values() for item in part.values()]
         if passages := {item.name: item.passage for item in used if item.passage}:
             summary["passages"] = passages

@@ -1,4 +1,4 @@
-"""An administration's equating sample, with what its links need to know of their common items."""
+"""An administration's equating sample, with what its links need to know of their items."""
 
 from dataclasses import replace
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from equichain.equating.samples.anchor_items import AnchorItems
 from equichain.equating.samples.patterns import Sample
+from equichain.equating.samples.responses import Responses, responses_to
+from equichain.schemas.examinee_data import AdministrationSummary, ExamineeData
 from equichain.schemas.reading import fold
 from equichain.schemas.rules import Ingested
 from equichain.schemas.source_spec import SourceSpec
@@ -14,8 +16,18 @@ from equichain.schemas.source_spec import SourceSpec
 def equating_sample(spec: SourceSpec, ingested: Ingested) -> Sample:
     """The sample of an administration that has passed validation."""
     found = (_anchor_items(ingested, column, kept) for column, kept in spec.anchor_groups)
-    sample = ingested.examinees.sample(spec.administration, ingested.summary["anchors"])
+    examinees, summary = ingested.examinees, ingested.summary
+    scores = (score for score in spec.response_scores if score in summary.get("parts", {}))
+    responses = {responses_to(score): _responses(examinees, summary, score) for score in scores}
+    sample = examinees.sample(spec.administration, summary["anchors"], responses)
     return replace(sample, anchor_items=tuple(filter(None, found)))
+
+
+def _responses(examinees: ExamineeData, summary: AdministrationSummary, score: str) -> Responses:
+    """The included examinees' scores on the items of a score. A blank is 0 here, as it is in that score."""
+    names, included = summary["parts"][score], examinees.reason == 0
+    scores = {fold(name): np.maximum(examinees.item_scores[name][included], 0) for name in names}
+    return Responses.of({fold(name): summary["item_steps"][name] for name in names}, scores)
 
 
 def _anchor_items(ingested: Ingested, column: str, kept: str | None) -> AnchorItems | None:

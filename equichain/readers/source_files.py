@@ -64,6 +64,7 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
         scores=_scores(plan, given.form, links, itemized=items is not None),
         kept={link.kept: link.exclude for link in links if link.kept},
         anchor_groups=tuple(dict.fromkeys((k.own(k.anchor), k.kept) for k in links if k.anchor and items)),
+        response_scores=tuple(sorted({score for link in links for score in link.item_scores})),
         other_form_rules=other_form_rules(plan, administration) if given.exclude else (),
         shared_with=forms_sharing(plan, administration),
         sampling=tuple(filter(reading.maps, SAMPLING_COLUMNS)),

@@ -8,6 +8,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from equichain.equating.samples.patterns import Sample
+from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array, ScoreScale
 
 BLANK = -1
@@ -59,12 +60,20 @@ class ExamineeData:
         """Those whom no exclusion of the administration leaves out, without their item scores."""
         return replace(self, item_scores={}).where(self.reason == 0)
 
-    def sample(self, name: str, anchors: Sequence[str] = ()) -> Sample:
-        """The equating sample: the score patterns of those who are included. They must have passed validation."""
-        own = self.included
-        return Sample.tally(
-            name, own.scales, own.columns, own.counts, anchors, weights=own.weights, clusters=own.clusters
-        )
+    def sample(
+        self, name: str, anchors: Sequence[str] = (), responses: Mapping[str, Responses] | None = None
+    ) -> Sample:
+        """The equating sample: the score patterns of those who are included. They must have passed validation.
+
+        It gets a column for each of `responses`, which have a row for each included record.
+        """
+        own, tables = self.included, {}
+        scales, columns = dict(own.scales), dict(own.columns)
+        for column, each in (responses or {}).items():
+            tables[column], columns[column] = each.distinct()
+            scales[column] = tables[column].scale
+        sample = Sample.tally(name, scales, columns, own.counts, anchors, weights=own.weights, clusters=own.clusters)
+        return replace(sample, responses=tables)
 
 
 class AdministrationSummary(TypedDict):
@@ -102,6 +111,8 @@ class AdministrationSummary(TypedDict):
     """The items that count toward some score, in the order of the item statistics."""
     parts: NotRequired[dict[str, list[str]]]
     """The items that add up to each score."""
+    item_steps: NotRequired[dict[str, int]]
+    """How many steps each item is worth, pretest items too. Store format 1 lacks this."""
     passages: NotRequired[dict[str, str]]
     """Each item's passage, where the item list gives one. The next two are likewise."""
     positions: NotRequired[dict[str, float]]

@@ -1,21 +1,37 @@
 """The plan's `[[links]]` and `[[collateral]]`."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PlainSerializer, Tag, field_validator, model_validator
 
-from equichain.equating.methods import ANCHOR_METHODS, METHOD_NAMES, PLAIN_METHODS, Method
+from equichain.equating.irt.items import IrtModel
+from equichain.equating.irt.linking import Linking
+from equichain.equating.irt.methods import IRT_METHODS, IrtMethod
+from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS, Method
 from equichain.equating.samples.groups import GroupColumns
+from equichain.equating.samples.responses import responses_to
 from equichain.errors import suggest
 from equichain.schemas.guesses import LinkGuess
 from equichain.schemas.model import Model, Name, Number
 from equichain.schemas.reading import Exclusion
 
+METHOD_NAMES = tuple(PLAIN_METHODS | ANCHOR_METHODS | IRT_METHODS)
 METHOD: dict[str, Any] = {"enum": list(METHOD_NAMES)}
+METHOD_OPTIONS = ("weight", "presmooth", "bandwidth", "model", "linking")
+"""The keys of a link that only some methods take."""
 Shrink = Literal["pointwise", "hierarchical", "synthetic", "bayes-synthetic"]
 JOINT = ("hierarchical", "bayes-synthetic")
 """The kinds of `shrink` that work on a line's shift and slope, and take a run of links together."""
+
+
+_WITH_AN_ANCHOR: dict[str, Method | IrtMethod] = {**ANCHOR_METHODS, **IRT_METHODS}
+
+
+def methods_for(anchored: bool) -> Mapping[str, Method | IrtMethod]:
+    """The methods that a link with an anchor can use, or those for a link without."""
+    return _WITH_AN_ANCHOR if anchored else PLAIN_METHODS
 
 
 class Presmooth(Model):
@@ -54,6 +70,10 @@ class LinkOptions(Model):
     """Loglinear presmoothing, with degrees given or chosen by AIC."""
     bandwidth: Number | None = Field(default=None, gt=0)
     """The kernel's bandwidth, in raw-score points. Chosen from the data unless given."""
+    model: IrtModel | None = None
+    """For an IRT method. Items with more than one point take the partial credit models."""
+    linking: Linking = "stocking-lord"
+    """For an IRT method, how the new group's calibration is put on the reference group's scale."""
     shrink: Shrink | None = None
     priors: tuple[Name, ...] | None = None
     """The links and collateral equatings to learn from. All those dated earlier unless given."""
@@ -63,6 +83,11 @@ class LinkOptions(Model):
     """Examinees to leave out of this link only."""
     unscored: tuple[Name, ...] = ()
     """Items to leave out of the totals and the anchor in this link only."""
+
+    @property
+    def options_given(self) -> list[str]:
+        """Those of `METHOD_OPTIONS` that do not have their default values."""
+        return [name for name in METHOD_OPTIONS if getattr(self, name) != LinkOptions.model_fields[name].default]
 
 
 class Link(LinkOptions):
@@ -109,13 +134,13 @@ class Link(LinkOptions):
         return line if line and self.shrink in JOINT else self.method
 
     @property
-    def definition(self) -> Method:
+    def definition(self) -> Method | IrtMethod:
         """That of `fitted_method`."""
         return self._methods[self.fitted_method]
 
     @property
-    def _methods(self) -> dict[str, Method]:
-        return ANCHOR_METHODS if self.anchor else PLAIN_METHODS
+    def _methods(self) -> Mapping[str, Method | IrtMethod]:
+        return methods_for(bool(self.anchor))
 
     def own(self, column: str) -> str:
         """The name of a sample's column as scored without this link's `unscored` items."""
@@ -126,6 +151,11 @@ class Link(LinkOptions):
         """The sample column that is 1 for the examinees whom this link's `exclude` leaves in."""
         return f"kept for {self.label}" if self.exclude else None
 
+    @property
+    def item_scores(self) -> tuple[str, ...]:
+        """For an IRT link, the sample columns whose items it reads: the total and the anchor."""
+        return (self.own("total"), self.own(self.anchor)) if self.model and self.anchor else ()
+
     def columns(self) -> tuple[str, ...]:
         """The columns that this link reads from each of its samples."""
         scores = ["total", self.own("total")]
@@ -133,7 +163,7 @@ class Link(LinkOptions):
             scores.append(self.own(self.anchor))
         if self.single_group:
             scores.append(self.reference[0])
-        return tuple(dict.fromkeys([*scores, *filter(None, [self.kept])]))
+        return tuple(dict.fromkeys([*scores, *map(responses_to, self.item_scores), *filter(None, [self.kept])]))
 
     def groups(self) -> tuple[GroupColumns, GroupColumns, GroupColumns]:
         """The columns of its new group and of its reference group, and the full totals of those whom it leaves in."""
@@ -166,7 +196,7 @@ class Link(LinkOptions):
     def _check_method(self) -> None:
         if self.method not in METHOD_NAMES:
             raise ValueError(f"unknown method '{self.method}'. {suggest(self.method, METHOD_NAMES)}")
-        if self.anchor and self.method not in ANCHOR_METHODS:
+        if self.anchor and self.method not in self._methods:
             raise ValueError(
                 f"method '{self.method}' would ignore anchor '{self.anchor}'. Use an anchor method such as "
                 'tucker or chained-equipercentile, or remove the anchor and say design = "random-groups".'
@@ -175,9 +205,11 @@ class Link(LinkOptions):
             raise ValueError(f"method '{self.method}' needs an anchor. Name one, or use {', '.join(PLAIN_METHODS)}.")
 
     def _check_options(self) -> None:
-        for option in ("weight", "presmooth", "bandwidth"):
-            if getattr(self, option) is not None and option not in self.definition.options:
+        for option in self.options_given:
+            if option not in self.definition.options:
                 raise ValueError(f"method '{self.method}' does not use {option} here. Remove it.")
+        if "model" in self.definition.options and not self.model:
+            raise ValueError(f'method \'{self.method}\' needs a model. Add model = "rasch", "2pl" or "3pl".')
         if isinstance(self.presmooth, Presmooth) and self.presmooth.cross and not self.anchor:
             raise ValueError("presmooth.cross needs an anchor. Remove it.")
 

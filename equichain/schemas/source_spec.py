@@ -60,6 +60,8 @@ class SourceSpec(SpecModel):
     """Each link's own exclusions, by the column that marks whom they leave in."""
     anchor_groups: tuple[tuple[str, str | None], ...] = ()
     """For item-level data, each link's anchor column with its column of `kept`, if it has one."""
+    response_scores: tuple[str, ...] = ()
+    """The score columns on whose items IRT links need response patterns."""
     other_form_rules: tuple[Exclusion, ...] = ()
     """In a file that two forms share, the exclusions that take out the other form's examinees."""
     shared_with: tuple[str, ...] = ()

@@ -18,12 +18,11 @@ from equichain.simulation.populations import Items, Population
 
 
 @dataclass(frozen=True, eq=False)
-class SimulatedProgram:
+class ProgramFiles:
     """`equichain.evaluate(program.plan, program.data)` equates it."""
 
     plan: dict[str, Any]
     data: dict[str, pd.DataFrame]
-    populations: dict[str, Population]
 
     def write(self, folder: Path) -> Path:
         """Lay it out as a user's files, and return the plan's path."""
@@ -33,6 +32,11 @@ class SimulatedProgram:
         path = folder / "equating.toml"
         path.write_text(tomli_w.dumps(self.plan), encoding="utf-8")
         return path
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedProgram(ProgramFiles):
+    populations: dict[str, Population]
 
 
 def simulated_program(

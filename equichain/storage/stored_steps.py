@@ -12,11 +12,13 @@ import numpy as np
 
 from equichain.equating.samples.moments import SampleMoments
 from equichain.equating.samples.patterns import Sample
+from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import StoreError
 from equichain.program.form_results import OnDemand
 from equichain.schemas.examinee_data import AdministrationSummary, ExamineeData
 from equichain.schemas.forms import MAX_SCORE_POINTS
+from equichain.schemas.reading import fold
 from equichain.storage.codec import get_result
 from equichain.storage.parquet import get_table
 from equichain.storage.records import StepRecord
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from equichain.equating.chain.reporting import Decision, Reporting
     from equichain.equating.chain.routes import Drift
     from equichain.equating.estimates import Estimate
+    from equichain.equating.irt.calibration import Calibration
     from equichain.equating.uncertainty.influences import LinkFit
     from equichain.program.assembly import RouteEstimate
     from equichain.program.checks.findings import Finding
@@ -160,8 +163,14 @@ class StoredAdministration(StoredStep):
     @cached_property
     def sample(self) -> Sample:
         """The equating sample. It is stored apart from `examinees`, which no package holds."""
-        sample = Sample.from_table(self.name, self.scales, self.table("patterns"), self.summary["anchors"])
-        return replace(sample, anchor_items=self.load("anchor items") or ())
+        responses = {column: self._responses(column) for column in self.columns if column not in self.scales}
+        scales = self.scales | {column: table.scale for column, table in responses.items()}
+        sample = Sample.from_table(self.name, scales, self.table("patterns"), self.summary["anchors"])
+        return replace(sample, anchor_items=self.load("anchor items") or (), responses=responses)
+
+    def _responses(self, column: str) -> Responses:
+        table, steps = self.table(column), {fold(name): top for name, top in self.summary["item_steps"].items()}
+        return Responses.of({name: steps[name] for name in table}, table)
 
     @property
     def examinees(self) -> ExamineeData:
@@ -212,6 +221,14 @@ class StoredMoments(StoredStep):
         return SampleMoments(
             tuple(table["moment"]), table["value"], np.array([table[name] for name in table["moment"]])
         )
+
+
+class StoredCalibration(StoredStep):
+    """A group's item parameters, which its IRT links share."""
+
+    stage = "calibration"
+    calibration: OnDemand["Calibration"] = OnDemand()
+    digest = Fact[str]()
 
 
 class StoredLink(StoredStep):

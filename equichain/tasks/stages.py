@@ -11,7 +11,7 @@ from prefect.states import Completed
 from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
 from equichain.pipeline.ingest import IngestStep
-from equichain.pipeline.link_steps import LinkStep, MomentsStep
+from equichain.pipeline.link_steps import CalibrationStep, LinkStep, MomentsStep
 from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
 from equichain.pipeline.scoring_key import ScoringStep
 from equichain.pipeline.stage_functions import Tasks
@@ -64,6 +64,12 @@ def screening(step: ScreeningStep) -> stored.StoredScreening:
 @private_task
 def moments(step: MomentsStep) -> stored.StoredMoments:
     """Compute an administration's means, variances and covariances, and their sampling covariance."""
+    return step.run()
+
+
+@private_task
+def calibration(step: CalibrationStep) -> stored.StoredCalibration:
+    """Estimate a group's item parameters by marginal maximum likelihood, for its IRT links."""
     return step.run()
 
 

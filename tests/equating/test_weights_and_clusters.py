@@ -251,7 +251,7 @@ def test_an_unsmoothed_link_allows_for_few_clusters():
     group = Group.of([Sample.tally("a", SCALES, x, clusters=c)])
     plain = Group.of([Sample.tally("a", SCALES, x)])
     clustered, simple = (
-        fit_link("link", [estimator(PLAIN_METHODS["equipercentile"], each, plain)]).influences[0]
+        fit_link("link", estimator(PLAIN_METHODS["equipercentile"], each, plain)).influences[0]
         for each in (group, plain)
     )
     assert_allclose(clustered.reported.jacobian, simple.reported.jacobian * np.sqrt(4 / 3))

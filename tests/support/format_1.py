@@ -14,7 +14,7 @@ from pathlib import Path
 
 from equichain.audit.export import export
 from equichain.equating.flags import Flag
-from equichain.equating.methods import METHOD_NAMES
+from equichain.schemas.links import METHOD_NAMES
 from equichain.schemas.plan import Plan
 from equichain.storage.codec import TYPES
 from equichain.storage.records import Record

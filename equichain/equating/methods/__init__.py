@@ -7,7 +7,7 @@ from typing import Literal
 from equichain.equating.methods import curved, linear
 from equichain.equating.methods.definition import Method, Stages
 
-__all__ = ["ANCHOR_METHODS", "METHOD_NAMES", "PLAIN_METHODS", "Method"]
+__all__ = ["ANCHOR_METHODS", "PLAIN_METHODS", "Method"]
 
 _WEIGHT, _SMOOTH, _KERNEL = ("weight",), ("presmooth",), ("presmooth", "bandwidth")
 _LEVINE = (
@@ -56,5 +56,3 @@ ANCHOR_METHODS = {
     "kernel": _by_ranks(curved.poststratified, curved.gaussian, "joint", _WEIGHT + _KERNEL, _STRATA),
     "chained-kernel": _by_ranks(curved.chained, curved.gaussian, "margins", _KERNEL),
 }
-
-METHOD_NAMES = tuple(PLAIN_METHODS | ANCHOR_METHODS)

@@ -162,8 +162,12 @@ def _check(group: Group, method: Method) -> None:
             f"{group.name} has {group.n} examinees, and the method needs at least {fewest}. Wait for more, "
             'pool reference administrations, or assume equal forms with method = "identity".'
         )
-    if method.reads == "nothing":
-        return
+    if method.reads != "nothing":
+        check_variation(group)
+
+
+def check_variation(group: Group) -> None:
+    """Refuse a group that has too little variation to equate with, or to give a standard error."""
     for part in (part for part in group.parts if part.units):
         _check_units(part)
     counted = group.weights > 0

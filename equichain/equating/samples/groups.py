@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from equichain.equating.samples.patterns import Sample, cell_positions, count_cells
-from equichain.equating.samples.units import Units
+from equichain.equating.samples.units import Units, places_in
 from equichain.equating.scales import Array, ScoreScale
 
 FEWEST_WITH_AN_ANCHOR = 5
@@ -33,7 +33,28 @@ class GroupPart:
     cells: Array
     rows: slice
     units: Units | None
-    """None for a simple random sample, whose units are the examinees in each cell."""
+    """None where the cells serve as units: in a simple random sample that is seen through its scores alone."""
+
+    @classmethod
+    def of_each(
+        cls, samples: Sequence[Sample], columns: tuple[str, ...], kept: str | None
+    ) -> tuple[tuple[Self, ...], Array, Array]:
+        """Each sample's part of a group, and the examinees and the weight in each of the group's cells."""
+        parts: list[Self] = []
+        counts, weights = [], []
+        for sample in samples:
+            # Rows are merged first, so that sums of weights do not depend on columns that the group does not read.
+            seen = sample if sample.simple else sample.select(columns)
+            size = prod(sample.scales[column].size for column in columns)
+            cells, tally = count_cells(seen.cells(columns), seen.left_in(kept), size)
+            cells, tally = cells[present := tally > 0], tally[present]
+            keyed = len(cells) and not (sample.simple and sample.responses.keys().isdisjoint(columns))
+            units = Units.of(seen, columns, kept, match_cells(seen, columns, cells)) if keyed else None
+            start = parts[-1].rows.stop if parts else 0
+            parts.append(cls(sample, columns, cells, slice(start, start + len(cells)), units))
+            counts.append(tally)
+            weights.append(units.counts @ units.weights if units else tally)
+        return tuple(parts), np.concatenate(counts), np.concatenate(weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,26 +87,11 @@ class Group:
         columns = tuple(column for column in (total, anchor, kept) if column)
         scales = samples[0].scales
         shape = [scales[total].size, scales[anchor].size if anchor else 1, 2 if kept else 1]
-        parts: list[GroupPart] = []
-        counts, weights = [], []
-        for sample in samples:
-            # Rows are merged first, so that sums of weights do not depend on columns that the group does not read.
-            seen = sample if sample.simple else sample.select(columns)
-            cells, tally = count_cells(seen.cells(columns), seen.left_in(kept), prod(shape))
-            cells, tally = cells[present := tally > 0], tally[present]
-            units = (
-                None
-                if sample.simple or not len(cells)
-                else Units.of(seen, columns, kept, match_cells(seen, columns, cells))
-            )
-            start = parts[-1].rows.stop if parts else 0
-            parts.append(GroupPart(sample, columns, cells, slice(start, start + len(cells)), units))
-            counts.append(tally)
-            weights.append(units.counts @ units.weights if units else tally)
+        parts, counts, weights = GroupPart.of_each(samples, columns, kept)
         totals, anchors, _ = cell_positions(np.concatenate([part.cells for part in parts]), shape)
         name, anchor_scale = " + ".join(sample.name for sample in samples), scales[anchor] if anchor else None
-        tallies, roles = (np.concatenate(counts), np.concatenate(weights)), GroupColumns(total, anchor, kept)
-        return cls(name, scales[total], anchor_scale, totals, anchors, *tallies, tuple(parts), roles)
+        roles = GroupColumns(total, anchor, kept)
+        return cls(name, scales[total], anchor_scale, totals, anchors, counts, weights, parts, roles)
 
     @cached_property
     def n(self) -> int:
@@ -123,6 +129,8 @@ class Group:
 
 def match_cells(sample: Sample, columns: Sequence[str], cells: Array) -> Array:
     """For each of the sample's patterns, its row in `cells`, or one past the last row if it has none."""
+    if not sample.responses.keys().isdisjoint(columns):  # A cross-table of response patterns is too large to lay out.
+        return places_in(cells, sample.cells(columns)) if len(cells) else np.zeros(len(sample.counts), np.intp)
     rows = np.full(prod(sample.scales[column].size for column in columns), len(cells), dtype=np.int32)
     rows[cells] = np.arange(len(cells))
     matched: Array = rows[sample.cells(columns)]

@@ -1,7 +1,7 @@
 """Samples: counts of distinct score patterns, with any sampling weights and clusters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from equichain.equating.samples.anchor_items import AnchorItems
+from equichain.equating.samples.responses import Responses
 from equichain.equating.samples.unit_keys import unit_keys
 from equichain.equating.scales import Array, ScoreScale
 
@@ -42,6 +43,8 @@ class Sample:
     """Each row's cluster, numbered from 0. None if examinees were sampled one by one."""
     anchor_items: tuple[AnchorItems, ...] = ()
     """For item-level data, each link's common items. A selection of rows or columns has none."""
+    responses: Mapping[str, Responses] = field(default_factory=dict)
+    """For each column that numbers response patterns, those patterns. Only IRT links call for such columns."""
 
     @classmethod
     def tally(
@@ -102,6 +105,17 @@ class Sample:
         scores: Array = np.append(self.scales[column].points, np.nan)[self.patterns[column]]
         return scores
 
+    def identities(self, column: str) -> Array:
+        """Each row's entry in a column, in terms that do not depend on who else is in the sample."""
+        table = self.responses.get(column)
+        return table.hashes[self.patterns[column]] if table else self.patterns[column]
+
+    def measures_alike(self, other: "Sample", column: str) -> bool:
+        """Whether another sample has one of this one's columns, with the same possible scores or the same items."""
+        if column in self.responses:
+            return column in other.responses and self.responses[column].same_items(other.responses[column])
+        return other.scales.get(column) == self.scales[column]
+
     def frequencies(self, column: str = "total") -> Array:
         """The number of examinees at each of the column's possible scores."""
         return np.bincount(self.patterns[column], self.counts, self.scales[column].size)
@@ -121,7 +135,7 @@ class Sample:
             return self.where(self.counts > 0)._merged(scales)
         sizes = [scale.size for scale in scales.values()]
         rows, counts = _distinct([self.patterns[column] for column in scales], sizes, self.counts)
-        return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors)
+        return self._with(scales, dict(zip(scales, rows, strict=True)), counts)
 
     def where(self, kept: Array) -> "Sample":
         """The examinees whose rows are marked in `kept`. Clusters are dropped if each then has one examinee."""
@@ -130,7 +144,7 @@ class Sample:
         clusters = None if self.clusters is None else np.unique(self.clusters[kept], return_inverse=True)[1]
         if clusters is not None and clusters.max(initial=-1) + 1 == counts.sum():
             clusters = None
-        return Sample(self.name, self.scales, patterns, counts, self.anchors, weights, clusters)
+        return self._with(self.scales, patterns, counts, weights, clusters)
 
     def _merged(self, scales: Mapping[str, ScoreScale]) -> "Sample":
         """Clusters are numbered by what they hold. Equal weights are dropped."""
@@ -142,7 +156,18 @@ class Sample:
         sizes = [*(scale.size for scale in scales.values()), len(levels) or 1, int(codes.max(initial=0)) + 1]
         (*rows, ranks, codes), counts = _distinct([*columns, ranks, codes], sizes, self.counts)
         weights, clusters = levels[ranks].astype(float) if len(levels) > 1 else None, codes if clustered else None
-        return Sample(self.name, scales, dict(zip(scales, rows, strict=True)), counts, self.anchors, weights, clusters)
+        return self._with(scales, dict(zip(scales, rows, strict=True)), counts, weights, clusters)
+
+    def _with(
+        self,
+        scales: Mapping[str, ScoreScale],
+        patterns: Mapping[str, Array],
+        counts: Array,
+        weights: Array | None = None,
+        clusters: Array | None = None,
+    ) -> "Sample":
+        responses = {column: table for column, table in self.responses.items() if column in scales}
+        return Sample(self.name, scales, patterns, counts, self.anchors, weights, clusters, responses=responses)
 
 
 def scaled_weights(counts: Array, weights: Array | None) -> Array:

@@ -33,6 +33,16 @@ def unit_keys(columns: Sequence[Array], counts: Array, weights: Array | None, cl
     return keys
 
 
+def row_hashes(scores: Array) -> Array:
+    """A hash of each row of small integers."""
+    padded = np.zeros((len(scores), -(-scores.shape[1] // 4) * 4), "<i2")
+    padded[:, : scores.shape[1]] = scores
+    hashes = np.zeros(len(scores), np.uint64)
+    for word in padded.view("<u8").T:
+        hashes = _scrambled(hashes + word)
+    return hashes
+
+
 def _scrambled(values: Array) -> Array:
     """The SplitMix64 hash (Steele, Lea and Flood, 2014)."""
     values = values + np.uint64(0x9E3779B97F4A7C15)

@@ -38,7 +38,7 @@ class Units:
 
 def keys_of(sample: Sample, columns: Sequence[str], kept: str | None) -> Array:
     """The key of each of the sample's clusters, or else of each row, for a link that reads `columns`."""
-    scores = [sample.patterns[column] for column in sorted(set(columns))]
+    scores = [sample.identities(column) for column in sorted(set(columns))]
     return unit_keys(scores, sample.left_in(kept), sample.weights, sample.clusters)
 
 

@@ -7,7 +7,7 @@ difference in its mean, the residuals r = d − b Σd show how much the items dr
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -53,36 +53,50 @@ class AnchorTerm:
         return float(self.drift @ self.drift - sum(each @ each for each in self.noise.values()) - self.slope_noise)
 
 
+@dataclass(frozen=True, eq=False)
+class ItemResiduals:
+    """How the common items' differences d become an `AnchorTerm`'s `drift`, which is `matrix @ d`."""
+
+    common: AnchorItems
+    matrix: Array
+    parts: Array
+    units: int
+    freedom: float
+
+    @classmethod
+    def of(cls, samples: Sequence[AnchorItems], shares: Array) -> Self:
+        """`shares` are in proportion to each item's b."""
+        sums = _passages(samples)
+        slopes = sums @ shares / shares.sum()
+        parts = np.maximum(slopes, 0) / np.maximum(slopes, 0).sum()
+        rest, to_items = 1 - np.minimum(parts, LARGEST_PART), sums.T / np.sqrt(sums.sum(axis=1))
+        matrix = to_items @ ((sums - slopes[:, None]) / np.sqrt(rest)[:, None])
+        return cls(samples[0], matrix, to_items @ parts, len(parts), _freedom(parts, rest))
+
+    def term(
+        self, moves: Array, drift: Array, noise: Mapping[str, Array], sizes: Mapping[str, int], slope_noise: float
+    ) -> AnchorTerm:
+        anchor, items = self.common.column, self.common.names
+        return AnchorTerm(anchor, items, self.units, self.freedom, moves, self.parts, drift, noise, sizes, slope_noise)
+
+
 def anchor_term(estimator: Estimator) -> AnchorTerm | None:
     """The term, or None unless most of each group have scores on the same two or more common items."""
-    new, reference = (_samples(side.group) for side in (estimator.new, estimator.reference))
+    new, reference = (anchor_samples(side.group) for side in (estimator.new, estimator.reference))
     samples = [*new.values(), *reference.values()]
     if not (new and reference) or len({each.names for each in samples}) > 1 or len(samples[0].names) < 2:
         return None
-    sums = _passages(samples)
     (new_means, new_sums), (reference_means, reference_sums) = _pooled(new), _pooled(reference)
     with_anchor, difference = new_sums + reference_sums, new_means - reference_means
-    slopes = sums @ with_anchor / with_anchor.sum()
-    parts = np.maximum(slopes, 0) / np.maximum(slopes, 0).sum()
-    rest, to_items = 1 - np.minimum(parts, LARGEST_PART), sums.T / np.sqrt(sums.sum(axis=1))
-    residuals = to_items @ ((sums - slopes[:, None]) / np.sqrt(rest)[:, None])
-    noise = _noise(new, new_means, residuals)
-    noise |= {name: -each for name, each in _noise(reference, reference_means, residuals).items()}
+    residuals = ItemResiduals.of(samples, with_anchor)
+    noise = _noise(new, new_means, residuals.matrix)
+    noise |= {name: -each for name, each in _noise(reference, reference_means, residuals.matrix).items()}
     # As in an analysis of covariance, an adjusted difference has variance σ² (1/n1 + 1/n2 + (Σd)² / SS).
     n1, n2 = (sum(each.n for each in side.values()) for side in (new, reference))
     slope_share = difference.sum() ** 2 / with_anchor.sum() / (1 / n1 + 1 / n2)
-    return AnchorTerm(
-        anchor=samples[0].column,
-        items=samples[0].names,
-        units=len(parts),
-        freedom=_freedom(parts, rest),
-        moves=anchor_moves(estimator),
-        parts=to_items @ parts,
-        drift=residuals @ difference,
-        noise=noise,
-        sizes={name: each.n for name, each in (new | reference).items()},
-        slope_noise=float(slope_share * sum(each @ each for each in noise.values())),
-    )
+    slope_noise = float(slope_share * sum(each @ each for each in noise.values()))
+    sizes = {name: each.n for name, each in (new | reference).items()}
+    return residuals.term(anchor_moves(estimator), residuals.matrix @ difference, noise, sizes, slope_noise)
 
 
 def _freedom(parts: Array, rest: Array) -> float:
@@ -91,7 +105,7 @@ def _freedom(parts: Array, rest: Array) -> float:
     return max(float(1 / (parts @ parts + ratios.sum() ** 2 - ratios @ ratios)), 1.0)
 
 
-def _samples(group: Group) -> dict[str, AnchorItems]:
+def anchor_samples(group: Group) -> dict[str, AnchorItems]:
     """The common items in those of the group's samples that have item scores, which then stand for the whole group.
 
     Nothing, if they are less than half of it: their noise could then be far more than the link's own.

@@ -23,7 +23,7 @@ def carried_over(fit: LinkFit, name: str, was: Sample, now: Sample | None) -> Li
 
 def _split(influence: Influence, was: Sample, now: Sample | None) -> list[Influence]:
     apart = replace(influence, sample=was.name)
-    if now is None or any(now.scales.get(column) != was.scales[column] for column in influence.columns):
+    if now is None or not all(was.measures_alike(now, column) for column in influence.columns):
         return [apart]
     before, after = _counts(influence, was), _counts(influence, now)
     if not after.any():

@@ -1,9 +1,9 @@
 """A fitted link: its values, and how each sampling unit moves them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from equichain.equating.complex_step import jacobian
 from equichain.equating.curves import Curve
 from equichain.equating.estimates import Function, Jacobians
 from equichain.equating.flags import Flag, flags_at, no_flags
+from equichain.equating.irt.linked_items import LinkedItems
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.groups import Group, GroupPart, match_cells
 from equichain.equating.samples.loglinear import LoglinearSummary
@@ -85,6 +86,13 @@ class Side:
     units: int | None = field(default=None, kw_only=True)
     """How many sampling units the group has. None for a simple random sample."""
 
+    @classmethod
+    def of(cls, group: Group, fitted: Array | None = None) -> Self:
+        if group.simple:
+            return cls(group.scale, group.frequencies, fitted)
+        units = int(sum(group.unit_counts(part).sum() for part in group.parts))
+        return cls(group.scale, group.frequencies, fitted, weighted=group.weighted_frequencies, units=units)
+
     @property
     def frequencies(self) -> Array:
         """The distribution that was equated: weighted, if the group has weights."""
@@ -116,6 +124,7 @@ class LinkFit:
     settings: Mapping[str, float]
     anchor: AnchorTerm | None = field(default=None, kw_only=True)
     """How its common items bear on it, if both groups have item scores."""
+    irt: LinkedItems | None = field(default=None, kw_only=True)
 
     @property
     def function(self) -> Function:
@@ -126,19 +135,12 @@ TermOf = Callable[[Estimator], AnchorTerm | None]
 """Gives a link's error from its common items. A forecast has one that gives the error to expect."""
 
 
-def fit_link(name: str, legs: Sequence[Estimator], stratified: bool = True, term_of: TermOf = anchor_term) -> LinkFit:
-    """Fit a link that is one estimator, or several applied in turn.
+def fit_link(name: str, estimator: Estimator, stratified: bool = True, term_of: TermOf = anchor_term) -> LinkFit:
+    """Fit a link by a classical method.
 
     Without `stratified`, `se` does not allow for the degree of freedom that each pooled sample spends on its own
     mean. That is too small for small samples, and serves only to reproduce publications of store format 1.
     """
-    fit = _fit(name, legs[0], stratified, term_of)
-    for leg in legs[1:]:
-        fit = _then(fit, _fit(name, leg, stratified, term_of))
-    return fit
-
-
-def _fit(name: str, estimator: Estimator, stratified: bool, term_of: TermOf) -> LinkFit:
     curve, sides = estimator.curve, (estimator.new, estimator.reference)
     influences = [influence for side in sides for influence in _influences(estimator, side, stratified)]
     new, reference = (_side(summary) for summary in sides)
@@ -234,10 +236,7 @@ def _centred(values: Array, counts: Array) -> Array:
 def _side(summary: Summary[Any]) -> Side:
     group = summary.group
     fitted = summary.observed.total[0] * group.n if isinstance(summary, LoglinearSummary) else None
-    if group.simple:
-        return Side(group.scale, group.frequencies, fitted)
-    units = int(sum(group.unit_counts(part).sum() for part in group.parts))
-    return Side(group.scale, group.frequencies, fitted, weighted=group.weighted_frequencies, units=units)
+    return Side.of(group, fitted)
 
 
 def _settings(estimator: Estimator) -> dict[str, float]:
@@ -254,10 +253,14 @@ def _flags(estimator: Estimator) -> Array:
         return no_flags(new.scale) | Flag.IDENTITY
     if estimator.method.reads == "moments" or estimator.method.straight:
         return no_flags(new.scale)
-    nearest = np.clip(reference.scale.index(estimator.curve.table), 0, reference.scale.size - 1)
     smoothed = isinstance(estimator.new, LoglinearSummary)
-    sparse: Array = _sparse(new) | _sparse(reference)[nearest]
-    return sparse * int(Flag.SPARSE if smoothed else Flag.SPARSE | Flag.NO_ERROR)
+    return sparse_tails(estimator.curve, new, reference) * int(Flag.SPARSE if smoothed else Flag.SPARSE | Flag.NO_ERROR)
+
+
+def sparse_tails(curve: Curve, new: Group, reference: Group) -> Array:
+    """Whether each score, or its equivalent, lies in a sparse tail of its group."""
+    nearest = np.clip(reference.scale.index(curve.table), 0, reference.scale.size - 1)
+    return np.asarray(_sparse(new) | _sparse(reference)[nearest])
 
 
 def _sparse(group: Group) -> Array:
@@ -266,7 +269,7 @@ def _sparse(group: Group) -> Array:
     return sparse
 
 
-def _then(first: LinkFit, second: LinkFit) -> LinkFit:
+def followed_by(first: LinkFit, second: LinkFit) -> LinkFit:
     """One link followed by another."""
     both = replace(first, name="first").function.then(replace(second, name="second").function)
     maps = list(zip((first, second), both.jacobians.links.values(), strict=True))
@@ -279,4 +282,5 @@ def _then(first: LinkFit, second: LinkFit) -> LinkFit:
         reference=second.reference,
         settings={**first.settings, **second.settings},
         anchor=next(terms, None),
+        irt=first.irt or second.irt,
     )

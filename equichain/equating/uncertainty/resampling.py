@@ -1,13 +1,16 @@
 """Bootstrap replicates of samples and links."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from equichain.equating.curves import Curve, knots
+from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
+from equichain.equating.irt.items import Parameters
 from equichain.equating.methods.estimators import Estimator
-from equichain.equating.samples.groups import Group, GroupPart, match_cells
+from equichain.equating.samples.groups import GroupPart, match_cells
 from equichain.equating.samples.patterns import Sample, scaled_weights
 from equichain.equating.scales import Array
 
@@ -41,10 +44,34 @@ def batches(count: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def replicate_link(legs: Sequence[Estimator], draws: Mapping[str, Array]) -> Curve:
-    """The link in each replicate of its samples' pattern counts. A replicate that fails is NaN."""
-    weights = ([_cell_weights(side.group, draws) for side in (leg.new, leg.reference)] for leg in legs)
-    return follow([Curve(leg.setting.new, leg.resampled(*both)) for leg, both in zip(legs, weights, strict=True)])
+@dataclass(eq=False)
+class Replicates:
+    """Links in each replicate of their samples. `draws` has each sample's pattern counts, from `draw`."""
+
+    draws: dict[str, Array] = field(default_factory=dict)
+    _calibrations: dict[CalibratedGroup, list[Parameters | None]] = field(default_factory=dict)
+
+    def link(self, legs: Sequence[Estimator | IrtEstimator]) -> Curve:
+        """A link that is some estimators in turn. A replicate that fails is NaN."""
+        return follow([self._leg(leg) for leg in legs])
+
+    def _leg(self, leg: Estimator | IrtEstimator) -> Curve:
+        if isinstance(leg, Estimator):
+            weights = (self._cell_weights(side.group.parts) for side in (leg.new, leg.reference))
+            return Curve(leg.setting.new, leg.resampled(*weights))
+        reference = self._calibrated(leg.reference)
+        fixed = leg.link.linking == "fixed-anchor"
+        new = leg.refitted(self._cell_weights(leg.new.group.parts), reference) if fixed else self._calibrated(leg.new)
+        return Curve(leg.curve.scale, leg.resampled(new, reference))
+
+    def _calibrated(self, side: CalibratedGroup) -> list[Parameters | None]:
+        if side not in self._calibrations:
+            self._calibrations[side] = side.resampled(self._cell_weights(side.group.parts))
+        return self._calibrations[side]
+
+    def _cell_weights(self, parts: Sequence[GroupPart]) -> Array:
+        counts = [_part_weights(part, self.draws[part.sample.name]) for part in parts]
+        return np.concatenate(counts, axis=1) if len(counts) > 1 else counts[0]
 
 
 def follow(curves: Sequence[Curve]) -> Curve:
@@ -53,11 +80,6 @@ def follow(curves: Sequence[Curve]) -> Curve:
     for curve in curves:
         values = curve.at(values)
     return Curve(curves[0].scale, values)
-
-
-def _cell_weights(group: Group, draws: Mapping[str, Array]) -> Array:
-    counts = [_part_weights(part, draws[part.sample.name]) for part in group.parts]
-    return np.concatenate(counts, axis=1) if len(counts) > 1 else counts[0]
 
 
 def _part_weights(part: GroupPart, counts: Array) -> Array:

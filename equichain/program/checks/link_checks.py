@@ -19,9 +19,9 @@ _FOR_SMALL_GROUPS = ("identity", "circle-arc", "nominal-weights")
 
 
 def size_findings(link: Link, fit: LinkFit, limits: Limits, shrunk: bool) -> Iterator[Finding]:
-    if link.method in _FOR_SMALL_GROUPS or link.method.endswith("mean"):
+    if link.method in _FOR_SMALL_GROUPS or link.method.endswith("mean") or link.model:
         return
-    unused = [option for option in link.definition.options if getattr(link, option) is not None]
+    unused = link.options_given
     unused += ["synthetic_weight"] * (link.synthetic_weight is not None)
     arc = 'method = "circle-arc", shrink = "hierarchical"' + "".join(f", no {option}" for option in unused)
     if link.definition.straight:

@@ -1,0 +1,85 @@
+"""A plan's IRT links, applied to their samples."""
+
+from collections.abc import Mapping
+
+from equichain.equating.irt.calibration import Calibration, calibrate
+from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
+from equichain.equating.irt.form_links import FormLink
+from equichain.equating.irt.methods import IRT_METHODS
+from equichain.equating.methods.estimators import check_variation
+from equichain.equating.samples.groups import Group
+from equichain.equating.samples.patterns import Sample
+from equichain.equating.samples.response_groups import ResponseGroup
+from equichain.equating.samples.responses import Responses, responses_to
+from equichain.errors import EquatingError
+from equichain.schemas.calibrations import CalibrationSpec, calibration_specs
+from equichain.schemas.links import Link
+from equichain.schemas.plan import Plan
+
+
+class Calibrations:
+    """Calibrates each group when it is first asked for. `stored` calibrations, by label, are used as they are."""
+
+    def __init__(self, samples: Mapping[str, Sample], stored: Mapping[str, Calibration] | None = None) -> None:
+        self._samples, self._stored = samples, {} if stored is None else stored
+        self._done: dict[CalibrationSpec, CalibratedGroup] = {}
+
+    def of(self, spec: CalibrationSpec) -> CalibratedGroup:
+        if spec not in self._done:
+            for score in spec.scores:
+                _responses([self._samples[name] for name in spec.administrations], score)
+            samples = [self._samples[name] for name in spec.administrations]
+            group = ResponseGroup.of(samples, list(map(responses_to, spec.scores)), spec.kept)
+            fit = self._stored.get(spec.label) or calibrate(group.responses, group.weights, spec.model, group.name)
+            self._done[spec] = CalibratedGroup(group, fit)
+        return self._done[spec]
+
+
+def irt_estimator(plan: Plan, link: Link, totals: tuple[Group, Group], calibrations: Calibrations) -> IrtEstimator:
+    """`totals` are the link's new group and its reference group."""
+    new, reference = (
+        [_responses([part.sample for part in group.parts], score) for score in link.item_scores] for group in totals
+    )
+    _check_common(link, new[1], reference[1], totals)
+    groups = [calibrations.of(spec) for spec in calibration_specs(plan, link)]
+    for group in totals:
+        check_variation(group)
+    forms = FormLink(
+        observed=IRT_METHODS[link.method].observed,
+        linking=link.linking,
+        unit_slope=link.model == "rasch",
+        common=new[1].names,
+        new_items=new[0].names,
+        reference_items=reference[0].names,
+        weight=totals[0].n / (totals[0].n + totals[1].n) if link.weight is None else link.weight,
+    )
+    return IrtEstimator(forms, groups[0], groups[1], totals)
+
+
+def _responses(samples: list[Sample], score: str) -> Responses:
+    """The first sample's response patterns on a score's items, once all the samples are seen to have such."""
+    column = responses_to(score)
+    for sample in samples:
+        if column not in sample.responses:
+            found = f"only a score on anchor {score}" if sample.responses else "only totals"
+            whose = "anchor" if sample.responses else "form"
+            raise EquatingError(
+                f"{sample.name} has {found}, and item response theory needs each examinee's score on each item. "
+                f"Give the {whose} its items and use a file that has them, or use a method such as tucker."
+            )
+        if not sample.responses[column].same_items(samples[0].responses[column]):
+            raise EquatingError(
+                f"{sample.name} and {samples[0].name} are scored on different items, so they cannot be calibrated "
+                "together. Give each its own link."
+            )
+    return samples[0].responses[column]
+
+
+def _check_common(link: Link, new: Responses, reference: Responses, totals: tuple[Group, Group]) -> None:
+    points = [dict(zip(side.names, side.maxima.tolist(), strict=True)) for side in (new, reference)]
+    for name in sorted(points[0] | points[1]):
+        if points[0].get(name) != points[1].get(name) or totals[0].scale.step != totals[1].scale.step:
+            raise EquatingError(
+                f"common item '{name}' does not have the same possible scores in {totals[0].name} and "
+                f"{totals[1].name}. Correct its max or the forms' steps, or list it in anchors.{link.anchor}.without."
+            )

@@ -1,0 +1,79 @@
+"""IRT links in a store: what a run reuses, and what a package holds."""
+
+import copy
+import io
+import zipfile
+
+import pandas as pd
+import pytest
+
+from equichain.simulation.item_programs import item_program
+from tests.support.projects import Office, assert_same_table, redone
+
+
+@pytest.fixture
+def office(tmp_path):
+    program = item_program(3, 300, seed=2, truth="rasch", items=14, anchor_items=5, most_steps=2)
+    program.write(tmp_path)
+    return Office(tmp_path, copy.deepcopy(program.plan))
+
+
+def calibrated(state):
+    return {step for step in redone(state) if step.startswith("calibration")}
+
+
+def test_a_run_calibrates_each_group_once_and_again_only_when_its_responses_change(office):
+    assert calibrated(office.run()) == {f"calibration A{k} by rasch" for k in (1, 2, 3)}
+    assert_same_table(office.table("F3"), office.evaluated("F3"))
+    office.plan["links"][1]["linking"] = "fixed-anchor"
+    office.write("A1", office.read("A1").iloc[::-1, ::-1])
+    assert calibrated(office.run()) == set()
+    frame = office.read("A3")
+    frame.loc[:50, ["i029", "i030"]] = frame.loc[:50, ["i030", "i029"]].to_numpy()  # No total or anchor score changes.
+    office.write("A3", frame)
+    assert calibrated(office.run()) == {"calibration A3 by rasch"}
+    assert_same_table(office.table("F3"), office.evaluated("F3"))
+
+
+def test_a_package_reproduces_a_published_chain_from_sorted_response_patterns(office):
+    office.plan["links"][1] |= {"method": "irt-observed-score", "linking": "fixed-anchor"}
+    office.run()
+    for form in ("F1", "F2", "F3"):
+        office.publish(form, "checked", override=True)
+    package = office.folder / "package.zip"
+    assert office.command("export", "--out", package).exit_code == 0
+    for command in ("verify", "reproduce"):
+        assert office.command(command).exit_code == 0
+        assert office.command(command, package).exit_code == 0
+    with zipfile.ZipFile(package) as archive:
+        tables = [pd.read_parquet(io.BytesIO(archive.read(n))) for n in archive.namelist() if n.endswith(".parquet")]
+    with_items = [table for table in tables if "i011" in table]
+    assert len(with_items) == 4
+    for table in with_items:
+        assert table.equals(table.drop_duplicates().sort_values(list(table)))
+
+
+def test_a_later_irt_link_holds_no_classical_publication_and_shares_its_errors(office):
+    later = office.plan["links"].pop()
+    form, given = office.plan["forms"].pop("F3"), office.plan["administrations"].pop("A3")
+    office.plan["links"][0] = {"new": "A2", "reference": "A1", "anchor": "V2", "method": "tucker"}
+    office.run()
+    for name in ("F1", "F2"):
+        office.publish(name, "checked", override=True)
+    office.plan["links"].append(later)
+    office.plan["forms"]["F3"], office.plan["administrations"]["A3"] = form, given
+    assert not office.run().changed
+    assert_same_table(office.table("F3"), office.evaluated("F3"))
+
+
+def test_a_late_record_in_a_kept_irt_link_barely_moves_the_next_forms_errors(office):
+    office.run()
+    before = office.table("F3")
+    for name in ("F1", "F2"):
+        office.publish(name, "checked", override=True)
+    frame = office.read("A2")
+    office.write("A2", pd.concat([frame, 0 * frame[:1]]))
+    assert "F2" in office.run().changed
+    assert office.command("keep", "F2", "--by", "psychometrician", "--reason", "late record").exit_code == 0
+    office.run()
+    assert office.table("F3")["se_delta"].to_numpy() == pytest.approx(before["se_delta"], rel=0.02)
