@@ -5,6 +5,8 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from equichain.equating.irt.displacement import displacement
@@ -78,3 +80,26 @@ def two_at_random(size):
 def test_derivatives_match_central_differences(linking, model, observed, most_steps, external, directions):
     link, new, reference = calibrations(model, most_steps, external)
     check_derivatives(replace(link, linking=linking, observed=observed), new, reference, directions)
+
+
+@given(
+    linking=st.sampled_from(["stocking-lord", "haebara", "mean-mean", "mean-sigma"]),
+    model=st.sampled_from(["rasch", "2pl", "3pl"]),
+    observed=st.booleans(),
+    seed=st.integers(0, 1000),
+    slope=st.floats(0.5, 2),
+    shift=st.floats(-2, 2),
+)
+def test_the_new_calibrations_scale_does_not_matter(linking, model, observed, seed, slope, shift):
+    link, new, reference = calibrations(model, 2, False, seed=seed)
+    link = replace(link, linking=linking, observed=observed)
+    moved = new.rescaled(1 if link.unit_slope else slope, shift)
+    assert_allclose(results(link, moved, reference)[2:], results(link, new, reference)[2:], atol=1e-8)
+
+
+@pytest.mark.parametrize("observed", [False, True])
+def test_forms_on_one_scale_need_no_common_items(observed):
+    link, new, reference = calibrations("3pl", 2, True)
+    check_derivatives(
+        replace(link, linking="fixed-anchor", common=(), observed=observed), new, reference, two_at_random
+    )

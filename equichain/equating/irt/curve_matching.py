@@ -77,7 +77,7 @@ class CurveMatching:
         pulls = self._coefficients * self._gaps(curves) * self.grid.weights
         by_u, by_theta = ((pulls * each.first_derivatives).sum(axis=(0, 1)) for each in (curves, self._reference))
         terms = self._terms.T
-        hessian = self._free @ (terms.T * by_u.imag / STEP) @ terms @ self._free.T
+        hessian = self._free @ (self._terms * by_u.imag / STEP) @ terms @ self._free.T
         to_line = -self._free.T @ np.linalg.solve(hessian, self._free)
         by_points = terms * (line[0] * by_u.imag - by_theta.imag)[:, None] / STEP + np.outer(by_u.real, [1, 0])
         return Derivatives(

@@ -48,7 +48,7 @@ class ItemCurves:
 
     @cached_property
     def expected_scores(self) -> Array:
-        return np.asarray((self.scores * self.probabilities).sum(axis=0))
+        return np.asarray(np.einsum("k,kia->ia", self.scores.ravel(), self.probabilities))
 
     @cached_property
     def first_derivatives(self) -> Array:
@@ -63,8 +63,11 @@ class ItemCurves:
 
     @property
     def expected_score_slopes(self) -> Array:
-        """The derivative of `expected_scores` by ability."""
-        return np.asarray((self.scores * self.first_derivatives).sum(axis=0))
+        """The derivative of `expected_scores` by ability: slope × (1 − c) v."""
+        shares = self.without_guessing
+        deviations = self.scores - np.einsum("k,kia->ia", self.scores.ravel(), shares)
+        variances = np.einsum("kia,kia,kia->ia", shares, deviations, deviations)
+        return np.asarray(self.slopes * (1 - self.guessing) * variances)
 
     def by_parameter(self, values: Array) -> Array:
         """The derivatives of each item's Σ_k values_k P_k by its own parameters: by entry of `vector`, and ability.

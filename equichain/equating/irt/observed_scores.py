@@ -87,7 +87,8 @@ def _add_items(distribution: Array, each_item: Sequence[Array]) -> Array:
     """A distribution by score and ability, with those items' scores added to the total."""
     for probabilities in each_item:
         before, size = distribution, len(distribution)
-        distribution = np.zeros((size + len(probabilities) - 1, before.shape[1]))
+        distribution = np.empty((size + len(probabilities) - 1, before.shape[1]))
+        distribution[size:] = 0
         np.multiply(before, probabilities[0], out=distribution[:size])
         for score in range(1, len(probabilities)):
             distribution[score : score + size] += before * probabilities[score]

@@ -28,7 +28,8 @@ def increasing_roots(function: Callable[[Array], tuple[Array, Array]], start: Ar
         bisect = np.isfinite(width) & (np.abs(step) > np.minimum(width, last / 2))
         step = np.where(bisect, np.copysign(width / 2, step), step) * searching
         x, last = x + step, np.abs(step)
-        searching &= ~(last <= 1e-11 * reach)
+        # A Newton step leaves an error of about its square.
+        searching &= ~(last <= np.where(bisect, 1e-11 * reach, 1e-7))
         if not searching.any():
             return x
     raise EquatingError(
