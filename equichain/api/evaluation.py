@@ -14,8 +14,9 @@ from equichain.api.results import Results
 from equichain.arrivals.plan_loading import load_plan, whole_plan
 from equichain.arrivals.unclaimed import unclaimed_files
 from equichain.errors import DataError, PlanError
-from equichain.program.loading import load_samples, load_tables
+from equichain.program.loading import load_samples
 from equichain.program.program import Program
+from equichain.program.table_loading import load_tables
 
 
 def evaluate(

@@ -11,12 +11,13 @@ from equichain.api.frames import frame, records_frame, shown_as_html, shown_as_t
 from equichain.equating.chain.caveats import caveat
 from equichain.equating.chain.conversions import Conversion, Share
 from equichain.equating.chain.reporting import Decision
+from equichain.equating.irt.items import IrtModel
 from equichain.errors import DataError, PlanError, suggest
 from equichain.program.bootstrap import bootstrap
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.scope import held_pool_findings
 from equichain.program.checks.screenings import Screenings
-from equichain.program.comparison import compare, route_difference
+from equichain.program.comparison import route_difference
 from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
 from equichain.program.method_cuts import comparison_columns, method_cuts
@@ -125,6 +126,9 @@ class Results:
             fit, shrunk = self.program.fit(route.link), route.shrinkage
             row = {"link": route.link, "method": self.plan.link[route.link].method, "route_weight": route.weight}
             row |= {"new_n": fit.new.n, "reference_n": fit.reference.n, **fit.settings}
+            if fit.irt:
+                row |= {"model": fit.irt.model, "linking": fit.irt.linking}
+                row |= dict(zip(("A", "B", "A_se", "B_se"), (*fit.irt.constants, *fit.irt.constants_se), strict=True))
             if shrunk:
                 row |= {"shrink": shrunk.kind, "own_weight": shrunk.own_weight, "priors": list(shrunk.priors)}
             rows.append(row)
@@ -139,14 +143,15 @@ class Results:
         test = {"statistic": drift.statistic, "df": drift.freedom, "p_value": drift.p_value}
         return frame(gap.columns, first=gap.first, second=gap.second, **test)
 
-    def compare(self, form: str, methods: str | Sequence[str] = ()) -> pd.DataFrame:
+    def compare(self, form: str, methods: str | Sequence[str] = (), model: IrtModel | None = None) -> pd.DataFrame:
         """The conversion by other methods, each minus the chosen one, and that difference's standard error.
 
         With a scale it also has what each score reports, and each cut's raw cut and pass rate by that method.
+        IRT methods take `model`, or else the link's own, or else the 2PL.
         """
         names = [methods] if isinstance(methods, str) else methods
         own = self._results[self.of(form).form]
-        comparison = compare(self.program, own.form, names)
+        comparison = own.compared_with(names, model)
         for reason in comparison.undefined.values():
             warnings.warn(reason, stacklevel=2)
         cuts = method_cuts(self.plan, own, comparison, own.frequencies)

@@ -31,7 +31,8 @@ def results_for(state: ProgramState, form: str) -> ComputedResults:
         if form in state.changed:
             note(f"Form {form}'s past has changed. This is about its held draft, not its published table.")
         return ComputedResults(state.stored.program, form, state.stored.data)
-    from equichain.program.loading import load_samples, load_tables
+    from equichain.program.loading import load_samples
+    from equichain.program.table_loading import load_tables
 
     note("The store is not up to date, so this comes from the plan and its files as they are now.")
     loaded = load_samples(project.plan, project.folder)

@@ -119,9 +119,10 @@ class TechnicalReport:
 
     def _draft_decisions(self) -> Sequence[Decision]:
         from equichain.api.results import Results
-        from equichain.program.loading import load_samples, load_tables
+        from equichain.program.loading import load_samples
         from equichain.program.needs import require_arrived
         from equichain.program.program import Program
+        from equichain.program.table_loading import load_tables
 
         state, folder = current_state(self.project), self.project.folder
         if not state.steps and (draft := state.draft(self.form)):

@@ -43,7 +43,7 @@ class TablesStep(Step[StoredTables]):
         return {DATA: self.sources, OPTION: [given, plan.scale and plan.scale.file, collateral]}
 
     def run(self) -> StoredTables:
-        from equichain.program.loading import load_tables
+        from equichain.program.table_loading import load_tables
 
         tables = load_tables(self.project.plan, self.project.folder)
         refuse_if_changed(self.sources, file_digests(self.project.folder, self.sources))

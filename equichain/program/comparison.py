@@ -1,18 +1,23 @@
 """A form's conversion beside others: by other methods, or by its other routes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from equichain.equating.chain.routes import Difference, Drift, difference
 from equichain.equating.estimates import Function, weighted_sum
+from equichain.equating.irt.items import IrtModel
 from equichain.equating.irt.methods import IRT_METHODS
+from equichain.equating.samples.responses import responses_to
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.program import fitting
 from equichain.program.assembly import unshrunk_route
+from equichain.program.checks.details import AdministrationDetails
 from equichain.program.program import Program
+from equichain.readers.equating_samples import with_responses
 from equichain.schemas.links import METHOD_NAMES, Link, Presmooth, methods_for
 
 _USUAL = {
@@ -50,10 +55,11 @@ class Comparison:
         } | {name: np.ravel([getattr(other, name) for other in others]) for name in ("equated", "difference", "se")}
 
 
-def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Comparison:
+def compare(program: Program, form: str, methods: Sequence[str] = (), model: IrtModel | None = None) -> Comparison:
     """Each method takes the place of the form's own links, unshrunk. The reference forms' tables stay.
 
-    Curved methods keep the link's presmoothing, or take degree 4 if the link's method has no such option.
+    Curved methods keep the link's presmoothing, or take degree 4 if the link's method has no such option. IRT methods
+    take `model`, or else the link's own, or else the 2PL.
     """
     own, estimate = program.plan.links_of[form], program.estimate(form)
     if not own:
@@ -62,11 +68,15 @@ def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Compari
     for method in methods:
         if method not in known:
             raise PlanError(f"Form {form}'s links cannot use method '{method}'. {suggest(method, known)}")
+    if model and model not in get_args(IrtModel):
+        raise PlanError(f"There is no model '{model}'. {suggest(model, get_args(IrtModel))}")
+    if model and IRT_METHODS.keys().isdisjoint(methods):
+        raise PlanError(f"Only an IRT method takes a model. Name {' or '.join(IRT_METHODS)} as a method to compare.")
     usual = [name for name in _USUAL[bool(own[0].anchor)] if any(link.shrink or link.method != name for link in own)]
     alternatives, undefined = [], {}
     for method in dict.fromkeys(methods or usual):
         try:
-            routes, flags = zip(*(_route(program, link, method) for link in own), strict=True)
+            routes, flags = zip(*(_route(program, link, method, model) for link in own), strict=True)
         except EquatingError as error:
             undefined[method] = str(error)
             continue
@@ -75,6 +85,19 @@ def compare(program: Program, form: str, methods: Sequence[str] = ()) -> Compari
         gap = difference((method, form), (other, estimate.function), flagged, program.errors)
         alternatives.append(Alternative(method, other.curve.table, gap.difference, gap.se))
     return Comparison(form, estimate.curve.scale.points, tuple(alternatives), undefined)
+
+
+def with_item_scores(program: Program, form: str, details: Mapping[str, AdministrationDetails]) -> Program:
+    """The program with response patterns for a form's own links, so that IRT methods can be compared with any."""
+    plan, samples = program.plan, {}
+    for name in {name for link in plan.links_of[form] for name in link.administrations}:
+        links = [link for link in plan.links_using[name] if link.anchor]
+        scores = {link.own(score) for link in links for score in ("total", str(link.anchor))}
+        own = program.samples[name]
+        if not own.responses.keys() >= set(map(responses_to, scores)):
+            sample = with_responses(name, details[name].examinees, cast(Any, details[name].summary), scores)
+            samples[name] = replace(sample, anchor_items=own.anchor_items)
+    return program.with_samples(samples) if samples else program
 
 
 def route_difference(program: Program, form: str, number: int) -> tuple[Drift, Difference]:
@@ -88,15 +111,15 @@ def route_difference(program: Program, form: str, number: int) -> tuple[Drift, D
 
 
 def _family(link: Link) -> Sequence[str]:
-    return [name for name in methods_for(bool(link.anchor)) if link.model or name not in IRT_METHODS]
+    return list(methods_for(bool(link.anchor)))
 
 
-def _route(program: Program, link: Link, method: str) -> tuple[Function, Array]:
+def _route(program: Program, link: Link, method: str, model: IrtModel | None) -> tuple[Function, Array]:
     """The link's route by another method, or by its own if its design rules that one out."""
     other = link.model_copy(update={"method": method if method in _family(link) else link.method, "shrink": None})
     options = other.definition.options
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)
-    model = link.model if "model" in options else None
+    model = (model or link.model or "2pl") if "model" in options else None
     other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None, "model": model})
     name = f"{link.label} by {method}"
     fit = fitting.fit(program.plan, other, program.samples, name, calibrations=program.calibrations)

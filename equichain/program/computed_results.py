@@ -1,6 +1,6 @@
 """A form's results, computed from a `Program`. `evaluate` returns these, a run stores them, `reproduce` checks them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from equichain.equating.chain.conversions import Conversion, decide
 from equichain.equating.chain.reporting import Decision, Reporting
+from equichain.equating.irt.items import IrtModel
+from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.scales import Array
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.form_checks import form_checks
-from equichain.program.comparison import compare
+from equichain.program.comparison import Comparison, compare, with_item_scores
 from equichain.program.form_results import FormResults
 from equichain.program.needs import waiting
 from equichain.program.program import Program
@@ -40,6 +42,12 @@ class ComputedResults(FormResults):
             "checks": lambda: form_checks(program, form, self.details),
             "decisions": self._decisions,
         }
+
+    def compared_with(self, methods: Sequence[str], model: IrtModel | None = None) -> Comparison:
+        """The conversion by some other methods, or by the usual ones."""
+        by_irt = not IRT_METHODS.keys().isdisjoint(methods)
+        program = with_item_scores(self.program, self._form, self.details) if by_irt else self.program
+        return compare(program, self._form, methods, model)
 
     @property
     def frequencies(self) -> dict[str, Array]:

@@ -61,6 +61,11 @@ class Program:
                 self._unconverted[reference].add(form)
         self.errors = ChainErrors(samples, self.fit, self.estimate)
 
+    def with_samples(self, samples: Mapping[str, Sample]) -> "Program":
+        """The same program, with samples that have more columns in place of some of its own."""
+        both = ChainMap(dict(samples), cast(Any, self.samples))
+        return Program(self.plan, both, self.tables, self._fits, self._estimates, self._shrunk)
+
     def reporting(self, form: str) -> Reporting | None:
         """The scale on which a form is reported."""
         return base_reporting(self.plan, form, self.tables.scale_points)

@@ -1,5 +1,6 @@
 """An administration's equating sample, with what its links need to know of their items."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +17,15 @@ from equichain.schemas.source_spec import SourceSpec
 def equating_sample(spec: SourceSpec, ingested: Ingested) -> Sample:
     """The sample of an administration that has passed validation."""
     found = (_anchor_items(ingested, column, kept) for column, kept in spec.anchor_groups)
-    examinees, summary = ingested.examinees, ingested.summary
-    scores = (score for score in spec.response_scores if score in summary.get("parts", {}))
-    responses = {responses_to(score): _responses(examinees, summary, score) for score in scores}
-    sample = examinees.sample(spec.administration, summary["anchors"], responses)
+    sample = with_responses(spec.administration, ingested.examinees, ingested.summary, spec.response_scores)
     return replace(sample, anchor_items=tuple(filter(None, found)))
+
+
+def with_responses(name: str, examinees: ExamineeData, summary: AdministrationSummary, scores: Iterable[str]) -> Sample:
+    """The included examinees' sample, with response patterns for each of `scores` whose items the data have."""
+    itemized = (score for score in scores if score in summary.get("parts", {}) and "item_steps" in summary)
+    responses = {responses_to(score): _responses(examinees, summary, score) for score in itemized}
+    return examinees.sample(name, summary["anchors"], responses)
 
 
 def _responses(examinees: ExamineeData, summary: AdministrationSummary, score: str) -> Responses:

@@ -48,6 +48,10 @@ class Limits(Model):
     """Hold an administration for a wrong key only if a wrong answer correlates better than the key by more."""
     item_drift: Number = Field(default=1.5, gt=0)
     """Warn when an anchor item lies further from the delta plot's line."""
+    displacement: Number = Field(default=0.3, gt=0)
+    """Warn when an item's difficulty surely differs by more logits from the reference group's, or from the bank's."""
+    item_misfit: Number = Field(default=0.05, gt=0)
+    """Warn when an item's scores surely differ from its IRT model's by more, as a share of its points."""
     route_difference: Number = Field(default=0.5, gt=0)
     """Report two routes that differ by more raw points: a note within their errors, a warning or a hold beyond."""
     trend: Number = Field(default=0.25, gt=0)

@@ -39,11 +39,13 @@ TYPES = {
     "equating.chain.reporting": ("Reporting", "Decision"),
     "equating.chain.routes": ("Drift", "Difference"),
     "program.comparison": ("Comparison", "Alternative"),
+    "program.post_equating": ("PostEquating",),
     "program.plan_tables": ("Tables",),
     "program.checks.findings": ("Finding",),
     "program.checks.form_checks": ("FormChecks", "LinkChecks"),
     "program.checks.anchors": ("AnchorStatistics", "AnchorGroup"),
     "program.checks.item_drift": ("DeltaPlot",),
+    "program.checks.item_fit": ("ItemFit",),
     "program.checks.subgroups": ("SubgroupDifference",),
 }
 _HOMES = {name: f"equichain.{module}" for module, names in TYPES.items() for name in names}

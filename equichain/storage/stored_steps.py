@@ -103,6 +103,8 @@ class StoredTables(StoredStep):
     scale = Fact[list[list[float]] | None]()
     collateral = Fact[dict[str, dict[str, str]]]()
     """Each equating's `date`, its `digest`, and the `rounded` digest by which a publication knows it."""
+    banked = Fact[dict[str, str]]()
+    """For each pre-equated form, a digest of the bank's parameters for its items and for its base form's."""
 
 
 class StoredScoring(StoredStep):

@@ -179,3 +179,15 @@ def test_keys_that_do_not_go_together_are_refused(keys, message):
     link = {key: value for key, value in (program.plan["links"][0] | keys).items() if value is not None}
     with pytest.raises(PlanError, match=message):
         equichain.evaluate(program.plan | {"links": [link]}, program.data)
+
+
+def test_an_irt_method_is_compared_with_a_classical_link_as_if_the_plan_had_named_it():
+    classical = small(3, method="tucker")
+    plan = copy.deepcopy(classical.plan)
+    plan["links"][1] |= {"method": "irt-observed-score", "model": "rasch"}
+    one, other = (equichain.evaluate(each, classical.data) for each in (classical.plan, plan))
+    there, back = one.compare("F3", "irt-observed-score", model="rasch"), other.compare("F3", "tucker")
+    np.testing.assert_allclose(there["equated"], other.table("F3")["equated"], atol=1e-10)
+    np.testing.assert_allclose(there["difference"], -back["difference"], atol=1e-10)
+    np.testing.assert_allclose(there["se"], back["se"], atol=1e-8)
+    assert there["se"][8] < one.table("F3")["se_delta"][8]

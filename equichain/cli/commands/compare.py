@@ -1,18 +1,27 @@
 """`equichain compare`."""
 
 from dataclasses import replace
+from typing import get_args
 
 import click
 
 from equichain.cli.options import ProgramPaths, format_option, program_options
+from equichain.equating.irt.items import IrtModel
 
 
 @click.command("compare")
 @click.argument("form")
 @click.option("--method", "methods", multiple=True, help="A method to compare. Repeat it for more.")
+@click.option(
+    "--model",
+    type=click.Choice(get_args(IrtModel)),
+    help="For an IRT method. The link's own unless given, or else 2pl.",
+)
 @program_options
 @format_option
-def command(form: str, methods: tuple[str, ...], paths: ProgramPaths, output_format: str) -> None:
+def command(
+    form: str, methods: tuple[str, ...], model: IrtModel | None, paths: ProgramPaths, output_format: str
+) -> None:
     """Set other methods beside a form's chosen one.
 
     Each takes the place of the form's own links. `difference` is that conversion minus the chosen one, and `se`
@@ -21,13 +30,12 @@ def command(form: str, methods: tuple[str, ...], paths: ProgramPaths, output_for
     from equichain.cli.analysis import results_for, show, state_for
     from equichain.cli.output import note
     from equichain.cli.sign_off_text import method_cut_lines
-    from equichain.program.comparison import compare
     from equichain.program.form_results import FormResults
     from equichain.program.method_cuts import comparison_columns, method_cuts
     from equichain.report import words
 
     results = results_for(state := state_for(paths, form), form)
-    comparison, plan = compare(results.program, form, methods), results.program.plan
+    comparison, plan = results.compared_with(methods, model), results.program.plan
     for reason in comparison.undefined.values():
         note(reason)
     chosen = words.methods(plan.links_of[form], " and ")
