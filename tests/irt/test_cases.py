@@ -127,6 +127,7 @@ def test_pisa_tables_from_each_sources_constants():
     check(gaps, 1519, 1e-5)
 
 
+@pytest.mark.long
 def test_pisa_true_score_tables_from_responses():
     gaps = []
     for key, rows in pisa_tables("kind == 'true'"):
@@ -134,6 +135,7 @@ def test_pisa_true_score_tables_from_responses():
     check(gaps, 931, 1e-4)
 
 
+@pytest.mark.long
 def test_equate_irts_true_score_errors():
     """equateIRT takes the model as true, so the inverse information stands in for the examinees' influences.
 
