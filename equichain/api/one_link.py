@@ -17,6 +17,7 @@ from equichain.api.results import Results
 from equichain.api.scales import OmittedArguments, Scale, plan_scale
 from equichain.equating.chain.caveats import caveat
 from equichain.equating.curves import Curve
+from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.scales import Array
 from equichain.errors import DataError, PlanError, suggest
@@ -117,6 +118,8 @@ def equate(
     With no scale, both run from 0 to the highest score in the data, and a result that would depend on that is
     refused. `options` are those of a plan's link: `weight`, `presmooth`, `bandwidth`, `shrink` and `design`.
     """
+    if method in IRT_METHODS:
+        raise PlanError(f"{method} needs each form's items. Give them in a plan, and call equichain.evaluate.")
     groups = {"new": _frame(new, total), "reference": _frame(reference, total)}
     anchored = anchor is not None or anchor_scale is not None or method in ANCHOR_METHODS.keys() - PLAIN_METHODS.keys()
     anchor = "anchor" if anchor is None else anchor

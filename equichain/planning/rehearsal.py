@@ -67,6 +67,11 @@ def _check(program: Program, form: str, ready: Sequence[str]) -> None:
         raise PlanError(f"Form {form} has no link of its own, so it has no equating error to forecast.")
     for link in plan.links_of[form]:
         require_simple_samples(program, link, "forecast")
+        if link.model:
+            raise PlanError(
+                f"Link {link.label} is by {link.method}, and a forecast draws only totals and anchor scores. For a "
+                'guide, forecast a copy of the plan in which that link has method = "chained-linear" and no model.'
+            )
         missing = [name for name in link.reference_administrations if name not in program.samples]
         if missing or plan.reference_form(link) not in ready:
             raise PlanError(

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.errors import DataError, EquichainError
 from equichain.program.checks.screenings import Screenings
 from equichain.readers.administration import read_sample
@@ -24,7 +23,7 @@ from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable
 from equichain.scaffold.file_profile import FileProfile
 from equichain.scaffold.lengths import match_length
 from equichain.scaffold.profiles import profiles
-from equichain.schemas.links import LinkOptions
+from equichain.schemas.links import LinkOptions, methods_for
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import fold
 
@@ -77,7 +76,7 @@ def _pairing(own: list[DataFile], earlier: list[DataFile]) -> Pairing:
 
 def _follow_latest(link: PlanTable, plan: Plan, pairing: Pairing) -> None:
     """Take the method and options of the latest link whose method suits this design. Identity is never passed on."""
-    methods = ANCHOR_METHODS if "anchor" in link.keys else PLAIN_METHODS
+    methods = methods_for("anchor" in link.keys)
     suited = [each for each in plan.links if each.method != "identity" and not plan.forms[plan.new_form(each)].since]
     suited = [each for each in suited if each.method in methods and bool(each.anchor) == ("anchor" in link.keys)]
     if not (latest := max(reversed(suited), key=plan.date, default=None)):

@@ -191,3 +191,15 @@ def test_an_irt_method_is_compared_with_a_classical_link_as_if_the_plan_had_name
     np.testing.assert_allclose(there["difference"], -back["difference"], atol=1e-10)
     np.testing.assert_allclose(there["se"], back["se"], atol=1e-8)
     assert there["se"][8] < one.table("F3")["se_delta"][8]
+
+
+def test_calls_that_take_only_totals_say_what_to_use_instead():
+    program = small(3, truth="rasch")
+    with pytest.raises(PlanError, match=r"equichain\.evaluate"):
+        equichain.equate([1, 2, 3], [1, 2, 3], "irt-true-score", model="rasch")
+    with pytest.raises(PlanError, match='method = "chained-linear" and no model'):
+        equichain.forecast(equichain.evaluate(program.plan, program.data), "F3")
+    program.plan["links"][1] = {"new": "A3", "reference": "A2", "anchor": "V3", "method": "chained-linear"}
+    results = equichain.evaluate(program.plan, program.data)
+    forecast = equichain.forecast(results, "F3", n=500, raw=8)
+    assert forecast.table["se"][0] == pytest.approx(results.table("F3")["se"][8], rel=0.15)

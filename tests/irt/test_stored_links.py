@@ -2,11 +2,13 @@
 
 import copy
 import io
+import tomllib
 import zipfile
 
 import pandas as pd
 import pytest
 
+import equichain
 from equichain.simulation.item_programs import item_program
 from tests.support.projects import Office, assert_same_table, redone
 
@@ -77,3 +79,13 @@ def test_a_late_record_in_a_kept_irt_link_barely_moves_the_next_forms_errors(off
     assert office.command("keep", "F2", "--by", "psychometrician", "--reason", "late record").exit_code == 0
     office.run()
     assert office.table("F3")["se_delta"].to_numpy() == pytest.approx(before["se_delta"], rel=0.02)
+
+
+def test_an_added_form_is_linked_as_the_last_one_was(office):
+    items = office.plan["forms"].pop("F3")["items"]
+    del office.plan["administrations"]["A3"], office.plan["anchors"]["V3"], office.plan["links"][1]
+    new = office.file("A3").rename(office.file("F3_2001-02-01"))
+    assert office.command("add", new).exit_code == 0
+    plan = tomllib.loads(office.path.read_text(encoding="utf-8"))
+    assert (plan["links"][1]["method"], plan["links"][1]["model"]) == ("irt-true-score", "rasch")
+    assert equichain.evaluate(office.path).program.fit("F3_2001-02-01 -> A2").irt.common == tuple(items[:5])
