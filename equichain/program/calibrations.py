@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from equichain.equating.irt.calibration import Calibration, calibrate
 from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
+from equichain.equating.irt.linking import undetermined
 from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods.estimators import check_variation
 from equichain.equating.samples.groups import Group
@@ -52,8 +53,25 @@ def irt_estimator(plan: Plan, link: Link, totals: tuple[Group, Group], calibrati
         new_items=new[0].names,
         reference_items=reference[0].names,
         weight=totals[0].n / (totals[0].n + totals[1].n) if link.weight is None else link.weight,
+        grid_size=max(len(each.calibration.grid_points) for each in groups),
+        left_out=_left_out(link, new[1].names, groups),
     )
     return IrtEstimator(forms, groups[0], groups[1], totals)
+
+
+def _left_out(link: Link, common: tuple[str, ...], groups: list[CalibratedGroup]) -> tuple[str, ...]:
+    """The common items that a linking by moments cannot use."""
+    if link.linking not in ("mean-mean", "mean-sigma"):
+        return ()
+    fits = [each.calibration for each in groups]
+    vague = set[str]().union(*(undetermined(fit.parameters.items, fit.covariance) for fit in fits))
+    left_out = tuple(name for name in common if name in vague)
+    if 2 * len(left_out) > len(common):
+        raise EquatingError(
+            f"the data do not settle the difficulty of {len(left_out)} of the {len(common)} common items, such as "
+            f"'{left_out[0]}', and {link.linking} linking rests on difficulties. Use linking = \"stocking-lord\"."
+        )
+    return left_out
 
 
 def _responses(samples: list[Sample], score: str) -> Responses:

@@ -1,7 +1,6 @@
 """Calibrations of public data against R mirt 1.46.1. The cases lie beside the repository, with notes on each."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,11 @@ from equichain.equating.irt.calibration import NO_PRIORS, ItemPriors, calibrate
 from equichain.equating.irt.items import normal_grid
 from equichain.equating.samples.responses import Responses
 from examples.pisa.prepare import responses as pisa_responses
+from tests.support.irt import CASES, needs_cases
 
-CASES = Path(__file__).parents[3] / "shared" / "cases"
 MODELS = {"rasch": "rasch", "pcm": "rasch", "2pl": "2pl", "gpcm": "2pl"}
 
-pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason="needs the reference cases in ../shared/cases")
+pytestmark = needs_cases
 
 
 def from_frame(frame):

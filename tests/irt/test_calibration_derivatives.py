@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from tests.support.irt import random_items, simulate_responses
 
 from equichain.equating.irt.calibration import NO_PRIORS, calibrate, posteriors, recalibrate
 from equichain.equating.irt.free_parameters import FreeParameters
@@ -14,6 +13,7 @@ from equichain.equating.irt.item_priors import default_priors
 from equichain.equating.irt.items import Parameters, normal_grid
 from equichain.equating.irt.log_posterior import LogPosterior
 from equichain.equating.samples.responses import NOT_PRESENTED, Responses
+from tests.support.irt import random_items, simulate_responses
 
 # The model, the model of the fixed items, how many are fixed, and whether some items were not presented.
 DESIGNS = [

@@ -203,3 +203,14 @@ def test_calls_that_take_only_totals_say_what_to_use_instead():
     results = equichain.evaluate(program.plan, program.data)
     forecast = equichain.forecast(results, "F3", n=500, raw=8)
     assert forecast.table["se"][0] == pytest.approx(results.table("F3")["se"][8], rel=0.15)
+
+
+@pytest.mark.parametrize(("truth", "linking"), [("rasch", "mean-mean"), ("2pl", "mean-mean"), ("2pl", "mean-sigma")])
+def test_a_common_item_that_everyone_gets_right_does_not_decide_a_linking_by_moments(truth, linking):
+    program = small(truth=truth, linking=linking)
+    data = {name: frame.assign(i011=1) for name, frame in program.data.items()}
+    data["A1"].loc[:2, "i011"] = 0
+    plan = copy.deepcopy(program.plan)
+    plan["anchors"]["V2"] |= {"max": 5, "without": ["i011"]}
+    found, expected = (table(program, plan=each, data=data) for each in (program.plan, plan))
+    np.testing.assert_allclose(found[["equated", "se_delta"]], expected[["equated", "se_delta"]], atol=1e-8)

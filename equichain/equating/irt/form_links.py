@@ -49,9 +49,17 @@ class FormLink:
     reference_items: tuple[str, ...]
     weight: float
     """The new group's share of the synthetic population, which only observed scores use."""
+    grid_size: int = 61
+    """How many points of ability observed scores are summed over. A long form needs as many as its calibration."""
+    left_out: tuple[str, ...] = ()
+    """Common items that have no part in the constants."""
+
+    @property
+    def linked_by(self) -> tuple[str, ...]:
+        return tuple(name for name in self.common if name not in self.left_out)
 
     def constants(self, new: Parameters, reference: Parameters) -> Constants:
-        common = new.items.only(self.common), reference.items.only(self.common)
+        common = new.items.only(self.linked_by), reference.items.only(self.linked_by)
         return linking_constants(self.linking, *common, reference.grid, unit_slope=self.unit_slope)
 
     def table(self, new: Parameters, reference: Parameters) -> Array:
@@ -59,18 +67,18 @@ class FormLink:
         linked = new.rescaled(*self.constants(new, reference))
         forms = linked.items.only(self.new_items), reference.items.only(self.reference_items)
         if self.observed:
-            return observed_scores(*forms, _population(linked, reference, self.weight)[0])
+            return observed_scores(*forms, _population(linked, reference, self.weight, self.grid_size)[0])
         return true_scores(*forms)
 
     def derivatives(self, new: Parameters, reference: Parameters) -> LinkDerivatives:
         """The constants, the table and the common items' displacements, with their derivatives."""
-        common, reference_common = self.common, reference.items.only(self.common)
+        common, used = self.common, self.linked_by
         grid, moves = _population(new, reference, 0)
         line = linking_derivatives(
-            self.linking, new.items.only(common), reference_common, grid, unit_slope=self.unit_slope
+            self.linking, new.items.only(used), reference.items.only(used), grid, unit_slope=self.unit_slope
         )
         constants = Constants(*line.values.tolist())
-        constants_by_new, constants_by_reference = _in_full(line, moves, new, common, reference, common)
+        constants_by_new, constants_by_reference = _in_full(line, moves, new, used, reference, used)
         linked = new.rescaled(*constants)
 
         def total(by_linked: Array, by_reference: Array) -> tuple[Array, Array, Array]:
@@ -80,7 +88,7 @@ class FormLink:
 
         forms = linked.items.only(self.new_items), reference.items.only(self.reference_items)
         if self.observed:
-            grid, moves = _population(linked, reference, self.weight)
+            grid, moves = _population(linked, reference, self.weight, self.grid_size)
             table = observed_score_derivatives(*forms, grid)
         else:
             table, moves = true_score_derivatives(*forms), np.zeros((4, 0))
@@ -89,7 +97,7 @@ class FormLink:
         )
 
         grid, moves = _population(linked, reference, 1)
-        shifts = displacement_derivatives(linked.items.only(common), reference_common, grid)
+        shifts = displacement_derivatives(linked.items.only(common), reference.items.only(common), grid)
         shifts_by_new, shifts_by_reference, _ = total(*_in_full(shifts, moves, new, common, reference, common))
         return LinkDerivatives(
             constants=constants,
@@ -105,9 +113,9 @@ class FormLink:
         )
 
 
-def _population(new: Parameters, reference: Parameters, weight: float) -> tuple[Grid, Array]:
+def _population(new: Parameters, reference: Parameters, weight: float, size: int = 61) -> tuple[Grid, Array]:
     """The two groups' grids mixed, and its points' derivatives by the new mean and sd and the reference mean and sd."""
-    z, density = normal_grid()
+    z, density = normal_grid(size=size)
     moves = np.kron(np.eye(2), [np.ones(len(z)), z])
     weights = np.concatenate([weight * density, (1 - weight) * density])
     moves, weights = moves[:, weights > 0], weights[weights > 0]
