@@ -13,6 +13,7 @@ _PLACES: dict[str, Any] = {
     "administrations": {"*": {"file": {}, **_EXCLUDE}},
     "anchors": {"*": _ITEMS},
     "arrivals": {"files": {}, "items": {}, **_EXCLUDE},
+    "bank": {"file": {}},
     "collateral": {"file": {}, "plan": {}},
     "data": _EXCLUDE,
     "forms": {"*": {"conversion": {}, **_ITEMS}},

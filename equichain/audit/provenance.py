@@ -75,6 +75,7 @@ def _form(version: Version) -> dict[str, Any]:
         and {"by": signed.by, "at": signed.at, "reason": signed.reason, "overridden": signed.overridden},
         "record": version.ref.digest,
         "given": "given" in version.record.basis,
+        "pre_equated": "bank" in version.record.basis,
         "links": [_link(version, route) for route in version.estimate.routes],
         "findings": [asdict(finding) for finding in version.findings],
         "software": step.software | {"source": step.ingredients[CODE]},

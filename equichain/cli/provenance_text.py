@@ -55,7 +55,8 @@ def source_columns(provenance: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 
 def _form(form: Mapping[str, Any]) -> Iterator[str]:
-    signed, role = form["signed"], "" if form["links"] else ", a given table" if form["given"] else ", the base"
+    unlinked = "pre-equated from the bank" if form["pre_equated"] else "a given table" if form["given"] else "the base"
+    signed, role = form["signed"], "" if form["links"] else f", {unlinked}"
     state = f"version {form['version']}, signed by {signed['by']} at {signed['at']}" if signed else form["state"]
     yield f"  {form['form']} ({state}){role}"
     lines = [f"Reason: {signed['reason']}"] if signed and signed["reason"] else []

@@ -19,6 +19,7 @@ class Flag(IntFlag):
     BOUNDARY = 32
     OVERRIDE = 64
     OFF_SCALE = 128
+    BANK = 256
 
 
 WORDS = {
@@ -26,6 +27,7 @@ WORDS = {
     Flag.NO_ERROR: "too few examinees for an error",
     Flag.IDENTITY: "rests on an identity link",
     Flag.GIVEN: "errors conditional on a given table",
+    Flag.BANK: "errors conditional on the bank",
     Flag.REPAIRED: "levelled so as not to decrease",
     Flag.BOUNDARY: "near a rounding boundary",
     Flag.OVERRIDE: "end-point override",

@@ -47,7 +47,7 @@ class ResolvedInputs:
     data: Mapping[str, StoredAdministration]
     """Each administration that has arrived."""
     tables: StoredTables | None
-    """None if the plan names no given conversion, scale file or collateral."""
+    """None if the plan names no given conversion, pre-equated form, scale file or collateral."""
     scoring: Mapping[str, StoredScoring]
     """The key of each form that has items."""
     link_digests: dict[str, str] = field(default_factory=dict)
@@ -85,10 +85,16 @@ class ResolvedInputs:
         }
 
     def given(self, form: str) -> str | None:
-        """A digest of the form's given conversion, if it has one."""
-        if not (self.plan.forms[form].conversion and self.tables):
+        """An exact digest of the form's given conversion, or of the bank's parameters behind its table."""
+        if not (self.plan.forms[form].has_own_table and self.tables):
             return None
         return PENDING if self.tables.pending else self.tables.given[form]
+
+    def banked(self, form: str) -> str | None:
+        """The digest by which a pre-equated form's publication knows the parameters of its items and its base's."""
+        if not (self.plan.forms[form].pre_equated and self.tables):
+            return None
+        return PENDING if self.tables.pending else self.tables.banked[form]
 
     def scale(self, form: str) -> dict[str, Any] | None:
         """A form's reported scale without its cuts, the same whether its points are in the plan or in a file."""

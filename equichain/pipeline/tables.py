@@ -1,4 +1,4 @@
-"""The `tables` stage: reading a plan's given conversions, scale file and collateral equatings."""
+"""The `tables` stage: reading a plan's given conversions, bank, scale file and collateral equatings."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,14 +13,19 @@ from equichain.errors import DataError, PlanError
 from equichain.pipeline.digests import file_digests, refuse_if_changed
 from equichain.pipeline.project import Project
 from equichain.pipeline.steps import DATA, OPTION, Step
-from equichain.readers.source_files import file_bytes, source_spec
+from equichain.readers.source_files import bank_files, file_bytes, source_spec
 from equichain.schemas.cuts import check_scale
+from equichain.schemas.plan import Plan
 from equichain.storage.codec import value_digest
 from equichain.storage.references import sha256
 from equichain.storage.stored_steps import StoredTables
 
 if TYPE_CHECKING:
     from equichain.equating.shrinkage.priors import Prior
+    from equichain.program.plan_tables import Tables
+
+_BANK_DECIMALS = 6
+"""A publication knows the bank's parameters to this many places, since saving a file again may drop later ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +45,25 @@ class TablesStep(Step[StoredTables]):
             if each.conversion
         }
         collateral = [source.model_dump() for source in plan.collateral]
-        return {DATA: self.sources, OPTION: [given, plan.scale and plan.scale.file, collateral]}
+        scoring = {"min", "max", "step", "items", "item_max", "unscored"}
+        banked = {
+            name: [plan.base_of(name), plan.forms[name].model_dump(mode="json", include=scoring)]
+            for name in plan.banked_forms
+        }
+        bank = [plan.bank.model_dump(), banked] if plan.bank and banked else []
+        return {DATA: self.sources, OPTION: [given, plan.scale and plan.scale.file, collateral, *bank]}
 
     def run(self) -> StoredTables:
         from equichain.program.table_loading import load_tables
 
         tables = load_tables(self.project.plan, self.project.folder)
         refuse_if_changed(self.sources, file_digests(self.project.folder, self.sources))
+        given = {form: sha256(table.astype("<f8").tobytes()) for form, table in tables.conversions.items()}
         return self.save(
             self.results(tables=tables),
             sources=self.sources,
-            given={form: sha256(table.astype("<f8").tobytes()) for form, table in tables.conversions.items()},
+            given=given | _bank_digests(self.project.plan, tables, None),
+            banked=_bank_digests(self.project.plan, tables, _BANK_DECIMALS),
             scale=tables.scale_points,
             absent=tables.absent,
             collateral={prior.name: _prior_facts(prior) for prior in tables.collateral},
@@ -74,6 +87,19 @@ def check_tables(project: Project, tables: StoredTables | None) -> None:
         check_scale(plan, read.scale if read else points)
 
 
+def _bank_digests(plan: Plan, tables: "Tables", decimals: int | None) -> dict[str, str]:
+    """For each pre-equated form, a digest of all that its table is computed from, exact or rounded."""
+
+    def parameters(form: str) -> list[Any]:
+        assert tables.bank
+        items, scale = tables.bank.items.only(tables.form_items[form]), plan.forms[form].scale
+        numbers = np.concatenate([items.slopes, items.difficulties, items.guessing, [scale.min, scale.step]])
+        return [items.names, items.maxima, numbers if decimals is None else np.round(numbers, decimals)]
+
+    pre_equated = (name for name, form in plan.forms.items() if form.pre_equated)
+    return {form: value_digest([parameters(form), parameters(plan.base_of(form))]) for form in pre_equated}
+
+
 def _prior_facts(prior: "Prior") -> dict[str, str]:
     """Another program's links are computed, so only their first seven figures say whether the past has changed."""
     ends = [prior.new.min, prior.new.max, prior.reference.min, prior.reference.max]
@@ -88,7 +114,7 @@ def table_files(project: Project) -> list[str]:
     names = [form.conversion for form in plan.forms.values()] + [plan.scale.file if plan.scale else None]
     for source in plan.collateral:
         names += [source.file, source.plan, *(_other_program(project.folder, source.plan) if source.plan else ())]
-    return list(dict.fromkeys(filter(None, names)))
+    return list(dict.fromkeys(filter(None, [*names, *bank_files(plan)])))
 
 
 def _other_program(folder: Path, name: str) -> list[str]:

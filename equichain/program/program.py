@@ -129,10 +129,15 @@ class Program:
 
     def _assemble(self, form: str) -> Estimate:
         plan, scale = self.plan, self.plan.forms[form].scale
-        if form == plan.base_of(form):
+        if form == (base := plan.base_of(form)):
             return Estimate(form, Curve.identity(scale), no_flags(scale))
         if plan.forms[form].conversion:
             return Estimate(form, Curve(scale, self.tables.conversions[form]), no_flags(scale) | Flag.GIVEN)
+        if plan.forms[form].pre_equated:
+            bank, items = self.tables.bank, self.tables.form_items
+            assert bank, "The tables of a plan with a pre-equated form have its bank."
+            table = bank.table(items[form], items[base], plan.forms[base].scale)
+            return Estimate(form, Curve(scale, table), no_flags(scale) | Flag.BANK)
         return averaged(plan, self.errors, form, list(map(self.route, plan.links_of[form])), self.frequencies(form))
 
     def frequencies(self, form: str) -> Array:

@@ -8,6 +8,7 @@ from equichain.equating.shrinkage.priors import Prior
 from equichain.errors import PlanError
 from equichain.program.loading import load_samples
 from equichain.program.plan_tables import Tables
+from equichain.program.pre_equating import load_bank
 from equichain.program.program import Program
 from equichain.readers.small_tables import read_collateral, read_conversion, read_scale_points
 from equichain.readers.source_files import file_bytes
@@ -17,7 +18,7 @@ from equichain.schemas.plan import Plan
 
 
 def load_tables(plan: Plan, folder: Path) -> Tables:
-    """The given conversions, the reported scale and the collateral equatings."""
+    """The given conversions, the bank, the reported scale and the collateral equatings."""
     conversions = {
         name: read_conversion(form.conversion, file_bytes(folder, form.conversion), form.scale)
         for name, form in plan.forms.items()
@@ -33,9 +34,8 @@ def load_tables(plan: Plan, folder: Path) -> Tables:
         if prior.name in names:
             raise PlanError(f"collateral: two equatings are called '{prior.name}'. Rename one, or list it once.")
         names.add(prior.name)
-    return Tables(
-        conversions, points, collateral, {name: date for _, absent in sources for name, date in absent.items()}
-    )
+    absent = {name: date for _, dates in sources for name, date in dates.items()}
+    return Tables(conversions, points, collateral, absent, *load_bank(plan, folder))
 
 
 def _collateral(source: Collateral, folder: Path) -> tuple[list[Prior], dict[str, str]]:

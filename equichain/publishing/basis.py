@@ -32,7 +32,8 @@ def basis_of(resolved: ResolvedInputs, form: str, frozen_priors: Mapping[str, Co
     scoring = resolved.scoring.get(form)
     others = {
         "average": given.average if len(links) > 1 else None,
-        "given": resolved.given(form),
+        "given": resolved.given(form) if given.conversion else None,
+        "bank": resolved.banked(form),
         "scale": resolved.scale(form),
         "scoring": scoring and scoring.digest,
         "blanks": plan.data.blank if scoring and plan.data.blank != "refuse" else None,
@@ -62,6 +63,8 @@ def describe(name: str, was: Any, now: Any) -> str:
         return f"Link {subject} changed: {_settings(was, now)}."
     if kind == "data":
         return f"The data of {subject} changed."
+    if kind == "bank":
+        return "The bank changed for its items or its base form's, or other items now make one of those forms."
     if kind == "prior":
         return f"Prior {subject} changed."
     return f"{_WHOLE[kind]} changed{f': {_settings(was, now)}' if isinstance(was, dict) else ''}."
@@ -71,6 +74,7 @@ _WHOLE = {
     LAYOUT: "Its place in the plan",
     "average": "The averaging of its links",
     "given": "Its given table",
+    "bank": "Its pre-equating from the bank",
     "scale": "The reported scale",
     "scoring": "The key, or the set of scored items,",
     "blanks": "The rule for blank items",

@@ -51,7 +51,7 @@ class Conversions:
         self.errors[form] = errors
         steps: dict[str, StoredStep] = {"chain": chain, "errors": errors, "checks": checks}
         steps |= {"scoring": used.scoring[form]} if form in used.scoring else {}
-        in_a_file = ((scale := used.plan.scale_of(form)) and scale.file) or used.plan.forms[form].conversion
+        in_a_file = ((scale := used.plan.scale_of(form)) and scale.file) or used.plan.forms[form].has_own_table
         steps |= {"tables": used.tables} if used.tables and (in_a_file or any(map(used.collateral, links))) else {}
         if any(step.pending for step in steps.values()) or not self.refs.keys() >= set(references):
             return

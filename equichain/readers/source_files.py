@@ -46,7 +46,14 @@ def named_files(plan: Plan) -> set[str]:
     """Every file that the plan names, whether or not it has arrived."""
     names = [file for name in plan.administrations for file in source_spec(plan, name).files]
     tables = [form.conversion for form in plan.forms.values()] + [one.file or one.plan for one in plan.collateral]
-    return set(filter(None, [*names, *tables, plan.scale.file if plan.scale else None]))
+    tables += [plan.scale.file if plan.scale else None, plan.bank.file if plan.bank else None]
+    return set(filter(None, [*names, *tables, *bank_files(plan)]))
+
+
+def bank_files(plan: Plan) -> list[str]:
+    """The files that pre-equating reads: the bank, and the item lists of the pre-equated forms and their bases."""
+    lists = [item_file(plan.forms[form].items) for form in plan.banked_forms]
+    return list(filter(None, [plan.bank.file, *lists])) if plan.bank and lists else []
 
 
 def source_spec(plan: Plan, administration: str) -> SourceSpec:

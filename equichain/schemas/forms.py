@@ -56,6 +56,8 @@ class FormSettings(Model):
 
     conversion: str | None = None
     """A `raw,equated` file from an earlier system that puts this form on the base form, in place of links."""
+    pre_equated: StrictBool = False
+    """Whether the form's table comes from the bank's parameters for its items, in place of links."""
     average: Literal["equal", "minimum-variance"] = "equal"
     """How the routes are averaged when the form has several links."""
     items: Items | None = None
@@ -68,6 +70,11 @@ class FormSettings(Model):
     """The answers that earn an item's credit, in place of its key."""
     unconfirmed: tuple[FormGuess, ...] = ()
     """Guesses that hold the form until a person checks them and deletes them here. They change no number."""
+
+    @property
+    def has_own_table(self) -> bool:
+        """Whether its table is given or comes from the bank, so that it takes no link."""
+        return bool(self.conversion) or self.pre_equated
 
 
 class Form(FormSettings, RawScale):

@@ -11,6 +11,7 @@ from pydantic import Field, InstanceOf, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from equichain.errors import PlanError, suggest
+from equichain.schemas.bank import BankFile
 from equichain.schemas.forms import Administration, Anchor, Form
 from equichain.schemas.limits import Limits
 from equichain.schemas.links import Collateral, Link
@@ -45,6 +46,7 @@ class PlanSettings(Model):
     administrations: dict[Name, Administration] = Field(default_factory=dict, max_length=10 * MAX_FORMS)
     links: tuple[Link, ...] = Field(default=(), max_length=5 * MAX_FORMS)
     collateral: tuple[Collateral, ...] = ()
+    bank: BankFile | None = None
     scale: ReportedScale | None = None
     restarts: tuple[Restart, ...] = ()
     data: Reading = Field(default_factory=Reading)
@@ -67,6 +69,8 @@ class Plan(PlanSettings):
     def without_link(self, form: str) -> str:
         """What stands in place of the methods of a form that has no link."""
         given = self.forms[form]
+        if given.pre_equated:
+            return "pre-equated from the bank"
         return "no link yet" if given.waits_for else "given table" if given.conversion else "base"
 
     def printed(self, form: str) -> str:
@@ -201,6 +205,12 @@ class Plan(PlanSettings):
         return link.shrink not in (None, "synthetic") and date < self.date(link) and wanted
 
     @cached_property
+    def banked_forms(self) -> list[str]:
+        """The forms whose scored items must be in the bank: each pre-equated form, and its base form."""
+        pre_equated = [name for name, form in self.forms.items() if form.pre_equated]
+        return list(dict.fromkeys([*pre_equated, *map(self.base_of, pre_equated)]))
+
+    @cached_property
     def ragged_forms(self) -> set[str]:
         """The forms that rest on unsmoothed percentile ranks, or on a given table, which is often rounded."""
         ragged: set[str] = set()
@@ -226,8 +236,25 @@ class Plan(PlanSettings):
                     'Remove the repeat, or give this one its own name = "…".'
                 )
             labels.add(link.label)
+        for name in (name for name, form in self.forms.items() if form.pre_equated):
+            self._check_pre_equated(name)
         self._check_routes()
         return self
+
+    def _check_pre_equated(self, name: str) -> None:
+        form, base, key = self.forms[name], self.base_of(name), f"forms.{self.printed(name)}"
+        if name == base:
+            raise ValueError(f"{key}: is the base, which needs no table. Delete pre_equated, or choose another base.")
+        if form.conversion or self.links_of[name]:
+            other = "a given conversion" if form.conversion else "a link of its own"
+            raise ValueError(f"{key}: is pre-equated, and also has {other}. Keep one.")
+        if not self.bank:
+            raise ValueError(f'{key}: is pre-equated, but the plan has no bank. Add [bank], with file = "bank.csv".')
+        for each in (each for each in (name, base) if self.forms[each].items is None):
+            raise ValueError(
+                f"forms.{self.printed(each)}: pre-equating {name} to {base} needs the items of both, to find them in "
+                'the bank. Add items = "…".'
+            )
 
     def _check_scales(self) -> None:
         if len({each.since for each in self.restarts}) < len(self.restarts):
@@ -288,7 +315,7 @@ class Plan(PlanSettings):
 
     def _check_routes(self) -> None:
         for form, links in self.links_of.items():
-            given = self.forms[form].conversion
+            given = self.forms[form].has_own_table
             if form == (base := self.base_of(form)) and (links or given):
                 raise ValueError(
                     f"base: form {form} is the base, so it takes no link or conversion of its own. "
@@ -305,7 +332,7 @@ class Plan(PlanSettings):
             if form != base and not (given or links or self.forms[form].waits_for):
                 raise ValueError(
                     f"forms.{form}: has no route to the base form {base}. "
-                    "Add a link whose new administration is of this form, or give its conversion."
+                    "Add a link whose new administration is of this form, give its conversion, or pre-equate it."
                 )
         try:
             _ = self.order

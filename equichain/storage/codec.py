@@ -27,6 +27,7 @@ TYPES = {
     "equating.curves": ("Curve",),
     "equating.samples.anchor_items": ("AnchorItems",),
     "equating.irt.items": ("Items", "Parameters"),
+    "equating.irt.bank": ("Bank",),
     "equating.irt.item_priors": ("ItemPriors",),
     "equating.irt.calibration": ("Calibration",),
     "equating.irt.linked_items": ("LinkedItems",),

@@ -49,8 +49,8 @@ def convert(
     components = errors.with_anchors(estimate.function, errors.table(form, "reported"))
     equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(components.total), components.margin
     known = np.where(flags & Flag.NO_ERROR, np.nan, 1.0)
-    # An assumption or a given table has no sampling error, which is not the same as being exact.
-    reportable = np.where((flags & (Flag.IDENTITY | Flag.GIVEN) > 0) & (se == 0), np.nan, known)
+    # An assumption, a given table or a bank has no sampling error, which is not the same as being exact.
+    reportable = np.where((flags & (Flag.IDENTITY | Flag.GIVEN | Flag.BANK) > 0) & (se == 0), np.nan, known)
     columns = {
         "raw": curve.scale.points,
         "equated": equated,
