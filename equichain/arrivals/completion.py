@@ -27,6 +27,7 @@ def completed(written: WrittenPlan, folder: Path, remembered: Remembered) -> dic
     administrations |= dict(sorted(arrived.items(), key=lambda each: (each[1].date, each[0])))
     administrations, restarts = restarted(forms, administrations)
     given = {each.form for each in administrations.values()} | {written.base, *written.forms}
+    given |= {name for name, entry in forms.entries.items() if entry.get("pre_equated")}
     given |= {each.form for each in restarts} | {
         form for each in forms.entries.values() if (form := each.get("continues"))
     }
@@ -59,6 +60,9 @@ def _listed(written: WrittenPlan, forms: Forms) -> dict[str, Administration]:
         try:
             if name in written.forms or written.arrivals:
                 forms.add(name)
+            # Every edition of a pre-equated form has its table before it is given.
+            for change in form.changes if (form := written.forms.get(name)) and form.pre_equated else ():
+                forms.on(name, change.since)
         except NotPlaced as reason:
             # A form that is still to arrive may be listed before its item list is there.
             if name in needed or not written.arrivals:

@@ -77,7 +77,7 @@ class Forms:
             if before and before.items and name in self.remembered.signed_links:
                 kept = {"max", "min", "items", "unscored", "rekey"}
                 self.entries[name] = before.model_dump(exclude_unset=True, include=kept) | entry | _ends(before)
-            elif given.max is not None and not (given.dropped or since):
+            elif given.max is not None and not (given.dropped or since or (given.pre_equated and items)):
                 self.entries[name] = entry
             else:
                 raise NotPlaced(
@@ -119,7 +119,8 @@ class Forms:
         """Where `[arrivals]` expects the form's item list, unless the plan gives a max and no list has come."""
         if not (pattern := self.written.arrivals and self.written.arrivals.items):
             return None
-        totals_only = name in self.written.forms and self.written.forms[name].max and not self._has_key(name)
+        given = self.written.forms.get(name)
+        totals_only = given and given.max and not given.pre_equated and not self._has_key(name)
         return None if totals_only else self._key_file(pattern, name)
 
     def _has_key(self, name: str) -> bool:

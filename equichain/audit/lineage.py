@@ -78,7 +78,8 @@ def _events(version: Version, entry: Entry) -> Iterator[RunEvent]:
         facets["ownership"] = ownership_job.OwnershipJobFacet([ownership_job.Owner(signed.by)], producer=PRODUCER)
     else:
         links = ", ".join(f"{name} ({link['method']})" for name, link in version.record.links.items())
-        action, about = "equate", f"Puts form {form} on the base form's scale{f' by {links}' if links else ''}."
+        how = f" by {links}" if links else ", pre-equated from the bank" * ("bank" in version.record.basis)
+        action, about = "equate", f"Puts form {form} on the base form's scale{how}."
         inputs, output = list(_inputs(program, version)), draft
     facets["documentation"] = documentation_job.DocumentationJobFacet(about, producer=PRODUCER)
     computed_by = version.errors.record.software["equichain"]

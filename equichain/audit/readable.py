@@ -6,7 +6,7 @@ Their names and columns are part of the package's format. Nothing here passes th
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
@@ -16,6 +16,9 @@ from equichain.storage.history import History
 from equichain.storage.references import Ref, sha256
 from equichain.storage.stored_steps import StoredAdministration, StoredCuts, StoredStep, StoredTables
 from equichain.storage.versions import Version
+
+if TYPE_CHECKING:
+    from equichain.equating.irt.items import Items
 
 Row = dict[str, Any]
 
@@ -76,8 +79,7 @@ class Readable:
         }
         for name, rows in tables.items():
             if listed := list(rows):
-                columns = dict.fromkeys(column for row in listed for column in row)
-                yield name, _csv({column: [row.get(column) for row in listed] for column in columns})
+                yield name, _rows_csv(listed)
 
     def _plan_files(self) -> Iterator[tuple[str, bytes]]:
         latest = self.history.inputs
@@ -103,6 +105,8 @@ class Readable:
             if tables.scale_points:
                 raw, scaled = zip(*tables.scale_points, strict=True)
                 yield f"{folder}/scale.csv", _csv({"raw": raw, "scaled": scaled})
+            if tables.bank:
+                yield f"{folder}/bank.csv", _rows_csv(list(_bank_rows(tables.bank.items, tables.form_items)))
             rows = [
                 (prior.name, prior.date, prior.new.max, prior.reference.max, *row)
                 for prior in tables.collateral
@@ -163,6 +167,16 @@ def _finding_rows(version: Version) -> Iterator[Row]:
     return ({name: getattr(finding, name) for name in names} for finding in version.findings)
 
 
+def _bank_rows(items: "Items", form_items: Mapping[str, Iterable[str]]) -> Iterator[Row]:
+    """Each pre-equated form's items, and each base form's. A `slope` is the bank's a, times its D."""
+    for form, names in form_items.items():
+        own = items.only(list(names))
+        difficulties = iter(own.difficulties)
+        for name, slope, guessing, steps in zip(own.names, own.slopes, own.guessing, own.maxima, strict=True):
+            row = {"form": form, "item": name, "slope": slope, "c": guessing}
+            yield row | {f"b{step + 1}": next(difficulties) for step in range(steps)}
+
+
 def _administration_row(data: StoredAdministration) -> Row:
     return {
         "administration": data.name,
@@ -201,6 +215,11 @@ def _safe(name: str) -> str:
 
 def _csv(columns: Mapping[str, Iterable[Any]]) -> bytes:
     return csv_text(columns).encode()
+
+
+def _rows_csv(rows: list[Row]) -> bytes:
+    columns = dict.fromkeys(column for row in rows for column in row)
+    return _csv({column: [row.get(column) for row in rows] for column in columns})
 
 
 def _pairs(values: Mapping[str, Any]) -> str:

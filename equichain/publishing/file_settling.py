@@ -31,7 +31,7 @@ class Arriving:
 
 
 def input_files(project: Project, administrations: Iterable[str]) -> set[Path]:
-    """The files that a run reads for some administrations, and for the plan's given tables and collateral."""
+    """The files that a run reads for some administrations, and for the plan's given tables, bank and collateral."""
     own = (file for name in administrations for file in source_spec(project.plan, name).files)
     return {project.folder / file for file in (*own, *table_files(project))}
 
