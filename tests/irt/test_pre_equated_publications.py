@@ -74,7 +74,7 @@ def test_the_audit_trail(office):
     for command in (["status"], ["why", "F2"], ["lineage"]):
         assert "pre-equated from the bank" in output(office, *command)
     output(office, "verify")
-    output(office, "export", package := office.folder / "audit.zip")
+    output(office, "export", "--out", package := office.folder / "audit.zip")
     (office.folder / "bank.csv").unlink()
     assert "Reproduced 2 conversions" in output(office, "reproduce", package)
     with zipfile.ZipFile(package) as archive:
