@@ -46,6 +46,7 @@ def test_only_its_own_parameters_hold_it(office):
     save_bank(office, resaved, sep=";", decimal=",", float_format="%.12g")
     assert not office.run().holds
     save_bank(office, lambda bank: bank.assign(b=bank.b + 0.01 * (bank.item == "i001")))
+    assert not office.state().recorded, "A watcher would not start a run."
     assert "The bank changed" in office.run().holds["F2"][0]
     assert "The bank changed" in " ".join(office.command("diff", "F2").output.split())
     save_bank(office)

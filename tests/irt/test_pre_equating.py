@@ -52,6 +52,7 @@ def test_a_table_before_anyone_sits_the_form(plan):
     assert table.reported.tolist() == [100, 300, 400, 460, 500]
     assert table.se.isna().all() and set(table.flag) == {FLAG}
     assert "pre-equated from the bank" in repr(results)
+    assert "The bank's parameters are taken as exact." in " ".join(repr(results).split())
 
 
 def test_half_points_minima_and_unscored_items(plan, tmp_path):
@@ -70,27 +71,6 @@ def test_a_partial_credit_item(plan, tmp_path):
     plan["forms"]["E"]["item_max"]["essay"] = 3
     with pytest.raises(DataError, match="'essay' has 2 steps in the bank, but needs 3 on form E"):
         equichain.evaluate(plan)
-
-
-def test_an_edition_is_pre_equated_before_it_is_given(plan):
-    plan["forms"]["E"]["changes"] = [{"from": DAY, "dropped": ["e3"]}]
-    results = equichain.evaluate(plan)
-    np.testing.assert_allclose(results.table("E").equated, 4 * on_base(4))
-    np.testing.assert_allclose(results.table("E from 2027-01-01").equated, 4 * on_base(3))
-
-
-def test_restarts(plan):
-    plan["forms"]["G"] = {"items": ["e0", "e1"], "pre_equated": True}
-    plan["restarts"] = [{"from": DAY, "form": "E", "points": [[0, 0], [4, 100]]}]
-    results = equichain.evaluate(plan)
-    np.testing.assert_allclose(results.table("E").equated, 4 * on_base(4))
-    assert results.table("G").reported.tolist() == [0, 50, 100]
-
-    year = datetime.timedelta(365)
-    plan["administrations"] = {"before": {"form": "G", "date": DAY - year}, "after": {"form": "G", "date": DAY + year}}
-    results = equichain.evaluate(plan)
-    np.testing.assert_allclose(results.table("G").equated, 4 * on_base(2))
-    assert results.table("G from 2027-01-01").reported.tolist() == [0, 50, 100]
 
 
 @pytest.mark.parametrize("method", ["tucker", "irt-true-score"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from equichain.equating.chain.conversions import Conversion
+from equichain.equating.flags import WORDS, Flag
 
 SAMPLING_ONLY = (
     "These are sampling errors only. They leave out bias from the method, from anchor items that drift and "
@@ -15,6 +16,11 @@ _BIAS = "They leave out bias from the method and from groups that differ"
 def caveat(conversions: Iterable[Conversion]) -> str:
     """What the `se` and the interval of some conversions hold, and what they leave out."""
     conversions = list(conversions)
+    banked = any(WORDS[Flag.BANK] in flag for each in conversions for flag in each.columns["flag"])
+    return _of_links(conversions) + " The bank's parameters are taken as exact." * banked
+
+
+def _of_links(conversions: list[Conversion]) -> str:
     measured = any(share.items for each in conversions for share in each.shares)
     lacking = [each for each in conversions if each.unmeasured]
     if not measured and lacking:
