@@ -12,6 +12,7 @@ from equichain.program.checks.form_checks import LinkChecks
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Note, Points, broken, covering, from_zero, shortened
 from equichain.report.difference_charts import among_examinees, difference_chart
 from equichain.report.form_views import FormView
+from equichain.report.irt_charts import irt_charts
 from equichain.report.shrinkage_account import shrinkage_account
 from equichain.report.style import BLUE, DASHED, DASHES, DOTTED, FAINT, INK, MUTED, ORANGE, SERIES
 from equichain.report.words import listed
@@ -35,6 +36,7 @@ def link_charts(view: FormView, label: str) -> dict[str, Chart]:
         "scores": _distributions("Total scores", "Raw score on each group's own form", link, totals),
         "anchor": _distributions("Anchor scores", "Anchor score", link, _anchors(view, link)) if link.anchor else None,
         "smoothing": _smoothing(fit),
+        **irt_charts(view, label, checks),
         "delta plot": _delta_plot(checks),
         "subgroups": _subgroups(view, checks),
     }

@@ -1,14 +1,17 @@
 """Every check on one form."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from equichain.equating.scales import Array
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchor_assembly import assembly_findings
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
 from equichain.program.checks.details import AdministrationDetails
+from equichain.program.checks.displaced_items import displacement_findings, displacements
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
+from equichain.program.checks.item_fit import ItemFit, item_fit, misfit_findings, written_names
 from equichain.program.checks.reported_scores import scale_findings
 from equichain.program.checks.scope import checked_administrations, history, introduced_administrations
 from equichain.program.checks.shrunk_reference import shrunk_reference_findings
@@ -17,6 +20,7 @@ from equichain.program.checks.trend import trend_findings
 from equichain.program.checks.wrong_keys import item_findings
 from equichain.program.fitting import link_groups
 from equichain.program.program import Program
+from equichain.schemas.calibrations import calibration_specs
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
 
@@ -29,6 +33,21 @@ class LinkChecks:
     anchor: AnchorStatistics | None
     delta_plot: DeltaPlot | None
     subgroups: tuple[SubgroupDifference, ...]
+    item_fit: tuple[ItemFit, ...] | None = field(default=None, kw_only=True)
+    """The new group's and the reference group's. This and the fields below are None for a classical link."""
+    common_items: tuple[str, ...] | None = field(default=None, kw_only=True)
+    """As the user names them. The next three are their `Displacements`."""
+    displacement: Array | None = field(default=None, kw_only=True)
+    displacement_se: Array | None = field(default=None, kw_only=True)
+    drifting: Array | None = field(default=None, kw_only=True)
+    displacement_limit: float | None = field(default=None, kw_only=True)
+
+    @property
+    def drifting_items(self) -> list[str]:
+        """Those that an IRT link finds displaced."""
+        return [
+            name for at, name in enumerate(self.common_items or ()) if self.drifting is not None and self.drifting[at]
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +112,35 @@ def _link_checks(
     findings += assumptions.collateral_findings(program.plan, link, program.tables)
     for name, side in zip(link.administrations, sides, strict=True):
         findings += totals.exclusion_findings(link.label, name, side.summary["link_excluded"].get(link.kept, {}))
+    checks, of_items = _irt_checks(program, link, details)
+    findings += of_items
     statistics = plot = None
     if link.anchor:
         statistics = AnchorStatistics(link.anchor, *map(anchor_group, link_groups(link, program.samples)))
         findings += anchor_findings(link.label, statistics, limits)
         findings += assembly_findings(link, sides, limits)
         if plot := delta_plot(link.own(link.anchor), sides[: len(link.new)], sides[len(link.new) :], limits):
-            findings += drift_findings(link.label, link.anchor, plot, limits)
-    return LinkChecks(link.label, statistics, plot, tuple(subgroups)), findings
+            findings += drift_findings(link.label, link.anchor, plot, limits, checks.drifting_items)
+    return replace(checks, anchor=statistics, delta_plot=plot, subgroups=tuple(subgroups)), findings
+
+
+def _irt_checks(
+    program: Program, link: Link, details: Mapping[str, AdministrationDetails]
+) -> tuple[LinkChecks, list[Finding]]:
+    """The fit of each group's items and the drift of the common ones. A classical link has neither."""
+    limits, fit, checks = program.plan.checks, program.fit(link.label), LinkChecks(link.label, None, None, ())
+    if not (fit.irt and (specs := calibration_specs(program.plan, link))):
+        return checks, []
+    groups = [program.calibrations.of(spec) for spec in specs]
+    names = [written_names(details[side[0]], link.item_scores) for side in (link.new, link.reference)]
+    fits = tuple(item_fit(group, own, limits) for group, own in zip(groups, names, strict=True))
+    common = tuple(names[0][name] for name in fit.irt.common)
+    found = displacements(link, fit.irt, groups[0].calibration.parameters, groups[1].calibration.parameters, limits)
+    findings = list(displacement_findings(link, common, found, limits))
+    own_links = program.plan.links_of[program.plan.new_form(link)]
+    earlier = {spec for other in own_links[: own_links.index(link)] for spec in calibration_specs(program.plan, other)}
+    for spec, own in zip(specs, fits, strict=True):
+        if spec not in earlier:  # Links that share a calibration need one finding about it.
+            findings += misfit_findings(link, own, min(fit.new.n, fit.reference.n), limits)
+    checks = replace(checks, item_fit=fits, common_items=common, displacement_limit=limits.displacement)
+    return replace(checks, displacement=found.values, displacement_se=found.se, drifting=found.flagged), findings

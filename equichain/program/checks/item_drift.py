@@ -1,6 +1,6 @@
 """Anchor item drift, by Angoff's delta plot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -60,16 +60,23 @@ def delta_plot(
     return DeltaPlot(items, x, y, slope, intercept, distance, se, drifting)
 
 
-def drift_findings(link: str, anchor: str, plot: DeltaPlot, limits: Limits) -> Iterator[Finding]:
+def drift_findings(
+    link: str, anchor: str, plot: DeltaPlot, limits: Limits, reported: Collection[str] = ()
+) -> Iterator[Finding]:
+    """Items among `reported` have a finding already."""
     limit = f"at most {limits.item_drift:g}"
-    for place in np.flatnonzero(plot.flagged):
+    for place in (place for place in np.flatnonzero(plot.flagged) if plot.items[place] not in reported):
         distance = float(plot.distance[place])
         message = (
             f"Anchor item {plot.items[place]} has become {'harder' if distance > 0 else 'easier'}: it lies "
-            f"{abs(distance):.2f} ± {plot.se[place]:.2f} from the delta plot's line (limit: {limit}). If review "
-            f"finds a cause, add it to anchor {anchor}'s without, and lower that anchor's max."
+            f"{abs(distance):.2f} ± {plot.se[place]:.2f} from the delta plot's line (limit: {limit}). "
+            f"{drift_remedy(anchor)}"
         )
         yield Finding("item drift", "warning", link, message, distance, limit)
+
+
+def drift_remedy(anchor: str) -> str:
+    return f"If review finds a cause, add it to anchor {anchor}'s without, and lower that anchor's max."
 
 
 def _deltas(items: Sequence[str], sides: Sequence[AdministrationDetails]) -> tuple[Array, Array]:

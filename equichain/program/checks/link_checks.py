@@ -6,6 +6,7 @@ import numpy as np
 
 from equichain.equating.chain.routes import Difference, Drift
 from equichain.equating.estimates import Estimate, weighted_sum
+from equichain.equating.irt.items import IrtModel
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.influences import LinkFit
 from equichain.program.assembly import unshrunk_route
@@ -16,23 +17,34 @@ from equichain.schemas.limits import Limits
 from equichain.schemas.links import Link
 
 _FOR_SMALL_GROUPS = ("identity", "circle-arc", "nominal-weights")
+_SIMPLER: dict[IrtModel, tuple[IrtModel, ...]] = {"rasch": (), "2pl": ("rasch",), "3pl": ("2pl", "rasch")}
+
+
+def examinees_advised(model: IrtModel, limits: Limits) -> int:
+    """An IRT model is held to the limit of the classical method that needs about as many examinees."""
+    return {"rasch": limits.linear_n, "2pl": limits.smoothed_n, "3pl": limits.equipercentile_n}[model]
 
 
 def size_findings(link: Link, fit: LinkFit, limits: Limits, shrunk: bool) -> Iterator[Finding]:
-    if link.method in _FOR_SMALL_GROUPS or link.method.endswith("mean") or link.model:
+    if link.method in _FOR_SMALL_GROUPS or link.method.endswith("mean"):
         return
     unused = link.options_given
     unused += ["synthetic_weight"] * (link.synthetic_weight is not None)
     arc = 'method = "circle-arc", shrink = "hierarchical"' + "".join(f", no {option}" for option in unused)
-    if link.definition.straight:
+    n, method = min(fit.new.n, fit.reference.n), f"the {link.model} model" if link.model else link.method
+    if link.model:
+        needed = examinees_advised(link.model, limits) * (not shrunk)
+        simpler = [model for model in _SIMPLER[link.model] if n >= examinees_advised(model, limits)]
+        fix = f'Give it model = "{simpler[0]}".' if simpler else f"Give it {arc}."
+    elif link.definition.straight:
         needed, fix = limits.linear_n * (not shrunk), f"Give it {arc}."
     elif link.presmooth or "kernel" in link.method:
         needed, fix = limits.smoothed_n * (not shrunk), f"Use a linear method, or give it {arc}."
     else:
         needed, fix = limits.equipercentile_n, "Add presmooth, or use a linear method."
-    if (n := min(fit.new.n, fit.reference.n)) < needed:
+    if n < needed:
         limit = f"at least {needed:,}"
-        message = f"The smaller group has {n:,} examinees, few for {link.method} (limit: {limit}). {fix}"
+        message = f"The smaller group has {n:,} examinees, few for {method} (limit: {limit}). {fix}"
         yield Finding("sample size", "warning", link.label, message, n, limit)
 
 

@@ -51,8 +51,8 @@ def _shrink_together(link: Link, run: list[Link]) -> str:
         if each.shrink == kind:
             continue
         curved = not (each.definition.straight or each.definition.line)
-        options = ["synthetic_weight", *["weight", "presmooth", "bandwidth"] * curved]
+        options = ["synthetic_weight"] * (each.synthetic_weight is not None) + each.options_given * curved
         keys = [f'shrink = "{kind}"', *['method = "chained-linear"'] * curved]
-        keys += [f"no {option}" for option in options if getattr(each, option) is not None]
+        keys += [f"no {option}" for option in options]
         edits.append(f"give {each.label} {', '.join(keys)}")
     return "; ".join(edits)

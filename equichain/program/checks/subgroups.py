@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from equichain.equating.flags import Flag
+from equichain.equating.irt import calibration_limits
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.chain_errors import ChainErrors
@@ -55,9 +56,7 @@ def subgroup_differences(
             if fit := _fit(program, link, samples):
                 differences.append(_difference(program, link, column, label, fit, samples))
             else:
-                limit = f"at least {FEWEST_EXAMINEES} in each administration"
-                message = f"Subgroup {column} = {label} is too small or too uniform to equate (limit: {limit})."
-                notes.append(Finding("subgroup difference", "note", link.label, message, None, limit))
+                notes.append(_not_equated(link, f"{column} = {label}"))
     return differences, notes
 
 
@@ -72,6 +71,15 @@ def subgroup_findings(link: str, differences: Sequence[SubgroupDifference], limi
             f"(limit: {limit}).{advice}"
         )
         yield Finding("subgroup difference", graded(False, past and real), link, message, one.rmsd, limit)
+
+
+def _not_equated(link: Link, subgroup: str) -> Finding:
+    limit, reason = f"at least {FEWEST_EXAMINEES} in each administration", "is too small or too uniform to equate"
+    if link.model:
+        limit += f", and {calibration_limits.FEWEST_EXAMINEES[link.model]} in each group"
+        reason = f"is too small for the {link.model} model, or its responses cannot be calibrated"
+    message = f"Subgroup {subgroup} {reason} (limit: {limit})."
+    return Finding("subgroup difference", "note", link.label, message, None, limit)
 
 
 def _fit(program: Program, link: Link, samples: Mapping[str, Sample]) -> LinkFit | None:

@@ -1,0 +1,124 @@
+"""The table of an administration's item parameters, with their standard errors and the items' fit."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
+from equichain.equating.irt.items import Parameters
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.irt_influences import UnitMoves, standard_errors, unit_moves
+from equichain.errors import DataError, EquatingError, PlanError, suggest
+from equichain.program.calibrations import irt_estimator
+from equichain.program.checks.details import AdministrationDetails
+from equichain.program.checks.item_fit import item_fit, written_names
+from equichain.program.fitting import link_groups
+from equichain.program.program import Program
+from equichain.program.technical_tables import Table
+from equichain.schemas.calibrations import calibration_specs
+from equichain.schemas.limits import Limits
+
+_AT_ONCE = 64
+"""The parameters whose errors are found together. Each takes a number for every examinee."""
+_WITH_STEPS = {"rasch": "partial credit", "2pl": "generalized partial credit", "3pl": "generalized partial credit"}
+_FIT_COLUMNS = ("misfit", "statistic", "df", "p_value", "flagged")
+
+MovesOf = Callable[[Array], UnitMoves]
+"""How sampling units move some quantities, given the quantities' derivatives by a calibration's parameters."""
+
+
+def item_parameters(program: Program, administration: str, details: Mapping[str, AdministrationDetails]) -> Table:
+    """A row for each item in each calibration of an administration, with D = 1.
+
+    `ability_mean` and `ability_sd` are the group's on the row's scale. That is the group's own scale, except in the
+    further calibration that a fixed-anchor link makes, which is on the reference group's.
+    """
+    plan = program.plan
+    if administration not in plan.administrations:
+        raise PlanError(
+            f"There is no administration '{administration}'. {suggest(administration, plan.administrations)}"
+        )
+    if not any(link.model for link in plan.links_using[administration]):
+        raise PlanError(
+            f"No IRT link uses {administration}, so it has no item parameters. Give a link that uses it "
+            'method = "irt-true-score" and a model, or use its item analysis.'
+        )
+    try:
+        rows = list(_all_rows(program, administration, details))
+    except EquatingError as error:
+        raise EquatingError(f"Calibration of {administration}: {error}") from None
+    if not rows:
+        raise DataError(
+            f"{administration} cannot be calibrated yet: there are no data for it, or for an administration that "
+            "its links pool with it. Add the data, and try again."
+        )
+    most = max(row["steps"] for row in rows)
+    steps = [f"b{step}" for step in range(1, most + 1) if most > 1]
+    estimates = [name + end for name in ("a", "b", *steps, "c") for end in ("", "_se")]
+    columns = ("calibration", "item", "model", "steps", *estimates, *_FIT_COLUMNS, "ability_mean", "ability_sd")
+    return {column: [row.get(column, math.nan) for row in rows] for column in columns}
+
+
+def _all_rows(
+    program: Program, administration: str, details: Mapping[str, AdministrationDetails]
+) -> Iterator[dict[str, Any]]:
+    plan, done = program.plan, set[str]()
+    for link in plan.links_using[administration]:
+        for spec in calibration_specs(plan, link):
+            if administration not in spec.administrations or not all(
+                n in program.samples for n in spec.administrations
+            ):
+                continue
+            own, names = program.calibrations.of(spec), written_names(details[administration], spec.scores)
+            if spec.label not in done:
+                done.add(spec.label)
+                yield from _rows(spec.label, own, names, partial(unit_moves, own.group, own.calibration), plan.checks)
+            fixes = link.linking == "fixed-anchor" and administration in link.new
+            if fixes and all(name in program.samples for name in link.administrations):
+                estimator = irt_estimator(plan, link, link_groups(link, program.samples), program.calibrations)
+                label, fixed = f"{spec.label}, fixed by {link.label}", CalibratedGroup(own.group, estimator.new_fit)
+                yield from _rows(label, fixed, names, partial(_fixed_anchor_moves, estimator), plan.checks)
+
+
+def _fixed_anchor_moves(estimator: IrtEstimator, derivatives: Array) -> UnitMoves:
+    """The reference group moves the new group's parameters too, through the common items."""
+    reference = estimator.reference
+    direct = np.zeros((len(reference.calibration.parameters.vector), derivatives.shape[1]))
+    own = unit_moves(estimator.new.group, estimator.new_fit, derivatives)
+    return own + unit_moves(reference.group, reference.calibration, estimator.by_reference(derivatives, direct))
+
+
+def _rows(
+    label: str, calibrated: CalibratedGroup, names: Mapping[str, str], moves_of: MovesOf, limits: Limits
+) -> Iterator[dict[str, Any]]:
+    model, parameters = calibrated.calibration.model, calibrated.calibration.parameters
+    items, fit = parameters.items, item_fit(calibrated, names, limits)
+    values = np.concatenate([items.slopes, items.difficulties, items.guessing])
+    errors = _errors(parameters, model != "rasch", moves_of)
+    for name, written in names.items():
+        places, at = items.places([name]), fit.items.index(written)
+        steps = len(places) - 2
+        row: dict[str, Any] = {"calibration": label, "item": written, "steps": steps}
+        row["model"] = model if steps == 1 else _WITH_STEPS[model]
+        difficulties = ["b"] if steps == 1 else [f"b{step}" for step in range(1, steps + 1)]
+        for column, place in zip(("a", *difficulties, "c"), places, strict=True):
+            row |= {column: float(values[place]), f"{column}_se": float(errors[place])}
+        statistics = (fit.misfit, fit.statistic, fit.freedom, fit.p_value, fit.flagged)
+        row |= {column: each[at].item() for column, each in zip(_FIT_COLUMNS, statistics, strict=True)}
+        yield row | {"ability_mean": parameters.mean, "ability_sd": parameters.sd}
+
+
+def _errors(parameters: Parameters, has_slopes: bool, moves_of: MovesOf) -> Array:
+    """Those of each a, each b = −intercept / a, and each c. NaN for what the model does not estimate."""
+    items = parameters.items
+    count, slopes = len(items.names), items.slopes[items.item_of_step]
+    steps, derivatives = count + np.arange(len(slopes)), np.eye(len(parameters.vector), len(items.vector))
+    derivatives[steps, steps], derivatives[items.item_of_step, steps] = -1 / slopes, -items.difficulties / slopes
+    estimated = np.flatnonzero(np.concatenate([np.full(count, has_slopes), np.ones(len(steps)), items.guessing]))
+    errors = np.full(len(items.vector), np.nan)
+    for block in np.array_split(estimated, -(-len(estimated) // _AT_ONCE)):
+        errors[block] = standard_errors(moves_of(derivatives[:, block]))
+    return errors
