@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from equichain.equating.irt.calibration import Calibration
 from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
-from equichain.equating.irt.items import Parameters
+from equichain.equating.irt.linking import undetermined
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.irt_influences import UnitMoves, standard_errors, unit_moves
 from equichain.errors import DataError, EquatingError, PlanError, suggest
@@ -97,7 +98,7 @@ def _rows(
     model, parameters = calibrated.calibration.model, calibrated.calibration.parameters
     items, fit = parameters.items, item_fit(calibrated, names, limits)
     values = np.concatenate([items.slopes, items.difficulties, items.guessing])
-    errors = _errors(parameters, model != "rasch", moves_of)
+    errors = _errors(calibrated.calibration, moves_of)
     for name, written in names.items():
         places, at = items.places([name]), fit.items.index(written)
         steps = len(places) - 2
@@ -111,8 +112,12 @@ def _rows(
         yield row | {"ability_mean": parameters.mean, "ability_sd": parameters.sd}
 
 
-def _errors(parameters: Parameters, has_slopes: bool, moves_of: MovesOf) -> Array:
-    """Those of each a, each b = −intercept / a, and each c. NaN for what the model does not estimate."""
+def _errors(calibration: Calibration, moves_of: MovesOf) -> Array:
+    """Those of each a, each b = −intercept / a, and each c. NaN for what the model does not estimate.
+
+    No examinee moves a difficulty that the data leave open, so such an item's errors are at least the model's own.
+    """
+    parameters, has_slopes = calibration.parameters, calibration.model != "rasch"
     items = parameters.items
     count, slopes = len(items.names), items.slopes[items.item_of_step]
     steps, derivatives = count + np.arange(len(slopes)), np.eye(len(parameters.vector), len(items.vector))
@@ -121,4 +126,6 @@ def _errors(parameters: Parameters, has_slopes: bool, moves_of: MovesOf) -> Arra
     errors = np.full(len(items.vector), np.nan)
     for block in np.array_split(estimated, -(-len(estimated) // _AT_ONCE)):
         errors[block] = standard_errors(moves_of(derivatives[:, block]))
-    return errors
+    vague = np.isin(items.names, list(undetermined(items, calibration.covariance)))[items.item_of_parameter]
+    by_model = np.sqrt(np.abs((calibration.covariance @ derivatives * derivatives).sum(axis=0)))
+    return np.asarray(np.maximum(errors, by_model * vague))

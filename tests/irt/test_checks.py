@@ -91,3 +91,12 @@ def test_advice_to_shrink_an_irt_link_with_another_removes_its_model():
     second["anchor"] = "V2"
     (message,) = found(program, "shrunk reference", "F3")["message"]
     assert 'give A3 -> A2 shrink = "hierarchical", method = "chained-linear", no model.' in message
+
+
+def test_an_item_that_everyone_gets_right_has_drifted_only_if_it_was_not_easy_before():
+    program = drifted(n=200, count=0)
+    program.data["A2"]["i009"] = 1
+    (message,) = found(program, "item drift")["message"]
+    assert "i009 has become easier" in message
+    program.data["A1"]["i009"] = (np.arange(200) > 1).astype(int)
+    assert found(program, "item drift").empty

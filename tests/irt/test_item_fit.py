@@ -14,7 +14,10 @@ from equichain.equating.irt.items import normal_grid
 from equichain.schemas.calibrations import calibration_specs
 from equichain.simulation.item_programs import item_program, random_items
 
-LSAT7 = (12, 19, 1, 7, 3, 19, 3, 17, 10, 5, 3, 7, 7, 23, 8, 28, 7, 39, 11, 34, 14, 51, 15, 90, 6, 25, 7, 35, 18, 136, 32, 308)  # fmt: skip
+LSAT7 = (
+    *(12, 19, 1, 7, 3, 19, 3, 17, 10, 5, 3, 7, 7, 23, 8, 28),
+    *(7, 39, 11, 34, 14, 51, 15, 90, 6, 25, 7, 35, 18, 136, 32, 308),
+)
 """Bock and Lieberman's (1970) counts of the patterns 00000, 00001, …, 11111."""
 
 

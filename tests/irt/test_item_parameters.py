@@ -82,3 +82,11 @@ def test_the_command_gives_one_table_from_the_files_and_from_the_store(tmp_path)
     for options in ((), ("--format", "json"), ("--out", tmp_path / "items.xlsx")):
         assert office.command("calibration", "A1", *options).exit_code == 0
     assert office.command("calibration", "A9").exit_code == 2
+
+
+def test_an_item_that_everyone_gets_right_is_not_shown_as_precise():
+    program = small(truth="rasch")
+    program.data["A2"]["i011"] = 1
+    found = table(equichain.evaluate(program.plan, program.data)).set_index("item")
+    assert found["b_se"]["i011"] > 1
+    assert not found["flagged"]["i011"]

@@ -1,14 +1,16 @@
 """Common items that drift in an IRT link, by their displacement."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from equichain.equating.irt.displacement import displacement
-from equichain.equating.irt.items import Parameters
+from equichain.equating.irt.estimators import IrtEstimator
 from equichain.equating.irt.linked_items import LinkedItems
-from equichain.equating.irt.linking import Linking, linking_constants
+from equichain.equating.irt.linking import Linking, undetermined
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError
 from equichain.program.checks.findings import Finding
@@ -26,10 +28,8 @@ class Displacements(NamedTuple):
     flagged: Array
 
 
-def displacements(
-    link: Link, linked: LinkedItems, new: Parameters, reference: Parameters, limits: Limits
-) -> Displacements:
-    """`new` and `reference` are the groups' own calibrations.
+def displacements(linked: LinkedItems, estimator: IrtEstimator, limits: Limits) -> Displacements:
+    """`linked` is what `estimator` found.
 
     A drifting item pulls the linking constants after it, which displaces all the others. So such items are set aside
     one by one, the surest first, and the groups are linked again by the rest.
@@ -43,11 +43,12 @@ def displacements(
             break
         fewer = kept & (np.arange(len(kept)) != evidence.argmax())
         try:
-            values, kept = _linked_by(fewer, link, linked.common, new, reference), fewer
+            values, kept = _linked_without(~fewer, estimator), fewer
         except EquatingError:
             break
     # Each of k items takes about 1 / k of its own error into the link, and one that is set aside takes none.
     se = np.where(kept, se, se * np.sqrt((1 + 1 / kept.sum()) * len(kept) / max(len(kept) - 1, 1)))
+    se = np.maximum(se, _least_errors(estimator))
     return Displacements(values, se, np.abs(values) > np.maximum(limits.displacement, sure * se))
 
 
@@ -63,10 +64,27 @@ def displacement_findings(link: Link, items: Sequence[str], found: Displacements
         yield Finding("item drift", "warning", link.label, message, value, limit)
 
 
-def _linked_by(kept: Array, link: Link, common: Sequence[str], new: Parameters, reference: Parameters) -> Array:
-    """Every common item's displacement, when those marked `kept` give the linking constants."""
-    names = [name for name, used in zip(common, kept, strict=True) if used]
+def _linked_without(aside: Array, estimator: IrtEstimator) -> Array:
+    """Every common item's displacement, when those marked `aside` have no part in the linking constants."""
+    link, common = estimator.link, estimator.link.common
+    new, reference = estimator.new.calibration.parameters, estimator.reference.calibration.parameters
     linking: Linking = "stocking-lord" if link.linking == "fixed-anchor" else link.linking
-    sides = new.items.only(names), reference.items.only(names)
-    linked = new.rescaled(*linking_constants(linking, *sides, reference.grid, unit_slope=link.model == "rasch"))
+    link = replace(link, linking=linking, left_out=(*link.left_out, *compress(common, aside)))
+    if len(link.linked_by) < 2:
+        raise EquatingError("too few common items are left.")
+    linked = new.rescaled(*link.constants(new, reference))
     return displacement(linked.items.only(common), reference.items.only(common), linked.grid)
+
+
+def _least_errors(estimator: IrtEstimator) -> Array:
+    """The model's own error for an item whose difficulty the data leave open, and 0 for any other.
+
+    No examinee moves an item that everyone gets right, so its sandwich error is near 0 while its prior places it.
+    """
+    fits = estimator.new.calibration, estimator.reference.calibration
+    vague = set[str]().union(*(undetermined(fit.parameters.items, fit.covariance) for fit in fits))
+    if not (marked := np.isin(estimator.link.common, list(vague))).any():
+        return np.zeros(len(marked))
+    derivatives = estimator.separate.displacement_by_new, estimator.separate.displacement_by_reference
+    variances = sum((fit.covariance @ by * by).sum(axis=0) for fit, by in zip(fits, derivatives, strict=True))
+    return np.asarray(np.sqrt(variances) * marked)

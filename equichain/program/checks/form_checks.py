@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from equichain.equating.scales import Array
+from equichain.program.calibrations import irt_estimator
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchor_assembly import assembly_findings
 from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
@@ -131,11 +132,12 @@ def _irt_checks(
     limits, fit, checks = program.plan.checks, program.fit(link.label), LinkChecks(link.label, None, None, ())
     if not (fit.irt and (specs := calibration_specs(program.plan, link))):
         return checks, []
-    groups = [program.calibrations.of(spec) for spec in specs]
+    estimator = irt_estimator(program.plan, link, link_groups(link, program.samples), program.calibrations)
+    groups = estimator.new, estimator.reference
     names = [written_names(details[side[0]], link.item_scores) for side in (link.new, link.reference)]
     fits = tuple(item_fit(group, own, limits) for group, own in zip(groups, names, strict=True))
     common = tuple(names[0][name] for name in fit.irt.common)
-    found = displacements(link, fit.irt, groups[0].calibration.parameters, groups[1].calibration.parameters, limits)
+    found = displacements(fit.irt, estimator, limits)
     findings = list(displacement_findings(link, common, found, limits))
     own_links = program.plan.links_of[program.plan.new_form(link)]
     earlier = {spec for other in own_links[: own_links.index(link)] for spec in calibration_specs(program.plan, other)}
