@@ -50,7 +50,7 @@ class NewLinks:
         linked = bases | {administrations[name].form for name in new if name in administrations}
         order = sorted(forms.entries, key=lambda form: (self._first_date(form), form not in bases, form))
         for place, form in enumerate(order):
-            if form not in linked and not forms.entries[form].get("conversion"):
+            if form not in linked and not any(map(forms.entries[form].get, ("conversion", "pre_equated"))):
                 try:
                     self._link(form, [other for other in order[:place] if self._same_scale(form, other)])
                 except NoLink as reason:

@@ -1,11 +1,13 @@
 """Publishing a pre-equated form: what holds it, and what the audit trail says."""
 
+import os
 import zipfile
 
 import pandas as pd
 import pytest
 
 from equichain.errors import DataError
+from equichain.publishing.releasing import release_scores
 from equichain.simulation.item_programs import item_program
 from tests.support.projects import Office
 
@@ -69,6 +71,24 @@ def test_it_scores_examinees_and_stays_valid_when_they_join_the_plan(office):
     assert pd.read_csv(out).reported.tolist() == office.table("F2").reported[answers.sum(axis=1)].tolist()
     office.plan["administrations"] = {"A2": PROGRAM.plan["administrations"]["A2"] | {"file": "today.csv"}}
     assert not office.run().holds
+
+
+def test_a_file_that_arrives_makes_no_link_and_is_scored(office):
+    office.plan |= {"arrivals": {"files": "exports/{form}_{date}.csv"}, "operations": {"scores": "scores"}}
+    (office.folder / "exports").mkdir()
+    for name, answers in (("F1_2026-01-10", PROGRAM.data["A1"]), ("F2_2026-06-10", PROGRAM.data["A2"])):
+        answers.to_csv(file := office.folder / "exports" / f"{name}.csv", index=False)
+        os.utime(file, (0, 0))
+    office.plan["operations"]["settle_seconds"] = 0
+    state = office.run()
+    assert not state.holds and not state.plan.links
+    assert release_scores(office.state()).scored == {"F2_2026-06-10": 200}
+
+
+def test_the_report(office):
+    output(office, "report", "--out", office.folder / "report.html")
+    page = (office.folder / "report.html").read_text(encoding="utf-8")
+    assert "pre-equated from the bank" in page and "given table" not in page
 
 
 def test_the_audit_trail(office):

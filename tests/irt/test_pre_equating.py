@@ -73,6 +73,27 @@ def test_a_partial_credit_item(plan, tmp_path):
         equichain.evaluate(plan)
 
 
+def test_an_edition_is_pre_equated_before_it_is_given(plan):
+    plan["forms"]["E"]["changes"] = [{"from": DAY, "dropped": ["e3"]}]
+    results = equichain.evaluate(plan)
+    np.testing.assert_allclose(results.table("E").equated, 4 * on_base(4))
+    np.testing.assert_allclose(results.table("E from 2027-01-01").equated, 4 * on_base(3))
+
+
+def test_restarts(plan):
+    plan["forms"]["G"] = {"items": ["e0", "e1"], "pre_equated": True}
+    plan["restarts"] = [{"from": DAY, "form": "E", "points": [[0, 0], [4, 100]]}]
+    results = equichain.evaluate(plan)
+    np.testing.assert_allclose(results.table("E").equated, 4 * on_base(4))
+    assert results.table("G").reported.tolist() == [0, 50, 100]
+
+    year = datetime.timedelta(365)
+    plan["administrations"] = {"before": {"form": "G", "date": DAY - year}, "after": {"form": "G", "date": DAY + year}}
+    results = equichain.evaluate(plan)
+    np.testing.assert_allclose(results.table("G").equated, 4 * on_base(2))
+    assert results.table("G from 2027-01-01").reported.tolist() == [0, 50, 100]
+
+
 @pytest.mark.parametrize("method", ["tucker", "irt-true-score"])
 def test_a_later_form_links_to_a_pre_equated_one(plan, method):
     program = item_program(3, 300, items=12, anchor_items=5, truth="rasch", method=method)
