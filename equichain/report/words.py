@@ -55,11 +55,15 @@ def moment(at: str) -> str:
 
 def methods(links: "Sequence[Link]", between: str) -> str:
     """A form's methods in short, such as `tucker (hierarchical)`."""
-    return between.join(link.method + f" ({link.shrink})" * bool(link.shrink) for link in links)
+    return between.join(_with_model(link) + f" ({link.shrink})" * bool(link.shrink) for link in links)
 
 
 def method(link: "Link") -> str:
-    return link.method + ", presmoothed" * bool(link.presmooth) + f", shrunk ({link.shrink})" * bool(link.shrink)
+    return _with_model(link) + ", presmoothed" * bool(link.presmooth) + f", shrunk ({link.shrink})" * bool(link.shrink)
+
+
+def _with_model(link: "Link") -> str:
+    return link.method + f" ({link.model})" * bool(link.model)
 
 
 def command(name: str, subject: str | None, *options: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from equichain.equating.irt.calibration import Calibration
 from equichain.equating.irt.items import Grid, Items
-from equichain.equating.irt.observed_scores import LEAST_PROBABILITY, _each_item, _without_each
+from equichain.equating.irt.observed_scores import LEAST_PROBABILITY, split_by_item, without_each_item
 from equichain.equating.samples.response_groups import ResponseGroup
 from equichain.equating.scales import Array
 
@@ -72,9 +72,9 @@ def fit_statistics(group: ResponseGroup, calibration: Calibration, bands: int = 
 
 def moments_given_total(items: Items, grid: Grid) -> tuple[Array, Array]:
     """The mean and the variance of each item's score in the population `grid`, by item and total score."""
-    each_item = _each_item(items, items.curves(grid.points).probabilities)
+    each_item = split_by_item(items, items.curves(grid.points).probabilities)
     moments = np.zeros((2, len(each_item), items.maxima.sum() + 1))
-    for item, others in enumerate(_without_each(np.ones((1, len(grid.points))), each_item)):
+    for item, others in enumerate(without_each_item(np.ones((1, len(grid.points))), each_item)):
         scores = np.arange(len(each_item[item]))
         joint = np.zeros((len(scores), moments.shape[2]))
         for score, probabilities in enumerate(each_item[item] * grid.weights @ others.T):

@@ -24,7 +24,7 @@ def score_distribution(items: Items, abilities: Array) -> Array:
     The recursion is Lord and Wingersky's (1984), as Thissen, Pommerich, Billeaud and Williams (1995) extend it to items
     with more steps: adding an item gives f(x) = Σ_k P_k f_before(x − k).
     """
-    each_item = _each_item(items, items.curves(abilities).probabilities)
+    each_item = split_by_item(items, items.curves(abilities).probabilities)
     return _add_items(np.ones((1, len(abilities))), each_item).T
 
 
@@ -66,11 +66,11 @@ def _marginal_derivatives(items: Items, grid: Grid) -> tuple[Array, Array]:
     """
     curves = items.curves(grid.points)
     changes = np.stack([curves.by_parameter(curves.scores == score) for score in curves.scores]) * grid.weights
-    slopes = _each_item(items, curves.first_derivatives * grid.weights)
+    slopes = split_by_item(items, curves.first_derivatives * grid.weights)
     owners, size = items.item_of_parameter, items.maxima.sum() + 1
     by_parameter, by_point = np.zeros((len(owners), size)), np.zeros((size, len(grid.points)))
-    each_item = _each_item(items, curves.probabilities)
-    for item, others in enumerate(_without_each(np.ones((1, len(grid.points))), each_item)):
+    each_item = split_by_item(items, curves.probabilities)
+    for item, others in enumerate(without_each_item(np.ones((1, len(grid.points))), each_item)):
         rows = np.flatnonzero(owners == item)
         for score, terms in enumerate(changes[: len(each_item[item]), rows] @ others.T):
             by_parameter[rows, score : score + len(others)] += terms
@@ -78,7 +78,7 @@ def _marginal_derivatives(items: Items, grid: Grid) -> tuple[Array, Array]:
     return by_parameter, by_point.T
 
 
-def _each_item(items: Items, values: Array) -> list[Array]:
+def split_by_item(items: Items, values: Array) -> list[Array]:
     """Each item's values by score and ability, up to its own highest score."""
     return [values[: highest + 1, item] for item, highest in enumerate(items.maxima)]
 
@@ -95,7 +95,7 @@ def _add_items(distribution: Array, each_item: Sequence[Array]) -> Array:
     return distribution
 
 
-def _without_each(distribution: Array, each_item: Sequence[Array]) -> Iterator[Array]:
+def without_each_item(distribution: Array, each_item: Sequence[Array]) -> Iterator[Array]:
     """For each item in turn, `distribution` with all the other items added.
 
     Halving takes n log n additions. Dividing an item out of the whole would be quicker, but loses the tails' precision.
@@ -104,5 +104,5 @@ def _without_each(distribution: Array, each_item: Sequence[Array]) -> Iterator[A
         yield distribution
         return
     first, second = each_item[: len(each_item) // 2], each_item[len(each_item) // 2 :]
-    yield from _without_each(_add_items(distribution, second), first)
-    yield from _without_each(_add_items(distribution, first), second)
+    yield from without_each_item(_add_items(distribution, second), first)
+    yield from without_each_item(_add_items(distribution, first), second)
