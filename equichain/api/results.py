@@ -22,6 +22,9 @@ from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
 from equichain.program.method_cuts import comparison_columns, method_cuts
 from equichain.program.needs import require_arrived, waiting
+from equichain.program.own_tables import whole_bank
+from equichain.program.post_equating import KnownTables, PostEquating, post_equate
+from equichain.program.pretest import calibrate_pretest
 from equichain.program.program import Program
 from equichain.program.technical_tables import TechnicalTables
 from equichain.readers.administration import item_descriptions
@@ -42,6 +45,7 @@ class Results:
         self.waiting = waiting(self.plan, lambda name, _: name in program.samples)
         self.forms = [form for form in self.plan.order if form not in self.waiting]
         self._results = {form: ComputedResults(program, form, self.details) for form in self.forms}
+        self._post_equatings: dict[str, PostEquating] = {}
         # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
         for form in [
             form for form in self.forms if not program.estimate(form).curve.straight or program.reporting(form)
@@ -107,6 +111,37 @@ class Results:
         tables = self._technical_tables(administration)
         form = self.plan.administrations[tables.name].form
         return pd.DataFrame(tables.reliability(() if form in self.waiting else self.of(form).decisions, reliability))
+
+    def displacement(self, administration: str) -> pd.DataFrame:
+        """For an administration of a pre-equated form, how much harder each scored item was than the bank says."""
+        return pd.DataFrame(self._post_equating(administration).item_columns)
+
+    def post_equating(self, administration: str) -> pd.DataFrame:
+        """A pre-equated form's table, as `published`, beside that with its displaced items estimated again."""
+        return pd.DataFrame(self._post_equating(administration).table)
+
+    def post_equated_cuts(self, administration: str) -> pd.DataFrame:
+        """For each cut: the raw cut and pass rate by both those tables, and how many decisions would change."""
+        return pd.DataFrame(self._post_equating(administration).cut_columns)
+
+    def pretest(self, *administrations: str) -> pd.DataFrame:
+        """The pretest items as rows of the bank, with `n` and `se`. `attrs["left_out"]` has the others, and why."""
+        if not administrations:
+            raise PlanError("Name the administrations whose pretest items to calibrate.")
+        data = {name: self.details[name] for name in map(self._with_data, administrations)}
+        result = calibrate_pretest(whole_bank(self.plan, self._screenings.folder), data, self.plan.checks)
+        for text in result.notes:
+            warnings.warn(text, stacklevel=2)
+        return frame(result.columns, left_out=dict(result.left_out))
+
+    def _post_equating(self, administration: str) -> PostEquating:
+        if (name := self._with_data(administration)) not in self._post_equatings:
+            scale = self.plan.scale_of(self.plan.administrations[name].form)
+            cuts = scale.in_force(self.plan.administrations[name].date).values() if scale else ()
+            stating = {self.plan.form_of_cut(cut, scale) for cut in cuts if scale and cut.form}
+            known = KnownTables({form: self.conversion(form) for form in self.forms if form in stating})
+            self._post_equatings[name] = post_equate(self.program, name, self.details[name], known)
+        return self._post_equatings[name]
 
     def _technical_tables(self, administration: str) -> TechnicalTables:
         read = self.details[name := self._with_data(administration)]

@@ -9,6 +9,7 @@ from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep, sample_digests
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.link_steps import CalibrationStep, LinkStep, MomentsStep
+from equichain.pipeline.post_equating_step import PostEquatingStep
 from equichain.pipeline.project import Project
 from equichain.pipeline.resolved_inputs import ResolvedInputs
 from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
@@ -24,6 +25,7 @@ from equichain.publishing.ownership import require_own_store
 from equichain.publishing.program_state import ProgramState
 from equichain.publishing.publication_status import PublicationStatus
 from equichain.publishing.publications import Publications
+from equichain.publishing.published_tables import published_tables
 from equichain.readers.source_files import form_items
 from equichain.schemas.calibrations import calibration_specs
 from equichain.storage.history import History
@@ -61,10 +63,15 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
 
     # Check every administration. Links that arrived by themselves then pool those that are not held.
     held = HeldAdministrations(project.plan, publications, refused)
+    as_read = ResolvedInputs(project.plan, data, tables, scoring)
     for name in (name for name in project.plan.timeline if name in data):
         earlier = {other: data[other] for other in held.earlier(name)}
         screening = steps.reuse_or(tasks.screening, ScreeningStep(store, name, project.plan, data[name], earlier))
-        held.note(name, data[name], screening)
+        against_bank = None
+        if project.plan.forms[project.plan.administrations[name].form].pre_equated:
+            post_equating = PostEquatingStep(store, name, as_read, published_tables(publications, as_read, name))
+            against_bank = steps.reuse_or(tasks.post_equating, post_equating)
+        held.note(name, data[name], screening, against_bank)
     pooled = held.pooled(project.plan, data)
 
     # A published form whose data and settings are unchanged is used as it was signed. Every other form is drafted.

@@ -8,6 +8,7 @@ from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.link_steps import CalibrationStep, LinkStep, MomentsStep
+from equichain.pipeline.post_equating_step import PostEquatingStep
 from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
 from equichain.pipeline.scoring_key import ScoringStep
 from equichain.pipeline.tables import TablesStep
@@ -25,6 +26,7 @@ class Tasks:
     validate: Callable[[IngestStep, "Ingested"], stored.StoredAdministration] = IngestStep.validate
     refusal: Callable[[RefusalStep], stored.StoredRefusal] = RefusalStep.run
     screening: Callable[[ScreeningStep], stored.StoredScreening] = ScreeningStep.run
+    post_equating: Callable[[PostEquatingStep], stored.StoredPostEquating] = PostEquatingStep.run
     moments: Callable[[MomentsStep], stored.StoredMoments] = MomentsStep.run
     calibration: Callable[[CalibrationStep], stored.StoredCalibration] = CalibrationStep.run
     link: Callable[[LinkStep], stored.StoredLink] = LinkStep.run

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 
 from equichain.equating.samples.patterns import Sample
 from equichain.errors import DataError, PlanError, suggest
+from equichain.program.bank_checks import check_against_bank
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.screenings import Screenings
+from equichain.program.own_tables import own_tables
 from equichain.program.pooling import pooled_plan
+from equichain.program.program import Program
 from equichain.readers.administration import read_sample
 from equichain.readers.source_files import source_files, source_spec
 from equichain.schemas.plan import Plan
@@ -46,7 +49,13 @@ def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | Non
                 if name not in plan.arrived.administrations:
                     raise
                 refused[name] = [Finding("refused", "hold", name, str(error), None, "a file that can be read")]
-    screenings = Screenings(plan, details, refused)
+    banked = Program(plan, {}, own_tables(plan, folder)) if plan.banked_forms else None
+
+    def against_bank(name: str) -> list[Finding]:
+        pre_equated = plan.forms[plan.administrations[name].form].pre_equated
+        return check_against_bank(banked, name, details[name])[1] if banked and pre_equated else []
+
+    screenings = Screenings(plan, details, refused, against_bank, folder.absolute())
     pooled = pooled_plan(
         plan,
         lambda name, _: name in samples and name not in screenings.held,

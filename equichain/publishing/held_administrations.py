@@ -9,7 +9,7 @@ from equichain.program.pooling import pooled_plan
 from equichain.publishing.publications import Publications, agrees
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
-from equichain.storage.stored_steps import StoredAdministration, StoredScreening
+from equichain.storage.stored_steps import StoredAdministration, StoredPostEquating, StoredScreening
 
 
 class HeldAdministrations:
@@ -25,17 +25,26 @@ class HeldAdministrations:
         self.unchecked: set[str] = set()
         """In a dry run, those that are still to be checked. They are held if the last run held them."""
         self.compared_with: dict[str, list[str]] = {}
+        self.against_bank: dict[str, StoredPostEquating] = {}
+        """The post-equating step of each administration of a pre-equated form, in order of date."""
         self._history = SoundHistory(plan)
 
     def earlier(self, name: str) -> list[str]:
         """The administrations against which to check the next."""
         return self.compared_with.setdefault(name, self._history.before(name))
 
-    def note(self, name: str, data: StoredAdministration, screening: StoredScreening) -> None:
+    def note(
+        self, name: str, data: StoredAdministration, screening: StoredScreening, against_bank: StoredPostEquating | None
+    ) -> None:
+        """`against_bank` is None unless the administration's form is pre-equated."""
         last = self._publications.last_run
-        if screening.pending:
+        if against_bank:
+            self.against_bank[name] = against_bank
+        if screening.pending or (against_bank and against_bank.pending):
             self.unchecked.add(name)
-        holds = (last.held.get(name, []) if last else []) if screening.pending else screening.holds
+            holds = last.held.get(name, []) if last else []
+        else:
+            holds = screening.holds + (against_bank.holds if against_bank else [])
         if holds and not self.is_accepted(data):
             self.reasons[name] = holds
         else:

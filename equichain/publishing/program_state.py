@@ -4,7 +4,7 @@ import datetime
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from equichain.arrivals.unclaimed import unclaimed_files
 from equichain.pipeline import digests
@@ -20,8 +20,11 @@ from equichain.storage.form_states import form_state, held_forms
 from equichain.storage.history import History
 from equichain.storage.records import Record, Rekeys, Setup, Snapshot
 from equichain.storage.store import Damage, ref_of
-from equichain.storage.stored_steps import StoredChecks, StoredScoring
+from equichain.storage.stored_steps import StoredChecks, StoredPostEquating, StoredScoring
 from equichain.storage.versions import Version
+
+if TYPE_CHECKING:
+    from equichain.program.post_equating import PostEquating
 
 
 class ProgramState:
@@ -110,9 +113,22 @@ class ProgramState:
         return stale and replace(stale, state="outdated")
 
     def warnings(self, form: str) -> list[Finding]:
-        """A draft's warnings. Those of a published form were seen when it was signed."""
+        """A draft's warnings, and any of `bank_findings`. A published form's own were seen when it was signed."""
         findings = StoredChecks(self.store, self.drafts[form].steps["checks"]).findings if form in self.drafts else ()
-        return [finding for finding in findings if finding.level == "warning"]
+        return [finding for finding in (*findings, *self.bank_findings(form)) if finding.level == "warning"]
+
+    def bank_findings(self, form: str) -> list[Finding]:
+        """What was found against the bank, of a form's latest administration and of any that this run checked."""
+        steps = self.held_administrations.against_bank
+        names = [name for name in self.plan.administrations_of.get(form, ()) if name in steps] if steps else []
+        checked = {step.subject for step in self.steps if step.stage == StoredPostEquating.stage} if names else ()
+        shown = (steps[name] for name in names if name in checked or name == names[-1])
+        return [finding for step in shown if not step.pending for finding in step.findings]
+
+    def post_equating(self, administration: str) -> "PostEquating | None":
+        """The stored post-equating of an administration, if it has one that is up to date."""
+        step = self.held_administrations.against_bank.get(administration)
+        return step.result if step and not step.pending else None
 
     def key_on_disk(self, form: str) -> StoredScoring | None:
         """The key in a form's item file, if a run has read that file as it is now."""

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from equichain.program.checks.form_checks import FormChecks
     from equichain.program.comparison import Comparison
     from equichain.program.plan_tables import Tables
+    from equichain.program.post_equating import PostEquating
 
 T = TypeVar("T")
 SCORE = "score: "
@@ -200,6 +201,20 @@ class StoredScreening(StoredStep):
     """What the checks found of one administration."""
 
     stage = "screening"
+    holds = Fact[list[str]]()
+    """The messages of the findings that hold it."""
+
+    @cached_property
+    def findings(self) -> "tuple[Finding, ...]":
+        return self.load("findings") or ()
+
+
+class StoredPostEquating(StoredStep):
+    """An administration of a pre-equated form, against the bank."""
+
+    stage = "post-equating"
+    result: OnDemand["PostEquating | None"] = OnDemand()
+    """None if its data allow none, which a finding then says."""
     holds = Fact[list[str]]()
     """The messages of the findings that hold it."""
 

@@ -12,6 +12,7 @@ from equichain.pipeline.administration_steps import RefusalStep, ScreeningStep
 from equichain.pipeline.chain_steps import ChainStep, ShrinkStep
 from equichain.pipeline.ingest import IngestStep
 from equichain.pipeline.link_steps import CalibrationStep, LinkStep, MomentsStep
+from equichain.pipeline.post_equating_step import PostEquatingStep
 from equichain.pipeline.result_steps import ChecksStep, CutsStep, ErrorsStep
 from equichain.pipeline.scoring_key import ScoringStep
 from equichain.pipeline.stage_functions import Tasks
@@ -58,6 +59,12 @@ def refusal(step: RefusalStep) -> stored.StoredRefusal:
 @private_task
 def screening(step: ScreeningStep) -> stored.StoredScreening:
     """Check an administration against its key and its form's history. A finding may hold it."""
+    return step.run()
+
+
+@private_task
+def post_equating(step: PostEquatingStep) -> stored.StoredPostEquating:
+    """Check a pre-equated form's items against the bank, and post-equate it. A finding may hold the administration."""
     return step.run()
 
 

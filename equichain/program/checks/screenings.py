@@ -1,8 +1,9 @@
 """The checks on every administration of a program that is in memory. A run does the same as its `screening` stage."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from equichain.program.checks.administration_checks import administration_findings
 from equichain.program.checks.findings import Finding
@@ -18,6 +19,10 @@ class Screenings:
     plan: Plan
     details: Mapping[str, Ingested]
     refused: Mapping[str, list[Finding]]
+    against_bank: Callable[[str], list[Finding]] = lambda name: []
+    """The findings of a run's `post-equating` stage on an administration."""
+    folder: Path = Path()
+    """Where the plan's files are."""
 
     @cached_property
     def findings(self) -> dict[str, list[Finding]]:
@@ -26,6 +31,7 @@ class Screenings:
         for name in (name for name in self.plan.timeline if name in self.details):
             earlier = {other: self.details[other] for other in history.before(name)}
             found[name] = administration_findings(self.plan, name, self.details[name], earlier)
+            found[name] += self.against_bank(name)
             if not _holds(found[name]):
                 history.add(name)
         return found
