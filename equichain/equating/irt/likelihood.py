@@ -13,6 +13,7 @@ likelihood (Bock and Aitkin, 1981).
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,16 @@ def logistic(logits: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
 
+class Counts(NamedTuple):
+    """Weighted numbers of examinees, each spread over the grid by their posterior."""
+
+    reached: Array
+    """Those who reached each step, by grid point and step. Without guessing, only two sums over the grid are needed,
+    so there are two rows: the sum of those examinees' z, and their number."""
+    given: Array
+    """By grid point: everyone, and then those who were given each item that some were not."""
+
+
 class Likelihood:
     """The model at given coefficients, for the patterns in `data`. Curves are arrays by step and grid point."""
 
@@ -55,7 +66,8 @@ class Likelihood:
         log_zero, self.reached = _score_probabilities(log_odds, data.maxima, self.item_of_step)
         partial = data.presented > data.steps
         everyone = np.log(grid.weights) + log_zero[~partial].sum(axis=0)
-        self._log_terms = np.vstack([log_odds, everyone, log_zero[partial]])
+        self._coefficients, self._log_odds = coefficients, log_odds
+        self._log_rest = np.vstack([everyone, log_zero[partial]])
 
     @cached_property
     def derivatives(self) -> Array:
@@ -72,7 +84,12 @@ class Likelihood:
 
     def posteriors(self, rows: Array) -> tuple[Array, Array]:
         """For rows of the indicators: the posteriors, by grid point and row, and each row's log likelihood."""
-        joint = self._log_terms.T @ rows.T
+        reached, given = np.split(rows.T, [self.data.steps])
+        if self.guesses:
+            joint = np.vstack([self._log_odds, self._log_rest]).T @ rows.T
+        else:  # η is linear in z, so the steps count only through the sums of their slopes and of their intercepts.
+            terms = np.vstack([self.z, np.ones(len(self.z)), self._log_rest])
+            joint = terms.T @ np.vstack([self._coefficients @ reached, given])
         highest = joint.max(axis=0)
         joint -= highest
         np.exp(np.maximum(joint, _LOWEST_LOG, out=joint), out=joint)
@@ -80,13 +97,20 @@ class Likelihood:
         joint *= 1 / totals
         return joint, highest + np.log(totals)
 
-    def residuals(self, counts: Array) -> Array:
-        """Observed less expected numbers who reach each step, from `counts` by column of indicators and grid point."""
-        return np.asarray(counts[: self.data.steps] - counts[self.presented] * self.reached)
+    def counts(self, rows: Array, weights: Array, posteriors: Array) -> Counts:
+        """The expected counts among some rows of the indicators."""
+        reached, given = np.split(rows, [self.data.steps], axis=1)
+        by_point = posteriors if self.guesses else np.array([self.z @ posteriors, np.ones(len(rows))])
+        return Counts((by_point * weights) @ reached, posteriors @ (given * weights[:, None]))
 
-    def gradient(self, counts: Array) -> Array:
+    def examinees(self, counts: Counts) -> Array:
+        """How many were given each step's item, by step and grid point."""
+        return np.asarray(counts.given.T[self.presented - self.data.steps])
+
+    def gradient(self, counts: Counts) -> Array:
         """The log likelihood's derivative by the coefficients, row after row."""
-        return np.asarray(np.einsum("ksq,sq->ks", self.derivatives, self.residuals(counts)).ravel())
+        observed = np.einsum("ksq,qs->ks", self.derivatives, counts.reached) if self.guesses else counts.reached
+        return np.asarray(observed - np.einsum("ksq,sq->ks", self.expected_derivatives, self.examinees(counts))).ravel()
 
     def scores(self, rows: Array, posteriors: Array) -> Array:
         """Each row's score vector: the derivative of its log likelihood by the coefficients."""

@@ -7,7 +7,7 @@ gives that score, (u − m T(z)) ∂η(z), and the notation. Matrices run over t
 
 import numpy as np
 
-from equichain.equating.irt.likelihood import Likelihood
+from equichain.equating.irt.likelihood import Counts, Likelihood
 from equichain.equating.irt.newton import Evaluation
 from equichain.equating.scales import Array
 
@@ -19,15 +19,14 @@ def evaluate(likelihood: Likelihood, with_information: bool) -> Evaluation:
     data = likelihood.data
     linear = data.complete and not likelihood.guesses
     missing = (_LinearMissing if linear else _GeneralMissing)(likelihood) if with_information else None
-    value, counts = 0.0, np.zeros((len(likelihood.z), data.table.shape[1]))
+    value, counts = 0.0, Counts(np.zeros(1), np.zeros(1))
     for places, rows in data.chunks():
         weights = data.weights[places]
         posteriors, log_likelihoods = likelihood.posteriors(rows)
         value += weights @ log_likelihoods
-        counts += (posteriors * weights) @ rows
+        counts = Counts(*map(np.add, counts, likelihood.counts(rows, weights, posteriors)))
         if missing:
             missing.add(rows, weights, posteriors)
-    counts = np.ascontiguousarray(counts.T)
     gradient = likelihood.gradient(counts)
     if not missing:
         return Evaluation(value, gradient)
@@ -38,18 +37,18 @@ def evaluate(likelihood: Likelihood, with_information: bool) -> Evaluation:
     return Evaluation(value, gradient, information, expected)
 
 
-def _expected_information(likelihood: Likelihood, counts: Array) -> Array:
+def _expected_information(likelihood: Likelihood, counts: Counts) -> Array:
     """With abilities known: Σ_z n(z) Cov(u_s, u_t | z) ∂η_s ∂η_t, for steps s and t of the same item."""
     items, reached, derivatives = likelihood.item_of_step, likelihood.reached, likelihood.derivatives
     s, t = np.nonzero(items[:, None] == items)
-    covariances = counts[likelihood.presented[s]] * reached[np.maximum(s, t)] * (1 - reached[np.minimum(s, t)])
+    covariances = likelihood.examinees(counts)[s] * reached[np.maximum(s, t)] * (1 - reached[np.minimum(s, t)])
     return _matrix(np.einsum("kpq,lpq->pkl", derivatives[:, s] * covariances, derivatives[:, t]), s, t, len(items))
 
 
-def _guessing_curvature(likelihood: Likelihood, counts: Array) -> Array:
+def _guessing_curvature(likelihood: Likelihood, counts: Counts) -> Array:
     """Σ_z residual(z) ∂²η(z), which is 0 without guessing, where η is linear."""
     g, c, z = likelihood.unguessed, likelihood.guessing, likelihood.z
-    residuals, steps = likelihood.residuals(counts), np.arange(len(g))
+    residuals, steps = counts.reached.T - likelihood.examinees(counts) * likelihood.reached, np.arange(len(g))
     factors = np.array(np.broadcast_arrays(z, 1.0, c - 1))
     blocks = np.einsum("ksq,lsq->skl", factors * (residuals * g * (1 - g)), factors)
     blocks[:, 2, 2] += (residuals * g * c * (1 - c)).sum(axis=1)
@@ -87,10 +86,10 @@ class _LinearMissing:
         self.squares += _gram(rows * np.sqrt(np.abs(z @ deviations))[:, None])
         self.products += _gram((posteriors * np.sqrt(weights)).T)
 
-    def total(self, counts: Array) -> Array:
+    def total(self, counts: Counts) -> Array:
         steps = self.likelihood.data.steps
         expected = self.likelihood.expected_derivatives.reshape(2 * steps, -1)
-        total: Array = expected @ (np.diag(counts[steps]) - self.products) @ expected.T
+        total: Array = expected @ (np.diag(counts.given[:, 0]) - self.products) @ expected.T
         crossed = expected @ self.crossed[:, :steps]
         total[:, :steps] -= crossed
         total[:steps] -= crossed.T
@@ -122,7 +121,7 @@ class _GeneralMissing:
                 there *= roots[present, None]
                 self.products[point] += _gram(there)
 
-    def total(self, counts: Array) -> Array:
+    def total(self, counts: Counts) -> Array:
         likelihood, steps = self.likelihood, self.likelihood.data.steps
         observed, expected = likelihood.derivatives, likelihood.expected_derivatives
         by_point = observed.transpose(2, 0, 1).copy(), expected.transpose(2, 0, 1).copy()
