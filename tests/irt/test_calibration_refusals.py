@@ -94,9 +94,11 @@ def test_an_item_that_few_were_given_is_refused_unless_it_is_a_pretest_item(mode
     assert fit(scores, model, pretest=["i3"]).sparse_items == ("i3",)
 
 
-def test_a_fit_that_does_not_converge_names_the_item():
-    scores = sample(100)
-    scores[:, 7] = 1
+@pytest.mark.parametrize("examinees", [64, 100, 333, 2000])
+@pytest.mark.parametrize("score", [0, 1])
+def test_a_fit_that_does_not_converge_names_the_item(examinees, score):
+    scores = sample(examinees)
+    scores[:, 7] = score
     with pytest.raises(EquatingError, match=r"calibration of May did not converge.*item 'i7' still move"):
         fit(scores, "rasch", priors=NO_PRIORS)
 

@@ -28,6 +28,7 @@ __all__ = ["NO_PRIORS", "Calibration", "ItemPriors", "calibrate", "posteriors", 
 
 _TOLERANCE = 1e-8
 _REPLICATE_TOLERANCE = 3e-4
+_LARGEST_VARIANCE = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,9 @@ def calibrate(
     limits.check_spread(parameters, free, name)
     if not maximum.converged:
         raise limits.not_converged(maximum.step, free, model, name)
+    # Toward an infinite estimate the gradient can round to 0, but the information vanishes with it.
+    if maximum.inverse.diagonal().max() > _LARGEST_VARIANCE:
+        raise limits.not_converged(maximum.inverse.diagonal(), free, model, name)
     return Calibration(
         model,
         parameters,
