@@ -20,6 +20,7 @@ class Flag(IntFlag):
     OVERRIDE = 64
     OFF_SCALE = 128
     BANK = 256
+    PRIOR = 512
 
 
 WORDS = {
@@ -28,6 +29,7 @@ WORDS = {
     Flag.IDENTITY: "rests on an identity link",
     Flag.GIVEN: "errors conditional on a given table",
     Flag.BANK: "errors conditional on the bank",
+    Flag.PRIOR: "rests on the 3PL's priors",
     Flag.REPAIRED: "levelled so as not to decrease",
     Flag.BOUNDARY: "near a rounding boundary",
     Flag.OVERRIDE: "end-point override",

@@ -214,3 +214,10 @@ def test_a_common_item_that_everyone_gets_right_does_not_decide_a_linking_by_mom
     plan["anchors"]["V2"] |= {"max": 5, "without": ["i011"]}
     found, expected = (table(program, plan=each, data=data) for each in (program.plan, plan))
     np.testing.assert_allclose(found[["equated", "se_delta"]], expected[["equated", "se_delta"]], atol=1e-8)
+
+
+def test_a_3pl_table_is_flagged_up_to_the_chance_score_and_not_in_its_middle():
+    program = item_program(2, 1000, seed=4, truth="3pl", items=24, anchor_items=8)
+    flagged = table(program)["flag"].str.contains("priors")
+    assert flagged[1 : int(program.form_items("A2").guessing.sum()) + 1].all()
+    assert not flagged[10:21].any()

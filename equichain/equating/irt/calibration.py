@@ -75,6 +75,15 @@ class Calibration:
         by_gradient = self.inverse_information @ (free.jacobian(self.parameters).T @ directions)
         return likelihood.projected_scores(free.design @ by_gradient)
 
+    def variance_from_priors(self, directions: Array) -> Array:
+        """The priors' part of the posterior variance of each of `parameters.vector @ directions`.
+
+        With inverse information C, and the priors' own information P, it comes from C P C.
+        """
+        free = self._free
+        by_gradient = self.inverse_information @ (free.jacobian(self.parameters).T @ directions)
+        return np.asarray(np.abs(free.prior_terms(free.of(self.parameters), self.priors)[2]) @ by_gradient**2)
+
     @cached_property
     def _free(self) -> FreeParameters:
         items = self.parameters.items

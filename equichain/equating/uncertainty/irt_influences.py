@@ -4,6 +4,7 @@ An examinee moves a calibration by its inverse information times their score vec
 times that. Summed over examinees this is the sandwich estimator, which holds whether or not the model is true.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,9 @@ def fit_irt_link(name: str, estimator: IrtEstimator) -> LinkFit:
     )
     sides = (Side.of(group) for group in estimator.totals)
     flags = sparse_tails(curve, *estimator.totals) * int(Flag.SPARSE)
+    if estimator.new_fit.model == "3pl":
+        fits = (estimator.new_fit, by_new), (estimator.reference.calibration, by_reference)
+        flags |= _rests_on_priors(fits) * int(Flag.PRIOR)
     settings = {"weight": estimator.link.weight} if estimator.link.observed else {}
     displacements = _displacement_moves(estimator)
     items, term = _linked_items(estimator, displacements), _anchor_term(estimator, *displacements)
@@ -53,6 +57,15 @@ def unit_moves(group: ResponseGroup, calibration: Calibration, derivatives: Arra
 def standard_errors(moves: UnitMoves) -> Array:
     """The quantities' standard errors from some independent samples."""
     return np.asarray(np.sqrt(sum(part.units.counts @ each**2 * _unbiased(part) for part, each in moves if part.units)))
+
+
+def _rests_on_priors(fits: Sequence[tuple[Calibration, Array]]) -> Array:
+    """Where the priors give a table a third or more of its posterior variance, and no sampling error holds that.
+
+    It happens near the chance score, since few examinees tell of guessing. `fits` have the table's derivatives by each.
+    """
+    whole = sum((by * (fit.covariance @ by)).sum(axis=0) for fit, by in fits)
+    return np.asarray(3 * sum(fit.variance_from_priors(by) for fit, by in fits) > whole)
 
 
 def _unbiased(part: GroupPart) -> float:
