@@ -20,6 +20,7 @@ from equichain.program.checks.screenings import Screenings
 from equichain.program.comparison import route_difference
 from equichain.program.computed_results import ComputedResults
 from equichain.program.form_results import FormResults
+from equichain.program.item_parameters import item_parameters
 from equichain.program.method_cuts import comparison_columns, method_cuts
 from equichain.program.needs import require_arrived, waiting
 from equichain.program.own_tables import whole_bank
@@ -98,6 +99,10 @@ class Results:
     def items(self, administration: str) -> pd.DataFrame:
         """A row for each item, pretest items too: its key, mean, correlation, omissions and options."""
         return pd.DataFrame(self._technical_tables(administration).items())
+
+    def calibration(self, administration: str) -> pd.DataFrame:
+        """A row for each item in each IRT calibration of an administration: its parameters (D = 1), errors and fit."""
+        return pd.DataFrame(item_parameters(self.program, self._with_data(administration), self.details))
 
     def dif(self, administration: str) -> pd.DataFrame:
         """Each item's differential functioning, for each label of the plan's subgroups against the first."""

@@ -32,7 +32,11 @@ def print_summary(state: ProgramState) -> None:
     if len(forms) > FORMS_SHOWN:
         click.echo(f"`equichain status` lists the {counted(len(forms) - FORMS_SHOWN, 'earlier form')} too.")
     checked = {step.subject for step in state.steps if step.stage == "checks"}
-    print_warnings(state, [form for form in forms if form in checked], FINDINGS_SHOWN)
+    banked = {plan.administrations[step.subject].form for step in state.steps if step.stage == "post-equating"}
+    print_warnings(state, [form for form in forms if form in checked | banked], FINDINGS_SHOWN)
+    notes = [each for form in forms if form in banked for each in state.bank_findings(form) if each.level == "note"]
+    for finding in notes[-FINDINGS_SHOWN:]:
+        click.echo("\n" + paragraph(f"Note: {finding.message}", "", "  "))
     print_attention(state)
 
 

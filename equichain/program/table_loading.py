@@ -7,26 +7,18 @@ from equichain.arrivals.plan_loading import load_plan
 from equichain.equating.shrinkage.priors import Prior
 from equichain.errors import PlanError
 from equichain.program.loading import load_samples
+from equichain.program.own_tables import own_tables
 from equichain.program.plan_tables import Tables
-from equichain.program.pre_equating import load_bank
 from equichain.program.program import Program
-from equichain.readers.small_tables import read_collateral, read_conversion, read_scale_points
+from equichain.readers.small_tables import read_collateral
 from equichain.readers.source_files import file_bytes
-from equichain.schemas.cuts import check_scale
 from equichain.schemas.links import Collateral
 from equichain.schemas.plan import Plan
 
 
 def load_tables(plan: Plan, folder: Path) -> Tables:
     """The given conversions, the bank, the reported scale and the collateral equatings."""
-    conversions = {
-        name: read_conversion(form.conversion, file_bytes(folder, form.conversion), form.scale)
-        for name, form in plan.forms.items()
-        if form.conversion
-    }
-    file = plan.scale.file if plan.scale else None
-    points = read_scale_points(file, file_bytes(folder, file)) if file else None
-    check_scale(plan, points)
+    tables = own_tables(plan, folder)
     sources = [_collateral(source, folder) for source in plan.collateral]
     collateral = tuple(prior for priors, _ in sources for prior in priors)
     names = set(plan.link)
@@ -35,7 +27,7 @@ def load_tables(plan: Plan, folder: Path) -> Tables:
             raise PlanError(f"collateral: two equatings are called '{prior.name}'. Rename one, or list it once.")
         names.add(prior.name)
     absent = {name: date for _, dates in sources for name, date in dates.items()}
-    return Tables(conversions, points, collateral, absent, *load_bank(plan, folder))
+    return replace(tables, collateral=collateral, absent=absent)
 
 
 def _collateral(source: Collateral, folder: Path) -> tuple[list[Prior], dict[str, str]]:

@@ -12,6 +12,7 @@ from equichain.pipeline.steps import CODE, LIBRARY, OPTION, Redo
 from equichain.program.checks.administration_checks import administration_findings
 from equichain.program.needs import own_administrations
 from equichain.publishing.program_state import ProgramState
+from equichain.publishing.published_tables import published_tables
 from equichain.publishing.raw_cut_tables import table_beside
 from equichain.publishing.score_log import scorings_of
 from equichain.publishing.scores import Scores, converted
@@ -183,6 +184,14 @@ def _administration_holds(state: ProgramState, name: str | None, examinees: File
     last = state.history.inputs.data
     earlier = {other: last[other] for other in held.compared_with[name] if other in last}
     found = administration_findings(plan, name, examinees.equated, earlier)
+    if name in held.against_bank:
+        from equichain.program.bank_checks import check_against_bank
+        from equichain.program.own_tables import own_tables
+        from equichain.program.program import Program
+
+        banked = Program(plan, {}, own_tables(plan, state.project.folder))
+        known = published_tables(state.status.publications, state.status.now, name).load()
+        found += check_against_bank(banked, name, examinees.equated, known)[1]
     signed = name in last and digest in last[name].sources.values() and held.is_accepted(last[name])
     return [] if signed else [finding.message for finding in found if finding.level == "hold"]
 

@@ -147,3 +147,13 @@ def test_standard_errors_match_repeated_samples(tmp_path, clustered):
     for values, within in ((np.array(shifts), 0.06), (np.array(tables), 0.18)):
         ratios = values[..., 1].mean(axis=0) / values[..., 0].std(axis=0, ddof=1)
         assert abs(ratios.mean() - 1) < within and abs(ratios[0] - 1) < 0.18
+
+
+@pytest.mark.long
+def test_a_file_that_no_run_has_checked_is_checked_when_it_is_scored(tmp_path):
+    office = Banked(tmp_path)
+    office.run()
+    office.publish("E")
+    office.sit(800, LEAK)
+    refused = office.command("score", office.file("june"), "--out", tmp_path / "scores.csv")
+    assert refused.exit_code == 3 and "from pass to fail" in refused.stderr
