@@ -15,6 +15,7 @@ from equichain.cli.main import main
 from equichain.flows.order import run_steps
 from equichain.pipeline.project import open_project
 from equichain.simulation.demo import write_demo
+from equichain.simulation.item_demos import ON_THE_DAY, write_bank_demo
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -80,7 +81,10 @@ def prepare(folder, example):
         "keep": late_record,
         "score": lambda folder: shutil.copy(folder / "data" / "2023-04.csv", folder / "candidates.csv"),
     }
-    if example[0] == "-m" and example[2] in steps:
+    if (folder / "bank.csv").exists():
+        if (folder / "store").exists() and example[2] == "run":
+            (folder / "inbox" / ON_THE_DAY).rename(folder / "exports" / ON_THE_DAY)
+    elif example[0] == "-m" and example[2] in steps:
         steps[example[2]](folder)
     elif "forecast" in example and "forms.M" not in (folder / "equating.toml").read_text():
         plan_form(folder)
@@ -96,7 +100,8 @@ def demo(tmp_path_factory):
 @pytest.mark.long
 @pytest.mark.parametrize("name", [name for name in PAGES if name not in NOT_RUN and any(examples(PAGES[name]))])
 def test_examples_run(name, demo, tmp_path, prefect_api):
-    folder = shutil.copytree(demo, tmp_path / "program")
+    folder = tmp_path / "program"
+    write_bank_demo(folder) if name == "irt.md" else shutil.copytree(demo, folder)
     for example in examples(PAGES[name]):
         prepare(folder, example)
         python(folder, *example)

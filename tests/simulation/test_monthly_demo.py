@@ -2,7 +2,7 @@
 
 from equichain.flows.order import run_steps
 from equichain.pipeline.project import open_project
-from equichain.simulation.monthly_demo import LEAK, SOUND, write_monthly_demo
+from equichain.simulation.item_demos import LEAK, SOUND, write_monthly_demo
 
 
 def test_a_dropped_form_is_linked_and_the_leak_is_held(tmp_path):

@@ -24,13 +24,15 @@ def command(folder: Path) -> None:
 
     DIR, which is demo unless given, must be new or empty. A demo that is already there is run as it is.
     DIR/monthly holds a second program, whose files of answers become administrations by being dropped in a folder.
+    DIR/bank holds a third, which has a form pre-equated from an item bank.
     """
     from equichain.cli.running import run_and_summarize
     from equichain.simulation.demo import write_demo
-    from equichain.simulation.monthly_demo import LEAK, SOUND, write_monthly_demo
+    from equichain.simulation.item_demos import LEAK, SOUND, write_bank_demo, write_monthly_demo
 
     plan = write_demo(folder)
     write_monthly_demo(folder / "monthly")
+    write_bank_demo(folder / "bank")
     status = run_and_summarize(plan)
     width = max(len(words) for words, _ in NEXT)
     click.echo(f"\nOpen that report in a browser, or try:\n  cd {quoted(str(folder))}")
@@ -44,6 +46,8 @@ Next, drop files of answers into a program whose plan lists none:
   mv inbox/{SOUND} exports/
   equichain run  # form C is linked through its common items
   mv inbox/{LEAK} exports/
-  equichain run  # items have leaked: this administration is held"""
+  equichain run  # items have leaked: this administration is held
+
+The program in bank/ has a form that is pre-equated from an item bank."""
     )
     click.get_current_context().exit(status)
