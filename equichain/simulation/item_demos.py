@@ -1,4 +1,4 @@
-"""The demo's programs in which files of answers arrive by themselves: one with linked forms, and one with an item bank."""
+"""The demo programs in which files of answers arrive by themselves: one with links, and one with an item bank."""
 
 from collections.abc import Callable
 from importlib.resources import files
