@@ -11,7 +11,7 @@ from equichain.program.bank_checks import check_against_bank
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.screenings import Screenings
 from equichain.program.own_tables import own_tables
-from equichain.program.pooling import pooled_plan
+from equichain.program.pooling import has_item_scores, pooled_plan
 from equichain.program.program import Program
 from equichain.readers.administration import read_sample
 from equichain.readers.source_files import source_files, source_spec
@@ -58,7 +58,9 @@ def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | Non
     screenings = Screenings(plan, details, refused, against_bank, folder.absolute())
     pooled = pooled_plan(
         plan,
-        lambda name, _: name in samples and name not in screenings.held,
+        lambda name, link: (
+            name in samples and name not in screenings.held and has_item_scores(samples[name].responses, link)
+        ),
         lambda name, link: int(samples[name].left_in(link.kept).sum()),
     )
     return LoadedProgram(pooled, samples, screenings)

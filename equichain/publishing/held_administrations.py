@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from equichain.pipeline.views import view, was_read_for
 from equichain.program.checks.scope import SoundHistory
-from equichain.program.pooling import pooled_plan
+from equichain.program.pooling import has_item_scores, pooled_plan
 from equichain.publishing.publications import Publications, agrees
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
@@ -55,7 +55,7 @@ class HeldAdministrations:
         records = self._publications.records.values() if plan.arrived.examinees else ()
         return pooled_plan(
             plan,
-            lambda name, link: name in data and name not in self.reasons and was_read_for(data[name], plan, link),
+            lambda name, link: name in data and name not in self.reasons and _serves(data[name], plan, link),
             lambda name, link: math.inf if data[name].pending else _left_in(data[name], link),
             {label: Link.model_validate(link) for record in records for label, link in record.links.items()},
         )
@@ -67,6 +67,11 @@ class HeldAdministrations:
         signed = self._publications.forms_using[name := data.name]
         overridden = self._publications.history.register.accepted.get(name) == view(data, ["total"])
         return overridden or (bool(signed) and agrees(data, signed))
+
+
+def _serves(data: StoredAdministration, plan: Plan, link: Link) -> bool:
+    """Whether the data have what the link reads. Those that are still to be read are taken to have it."""
+    return was_read_for(data, plan, link) and (data.pending or has_item_scores(data.columns, link))
 
 
 def _left_in(data: StoredAdministration, link: Link) -> int:
