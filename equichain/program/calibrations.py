@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from equichain.equating.irt.calibration import Calibration, calibrate
+from equichain.equating.irt.calibration_limits import check_weighted_items
 from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
 from equichain.equating.irt.linking import undetermined
@@ -31,6 +32,7 @@ class Calibrations:
                 _responses([self._samples[name] for name in spec.administrations], score)
             samples = [self._samples[name] for name in spec.administrations]
             group = ResponseGroup.of(samples, list(map(responses_to, spec.scores)), spec.kept)
+            check_weighted_items(group.responses, group.counts, spec.model, group.name)
             fit = self._stored.get(spec.label) or calibrate(group.responses, group.weights, spec.model, group.name)
             self._done[spec] = CalibratedGroup(group, fit)
         return self._done[spec]
