@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from equichain.api.results import Results
+from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods.estimators import estimator
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.planning.conditions import Accuracy, Condition, StudiedLink, methods_for, run_condition
@@ -160,6 +161,12 @@ def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
 
 def _check_methods(labels: Sequence[str], criterion: str, anchored: bool) -> None:
     known = methods_for(anchored)
+    for name in (criterion, *(label.partition("+")[0] for label in labels)):
+        if name in IRT_METHODS:
+            raise PlanError(
+                f"A study draws only totals and anchor scores, so it cannot use {name}. Name a classical method, or "
+                f"try this one on a form's own data with `equichain compare FORM --method {name}`."
+            )
     if criterion not in known:
         raise PlanError(f"These links cannot have criterion '{criterion}'. {suggest(criterion, known)}")
     for label in labels:

@@ -221,3 +221,10 @@ def test_a_3pl_table_is_flagged_up_to_the_chance_score_and_not_in_its_middle():
     flagged = table(program)["flag"].str.contains("priors")
     assert flagged[1 : int(program.form_items("A2").guessing.sum()) + 1].all()
     assert not flagged[10:21].any()
+
+
+@pytest.mark.parametrize("option", ["methods", "criterion"])
+def test_a_study_says_why_it_takes_no_irt_method(option):
+    program = small(n=1200, truth="rasch")
+    with pytest.raises(PlanError, match=r"only totals and anchor scores.*equichain compare"):
+        equichain.study(equichain.evaluate(program.plan, program.data), **{option: "irt-true-score"})
