@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from equichain.audit.needed_responses import is_responses
 from equichain.errors import StoreError
 from equichain.storage.backend import Backend
 from equichain.storage.parts import MAX_REPEATED, PartReader
@@ -21,17 +22,23 @@ class BoundedStore(Store):
         super().__init__(location, files)
         self._room, self._counted = ALLOWANCE + MAX_GROWTH * size, set[Ref]()
         self._parts = PartReader(self.read, MAX_REPEATED)
+        self._responses = set[Ref]()
+
+    def leaves_out(self, ref: Ref) -> bool:
+        return not self.files.exists(ref.path)
 
     def read(self, ref: Ref) -> bytes:
         content = super().read(ref)
         if not ref.is_json and ref not in self._counted:
-            self._count(ref, _table_bytes(content))
+            self._count(ref, _table_bytes(content, ref in self._responses))
         return content
 
     def json(self, ref: Ref) -> dict[str, Any]:
         record = super().json(ref)
         if record.get("kind") == "result" and ref not in self._counted:
             self._count(ref, _array_bytes(record["value"]))
+        if record.get("kind") == "step":
+            self._responses.update(each for name, each in record["outputs"].items() if is_responses(name))
         return record
 
     def _count(self, ref: Ref, size: int) -> None:
@@ -44,18 +51,19 @@ class BoundedStore(Store):
         self._counted.add(ref)
 
 
-def _table_bytes(content: bytes) -> int:
-    """A column of text may repeat its longest value in every row."""
+def _table_bytes(content: bytes, of_responses: bool) -> int:
+    """A column of text may repeat its longest value in every row. Response patterns stay at one byte for a score."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     about = pq.read_metadata(pa.BufferReader(content))
+    width = 1 if of_responses and set(about.schema.to_arrow_schema().types) == {pa.int8()} else 8
     groups = (about.row_group(number) for number in range(about.num_row_groups))
     columns = ((group.num_rows, group.column(number)) for group in groups for number in range(group.num_columns))
     return sum(
         abs(column.total_uncompressed_size)
         + max(rows, column.num_values, 0)
-        * (abs(column.total_uncompressed_size) if "BYTE" in column.physical_type else 8)
+        * (abs(column.total_uncompressed_size) if "BYTE" in column.physical_type else width)
         for rows, column in columns
     )
 

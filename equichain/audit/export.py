@@ -1,6 +1,6 @@
 """Writing an audit package."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -8,9 +8,9 @@ from typing import Any
 
 from equichain.audit.archives import write_archive
 from equichain.audit.bag import bagged
+from equichain.audit.needed_responses import is_responses, needed_responses
 from equichain.audit.readable import Readable
 from equichain.audit.reproduce import TOLERANCE
-from equichain.equating.samples.responses import responses_to
 from equichain.errors import PlanError
 from equichain.pipeline.digests import installed
 from equichain.storage import log
@@ -25,8 +25,8 @@ _EXPORTED = {
     *("summary", "patterns", "items", "anchor items", "moments", "tables", "table", "shares", "reporting"),
     *("drift", "comparison", "checks", "findings", "decisions"),
 }
-"""The outputs that a package holds. Of the others, examinees' rows point to persons, a key is secret, and an auditor
-must be able to do without the fits and estimates."""
+"""The outputs that a package holds, besides `needed_responses`. Of the others, examinees' rows point to persons, a
+key is secret, and an auditor must be able to do without the fits and estimates."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Exported:
     """The digest of the log's last entry."""
     keys: set[str]
     """What the package tells of answer keys, in words. Only records of store format 1 tell anything."""
+    has_responses: bool
+    """Whether it holds item scores, for IRT links."""
 
 
 def export(store: Store, out: Path, replace: bool = False) -> Exported:
@@ -46,9 +48,12 @@ def export(store: Store, out: Path, replace: bool = False) -> Exported:
     entries = [ref for ref, _ in log.entries(store, history.entry)]
     facts = {"program": program, "at": log.now(), "version": installed("equichain"), "head": entries[0].digest}
     guide = files(__package__).joinpath("guide.txt").read_text(encoding="utf-8").format(**facts, tolerance=TOLERANCE)
+    responses = needed_responses(history)
+    holds = "score patterns, which in a small group are individuals' scores"
+    holds += ", and response patterns, which are individuals' scores on each item" * bool(responses)
     info = {
         "External-Description": f"CONFIDENTIAL. Audit package for {program}. Start with data/{GUIDE}.",
-        "Confidentiality": "Confidential. It holds score patterns, which in a small group are individuals' scores.",
+        "Confidentiality": f"Confidential. It holds {holds}.",
         "Bagging-Date": facts["at"][:10],
         "Bag-Software-Agent": f"Equichain {facts['version']}",
         FORMAT_LABEL: str(PACKAGE_FORMAT),
@@ -60,12 +65,12 @@ def export(store: Store, out: Path, replace: bool = False) -> Exported:
     def payload() -> Iterator[tuple[str, bytes]]:
         yield GUIDE, guide.encode()
         yield from Readable(history)
-        for name, content in _records(store, entries):
+        for name, content in _records(store, entries, responses):
             keys.update(_keys_told(loads(content)) if name.startswith("objects/") and name.endswith(".json") else ())
             yield RECORDS + name, content
 
     write_archive(out, bagged(payload(), info))
-    return Exported(entries[0].digest, keys)
+    return Exported(entries[0].digest, keys, bool(responses))
 
 
 def _keys_told(record: dict[str, Any]) -> Iterator[str]:
@@ -76,7 +81,7 @@ def _keys_told(record: dict[str, Any]) -> Iterator[str]:
         yield "the wrong answers that the best examinees chose, which may be the right ones"
 
 
-def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
+def packed(record: dict[str, Any], last: int, has_responses: Callable[[Ref], bool]) -> Iterator[Ref]:
     """The references that a package follows from a record. Of the runs, it holds only what the last entry has."""
     if record["kind"] == "entry" and record["number"] != last:
         record = record | {"snapshot": None}
@@ -84,16 +89,14 @@ def packed(record: dict[str, Any], last: int) -> Iterator[Ref]:
         record = record | {"rekeys": None}
     elif record["kind"] == "step":
         outputs = record["outputs"].items()
-        record = record | {"outputs": [ref for name, ref in outputs if _is_exported(name)]}
+        kept = [ref for name, ref in outputs if name.removesuffix(" arrays") in _EXPORTED]
+        record = record | {
+            "outputs": kept + [ref for name, ref in outputs if is_responses(name) and has_responses(ref)]
+        }
     return refs_in(record)
 
 
-def _is_exported(output: str) -> bool:
-    """Response patterns are stored only for IRT links, which cannot be recomputed without them."""
-    return output.removesuffix(" arrays") in _EXPORTED or output.startswith(responses_to(""))
-
-
-def _records(store: Store, entries: list[Ref]) -> Iterator[tuple[str, bytes]]:
+def _records(store: Store, entries: list[Ref], responses: Container[Ref]) -> Iterator[tuple[str, bytes]]:
     yield MARKER, dumps({"format": FORMAT})
     yield log.HEAD, dumps(entries[0])
     yield from ((log.slot(number), dumps(ref)) for number, ref in enumerate(reversed(entries), 1))
@@ -102,4 +105,4 @@ def _records(store: Store, entries: list[Ref]) -> Iterator[tuple[str, bytes]]:
         if (ref := pending.pop()) not in seen:
             seen.add(ref)
             yield ref.path, (content := store.read(ref))
-            pending += packed(loads(content), len(entries)) if ref.is_json else ()
+            pending += packed(loads(content), len(entries), responses.__contains__) if ref.is_json else ()

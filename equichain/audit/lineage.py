@@ -77,7 +77,7 @@ def _events(version: Version, entry: Entry) -> Iterator[RunEvent]:
         inputs, output = [InputDataset(**draft)], _dataset(program, f"published/{form}", str(signed.version))
         facets["ownership"] = ownership_job.OwnershipJobFacet([ownership_job.Owner(signed.by)], producer=PRODUCER)
     else:
-        links = ", ".join(f"{name} ({link['method']})" for name, link in version.record.links.items())
+        links = ", ".join(f"{name} ({_method(link)})" for name, link in version.record.links.items())
         how = f" by {links}" if links else ", pre-equated from the bank" * ("bank" in version.record.basis)
         action, about = "equate", f"Puts form {form} on the base form's scale{how}."
         inputs, output = list(_inputs(program, version)), draft
@@ -92,6 +92,10 @@ def _events(version: Version, entry: Entry) -> Iterator[RunEvent]:
         yield RunEvent(
             eventType=state, eventTime=entry.at, producer=PRODUCER, run=run, job=job, inputs=inputs, outputs=outputs
         )
+
+
+def _method(link: dict[str, Any]) -> str:
+    return ", ".join(link[key] for key in ("method", "model", "linking") if key in link)
 
 
 def _inputs(program: str, version: Version) -> Iterator[InputDataset]:

@@ -11,6 +11,7 @@ from equichain.audit.archives import open_archive
 from equichain.audit.bag import INFO, Bag
 from equichain.audit.bounds import BoundedStore
 from equichain.audit.export import FORMAT_LABEL, GUIDE, HEAD_LABEL, PACKAGE_FORMAT, RECORDS, packed
+from equichain.audit.needed_responses import needed_responses
 from equichain.audit.readable import Readable
 from equichain.audit.verify import Problem, Verification, verify_files
 from equichain.errors import StoreError
@@ -39,14 +40,15 @@ class Package:
             return Verification(list(problems.values()))
         self._check_format(info.get(FORMAT_LABEL, ""))
         last = max((int(name[4:12]) for name in self.files.list("log") if name[4:12].isdecimal()), default=0)
-        verification = verify_files(self.files, head, partial(packed, last=last))
+        follow = partial(packed, last=last, has_responses=lambda ref: self.files.exists(ref.path))
+        verification = verify_files(self.files, head, follow)
         found = [
             replace(each, name=_PREFIX + each.name) if "." in each.name else each for each in verification.problems
         ]
         if not found and verification.head != info.get(HEAD_LABEL):
             found.append(Problem(INFO, "names another head than the log has", advice=_FORGED))
         if not found:
-            found += self._readable_problems()
+            found += [*self._readable_problems(), *self._missing_responses()]
         problems |= {problem.name: problem for problem in found}
         return replace(verification, problems=sorted(problems.values(), key=lambda problem: not problem.affects))
 
@@ -58,6 +60,11 @@ class Package:
                 f"{self.location}: has format {found}, from a newer Equichain. "
                 f"This version reads up to format {PACKAGE_FORMAT}. Upgrade Equichain."
             )
+
+    def _missing_responses(self) -> Iterator[Problem]:
+        for ref, conversions in needed_responses(History(self.store)).items():
+            if not self.files.exists(ref.path):
+                yield Problem(_PREFIX + ref.path, "(an IRT link's response patterns) is missing", tuple(conversions))
 
     def _readable_problems(self) -> Iterator[Problem]:
         readable = Readable(History(self.store))

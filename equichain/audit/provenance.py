@@ -6,10 +6,11 @@ from typing import Any
 from equichain.equating.chain.advice import what_would_help
 from equichain.equating.chain.caveats import caveat
 from equichain.equating.estimates import Route
+from equichain.equating.irt.linked_items import LinkedItems
 from equichain.pipeline.steps import CODE
 from equichain.storage.form_states import REMOVED
 from equichain.storage.history import History
-from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.stored_steps import StoredAdministration, StoredCalibration
 from equichain.storage.versions import Version
 
 
@@ -88,10 +89,27 @@ def _link(version: Version, route: Route) -> dict[str, Any]:
         "link": route.link,
         "reference_form": route.reference,
         "settings": version.record.links[route.link] | version.record.basis[f"link:{route.link}"],
-        "chosen": dict(fit.settings),
+        "chosen": dict(fit.settings) | (_linking(fit.irt) if fit.irt else {}),
+        "calibrations": list(map(_calibration, version.link_steps[route.link].inputs(StoredCalibration).values())),
         "route_weight": route.weight,
         "new_n": fit.new.n,
         "reference_n": fit.reference.n,
         "own_weight": shrunk.own_weight if shrunk else None,
         "priors": list(shrunk.priors) if shrunk else [],
+    }
+
+
+def _linking(linked: LinkedItems) -> dict[str, Any]:
+    slope, shift = linked.constants.tolist()
+    return {"linking": linked.linking, "common_items": len(linked.common), "A": slope, "B": shift}
+
+
+def _calibration(step: StoredCalibration) -> dict[str, Any]:
+    fit = step.calibration
+    return {
+        "calibration": step.record.subject,
+        "items": len(fit.parameters.items.names),
+        "log_likelihood": fit.log_likelihood,
+        "iterations": fit.iterations,
+        "record": step.ref.digest,
     }

@@ -74,9 +74,8 @@ class CalibrationStep(Step[StoredCalibration]):
     def run(self) -> StoredCalibration:
         from equichain.program.calibrations import Calibrations
 
-        calibration = (
-            Calibrations({name: data.sample for name, data in self.inputs().items()}).of(self.spec).calibration
-        )
+        samples = {name: data.sample for name, data in self.inputs().items()}
+        calibration = Calibrations(samples).of(self.spec).calibration
         return self.save(self.results(calibration=calibration), digest=value_digest(calibration))
 
 

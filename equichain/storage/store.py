@@ -51,6 +51,10 @@ class Store:
             raise self.damage(ref.path, "is damaged")
         return content
 
+    def leaves_out(self, ref: Ref) -> bool:
+        """Whether an object is absent on purpose. That is so only in an audit package."""
+        return False
+
     def sound(self, ref: Ref) -> bool:
         """Whether an object is there and whole, with all its parts."""
         content = self.files.read(ref.path)

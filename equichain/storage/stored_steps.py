@@ -165,10 +165,15 @@ class StoredAdministration(StoredStep):
 
     @cached_property
     def sample(self) -> Sample:
-        """The equating sample. It is stored apart from `examinees`, which no package holds."""
-        responses = {column: self._responses(column) for column in self.columns if column not in self.scales}
+        """The equating sample. It is stored apart from `examinees`, which no package holds.
+
+        In a package it lacks any response patterns that no conversion needs.
+        """
+        stored = {column: self.record.outputs[column] for column in self.columns if column not in self.scales}
+        responses = {name: self._responses(name) for name, ref in stored.items() if not self.store.leaves_out(ref)}
         scales = self.scales | {column: table.scale for column, table in responses.items()}
         sample = Sample.from_table(self.name, scales, self.table("patterns"), self.summary["anchors"])
+        sample = sample if len(responses) == len(stored) else sample.select(list(scales))
         return replace(sample, anchor_items=self.load("anchor items") or (), responses=responses)
 
     def _responses(self, column: str) -> Responses:

@@ -4,12 +4,21 @@ import copy
 import io
 import tomllib
 import zipfile
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import equichain
+from equichain.audit import bounds
+from equichain.audit.export import export
+from equichain.audit.package import open_package
+from equichain.audit.provenance import provenance
+from equichain.audit.reproduce import reproduce
 from equichain.simulation.item_programs import item_program
+from equichain.storage.stored_steps import StoredAdministration, StoredTables
+from tests.support.banked_programs import Banked, moved
 from tests.support.projects import Office, assert_same_table, redone
 
 
@@ -79,6 +88,7 @@ def test_a_late_record_in_a_kept_irt_link_barely_moves_the_next_forms_errors(off
     assert office.command("keep", "F2", "--by", "psychometrician", "--reason", "late record").exit_code == 0
     office.run()
     assert office.table("F3")["se_delta"].to_numpy() == pytest.approx(before["se_delta"], rel=0.02)
+    assert items_exported(office)
 
 
 def test_an_added_form_is_linked_as_the_last_one_was(office):
@@ -89,3 +99,80 @@ def test_an_added_form_is_linked_as_the_last_one_was(office):
     plan = tomllib.loads(office.path.read_text(encoding="utf-8"))
     assert (plan["links"][1]["method"], plan["links"][1]["model"]) == ("irt-true-score", "rasch")
     assert equichain.evaluate(office.path).program.fit("F3_2001-02-01 -> A2").irt.common == tuple(items[:5])
+
+
+def items_exported(office):
+    """Checks a package, and gives the first item of each of its tables of item scores."""
+    package = office.folder / "package.zip"
+    assert office.command("export", "--out", package, "--force").exit_code == 0
+    assert office.command("reproduce", package).exit_code == 0
+    with zipfile.ZipFile(package) as archive:
+        tables = [pd.read_parquet(io.BytesIO(archive.read(n))) for n in archive.namelist() if n.endswith(".parquet")]
+    return sorted(table.columns[0] for table in tables if table.columns[0][1:].isdecimal())
+
+
+def test_a_package_has_no_item_scores_for_a_link_that_waits_or_has_left_the_plan(office):
+    office.plan["links"][0] = {"new": "A2", "reference": "A1", "anchor": "V2", "method": "tucker"}
+    late = office.file("A3").rename(office.folder / "late.csv")
+    office.run()
+    for name in ("F1", "F2"):
+        office.publish(name, "checked", override=True)
+    assert items_exported(office) == []
+    late.rename(office.file("A3"))
+    office.run()
+    assert items_exported(office) == ["i010", "i019", "i019", "i019"]  # A2's and A3's totals and anchors.
+    office.plan["links"][1] = {"new": "A3", "reference": "A2", "anchor": "V3", "method": "tucker"}
+    office.run()
+    assert items_exported(office) == []
+
+
+def test_verify_names_the_conversions_whose_response_patterns_a_package_has_lost(office):
+    office.run()
+    export(office.history().store, folder := office.folder / "package")
+    lost = office.history().inputs.data["A3"].record.outputs["responses to total"]
+    (folder / "data" / "records" / lost.path).unlink()
+    with open_package(folder) as package:
+        (problem,) = package.verify().problems
+    assert problem.affects == ("the draft of form F3",)
+
+
+@pytest.mark.long
+def test_a_package_with_many_item_scores_is_not_taken_for_one_that_would_exhaust_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(bounds, "ALLOWANCE", 0)  # As good as none, beside a large program's item scores.
+    program = item_program(2, 3_000, truth="rasch", items=125)
+    program.write(tmp_path)
+    (office := Office(tmp_path, program.plan)).run()
+    assert len(items_exported(office)) == 4
+
+
+def test_why_and_lineage_show_a_links_model_constants_and_calibrations(office):
+    office.run()
+    history = office.history()
+    (link,) = provenance(history, history.current("F2"))["forms"][0]["links"]
+    shift = equichain.evaluate(office.path).links("F2")["B"].item()
+    assert link["chosen"] == {"linking": "stocking-lord", "common_items": 5, "A": 1, "B": pytest.approx(shift)}
+    calibrations = {each["calibration"]: each["items"] for each in link["calibrations"]}
+    assert calibrations == {"A1 by rasch": 14, "A2 by rasch": 14}
+    assert "A2 -> A1 (irt-true-score, rasch)" in office.command("lineage").output
+
+
+def test_reproduce_notices_response_patterns_that_were_changed_with_their_digests(office, monkeypatch):
+    office.run()
+    honest = StoredAdministration.table
+
+    def forged(self, name):
+        table = honest(self, name)
+        if (self.name, name) == ("A3", "responses to total"):
+            table["i030"] = np.append(1 - table["i030"][0], table["i030"][1:])
+        return table
+
+    monkeypatch.setattr(StoredAdministration, "table", forged)
+    assert [each.form for each in reproduce(office.history().store) if each.differences] == ["F3"]
+
+
+def test_reproduce_notices_a_bank_parameter_that_was_changed_with_its_digest(tmp_path, monkeypatch):
+    (office := Banked(tmp_path)).run()
+    tables = office.history().inputs.tables.tables
+    forged = replace(tables, bank=replace(tables.bank, items=moved(tables.bank.items, {"i031": 0.001})))
+    monkeypatch.setattr(StoredTables, "load", lambda *_: forged)
+    assert [each.form for each in reproduce(office.history().store) if each.differences] == ["E"]

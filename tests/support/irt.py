@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from equichain.equating.irt.items import Grid, Items, Parameters
+from equichain.simulation.item_programs import item_scores
 
 CASES = Path(__file__).parents[3] / "shared" / "cases"
 needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="needs the reference cases in ../shared/cases")
@@ -28,11 +29,7 @@ def simulate_responses(items, examinees, *, mean=0.0, sd=1.0, seed=0):
     """Item scores by examinee and item, from a normal group. `seed` may be a generator."""
     random = np.random.default_rng(seed)
     abilities = random.normal(mean, sd, examinees)
-    scores = np.empty((examinees, len(items.names)), np.int8)
-    for number, name in enumerate(items.names):
-        at_most = items.only([name]).probabilities(abilities)[:, 0, :-1].cumsum(axis=1)
-        scores[:, number] = (random.random((examinees, 1)) > at_most).sum(axis=1)
-    return scores
+    return np.hstack([item_scores(items.only([name]), abilities, random) for name in items.names])
 
 
 def case_table(case, name):
