@@ -53,7 +53,11 @@ def print_conversions(versions: list[Version], state: ProgramState | None = None
     names = ["cut", "raw cut", "se", "pass rate"] if with_cuts else ["mean raw", "equated", "se"]
     names += ["in sample"] * any(row.get("in sample") for row in rows)
     click.echo(text_table(as_columns(rows, ["form", "state", "administration", "n", *names])))
-    click.echo("\n" + paragraph(f"se is in the base form's raw points. {caveat(each.conversion for each in versions)}"))
+    if any(version.links for version in versions):
+        about = caveat(each.conversion for each in versions)
+        click.echo("\n" + paragraph(f"se is in the base form's raw points. {about}"))
+    if banked := [each.form for each in versions if not each.links and each.inputs.plan.forms[each.form].pre_equated]:
+        click.echo("\n" + paragraph(f"Pre-equated from the bank, and so with no se: {listed(banked)}."))
 
 
 def print_warnings(state: ProgramState, forms: list[str], most: int | None = None) -> None:

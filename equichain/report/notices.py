@@ -61,6 +61,10 @@ def form_notices(
     if checks := [each.check for own in warned.values() for each in own]:
         text = f"{counted(len(checks), 'warning')} ({listed(list(dict.fromkeys(checks)), 3)}) to read first:"
         found.append(Notice("warning", text, [form for form, own in warned.items() if own]))
+    for each in current:
+        for name, step in list(each.against_bank.items())[-1:]:
+            if not step.holds and any(finding.level == "warning" for finding in step.findings):
+                found.append(Notice("warning", f"The check of {name} against the item bank warns. See", [each.form]))
     if moving := [each.form for each in current if each.change and not each.holds]:
         found.append(Notice("warning", "Superseding the form on which a cut is stated would move raw cuts on:", moving))
     if recut := [each.form for each in current if each.changed_cuts]:

@@ -1,7 +1,7 @@
 """The report as one HTML page. Tables and signatures are read from the store each time; only figures are cached."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -32,6 +32,7 @@ from equichain.storage import log
 from equichain.storage.history import History
 from equichain.storage.references import sha256
 from equichain.storage.store import Store
+from equichain.storage.stored_steps import StoredPostEquating
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
         sections=shown,
         evidence=_evidence,
         other_methods=partial(_other_methods, history),
+        bank_curves=_bank_curves,
+        bank_displacement=_bank_displacement,
         has_workbook=lambda name: check.state and not check.behind and name in history.snapshot.files,
     )
 
@@ -141,6 +144,37 @@ def _evidence(section: Section) -> Markup:
     return Markup(
         cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot)) + _technical(section, slot)
     )
+
+
+def _bank_curves(section: Section) -> Markup:
+    """They are cached apart, since an administration moves only the cut."""
+    version, slot = section.version, f"bank of {_slot(section)}"
+    if not (tables := version.inputs.tables):
+        return Markup()
+
+    def draw() -> str:
+        from equichain.report.bank_charts import bank_curves
+
+        return _figures(bank_curves(section.view, version.inputs.plan, tables.tables), slot)
+
+    cuts = [[focal.cut, focal.row] for focal in section.view.focal_scores]
+    return Markup(cached(version.store, slot, [tables.ref.digest, cuts, source_digest()], draw))
+
+
+def _bank_displacement(section: Section, step: StoredPostEquating) -> Markup:
+    slot = f"against the bank at {step.record.subject}"
+
+    def draw() -> str:
+        from equichain.report.bank_charts import post_equating_charts
+
+        return _figures(post_equating_charts(step.result, section.view.base), slot) if step.result else ""
+
+    return Markup(cached(step.store, slot, [step.ref.digest, section.view.base], draw))
+
+
+def _figures(charts: Mapping[str, Chart], slot: str) -> str:
+    macros: Any = _templates().get_template("figures.html").module
+    return "".join(str(macros.figure(chart, slot + name)) for name, chart in charts.items())
 
 
 def _technical(section: Section, slot: str) -> str:

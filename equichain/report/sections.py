@@ -1,7 +1,7 @@
 """The conversions that a report shows, a section for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from equichain.report.plan_check import PlanCheck
 from equichain.storage.form_states import REMOVED
 from equichain.storage.history import History
 from equichain.storage.records import Publication
-from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.stored_steps import StoredAdministration, StoredPostEquating
 from equichain.storage.versions import Version
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ class Section:
     """What superseding would do: to this form or, if it is not held, through a cut that is stated on another."""
     changed_cuts: Sequence[ChangedCut]
     kept: Sequence[Kept]
+    against_bank: Mapping[str, StoredPostEquating]
+    """The check of each of a pre-equated form's administrations, oldest first."""
 
     @property
     def form(self) -> str:
@@ -118,9 +120,22 @@ def sections(history: History, program: ProgramView, check: PlanCheck) -> list[S
                 change=changes.get(form),
                 changed_cuts=changed_cuts(history, version),
                 kept=kept.get(form, []),
+                against_bank=_against_bank(history, check, form) if own is view else {},
             )
             found.append(section)
     return found
+
+
+def _against_bank(history: History, check: PlanCheck, form: str) -> dict[str, StoredPostEquating]:
+    """The checks that are up to date or, if the plan and files could not be read, the last run's."""
+    if state := check.state:
+        steps, names = state.held_administrations.against_bank, state.plan.administrations_of.get(form, ())
+        return {name: steps[name] for name in names if name in steps and not steps[name].pending}
+    refs, names = (
+        history.snapshot.steps.get(StoredPostEquating.stage, {}),
+        history.inputs.plan.administrations_of.get(form, ()),
+    )
+    return {name: StoredPostEquating(history.store, refs[name]) for name in names if name in refs}
 
 
 def _as_it_stands(version: Version, check: PlanCheck) -> Version:
