@@ -101,7 +101,7 @@ class Forms:
         rekeys = {
             fold(item): (item, key) for each in (given.rekey, *(c.rekey for c in changes)) for item, key in each.items()
         }
-        pretest = () if given.items else tuple(item.name for item in self.listed(items).values() if said_unscored(item))
+        pretest = self._marked_unscored(given, items, dropped)
         unscored = tuple({fold(item): item for item in (*given.unscored, *pretest, *dropped)}.values())
         corrections: Entry = {"item_max": given.item_max, "unscored": unscored, "rekey": dict(rekeys.values())}
         form = FormItems(form=printed, items=items, **corrections)
@@ -114,6 +114,15 @@ class Forms:
             summed, less = (sum(getattr(item, end) for item in part) for part in (scored, lost))
             entry[end] = round(summed if stated is None else stated - less, 9)
         return scoring, entry
+
+    def _marked_unscored(self, given: WrittenForm, items: Items, dropped: tuple[str, ...]) -> tuple[str, ...]:
+        """The items that the list marks as not counting, for a form that arrives or has its own table."""
+        marked = tuple(item.name for item in self.listed(items).values() if said_unscored(item))
+        if not given.items:
+            return marked
+        if not (self.written.arrivals and given.has_own_table):
+            return ()
+        return tuple(item for item in marked if fold(item) not in map(fold, dropped))
 
     def _key(self, name: str) -> str | None:
         """Where `[arrivals]` expects the form's item list, unless the plan gives a max and no list has come."""

@@ -1,7 +1,7 @@
 """Pretest items' parameters on a bank's scale, from a calibration in which the bank's stable items are fixed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,11 +69,25 @@ class Pretest:
     @property
     def notes(self) -> list[str]:
         notes = [f"Displaced in {name}, and not used for the scale: {named(v)}." for name, v in self.displaced.items()]
+        if added := list(self.bank_rows)[len(self.bank.header) :]:
+            notes.append(f"The bank has no column {', '.join(added)}. Add it before you append these rows.")
         return notes + _left_out_notes(self.left_out)
 
 
 def calibrate_pretest(bank: Bank, data: Mapping[str, AdministrationDetails], limits: Limits) -> Pretest:
-    """The pretest items of some administrations, which may be of different forms, calibrated together."""
+    """The pretest items of some administrations, which may be of different forms, calibrated together.
+
+    A bank whose items share one slope, without guessing, is a Rasch bank in other units. New items get that slope.
+    """
+    slope = float(bank.items.slopes[0])
+    if bank.model != "2pl" or not np.allclose(bank.items.slopes, slope, rtol=1e-9, atol=0):
+        return _calibrated(bank, data, limits)
+    in_logits = replace(bank.items, slopes=np.ones_like(bank.items.slopes))
+    found = _calibrated(replace(bank, items=in_logits, model="rasch"), data, limits)
+    return replace(found, bank=bank, items=replace(found.items, slopes=slope * found.items.slopes), se=found.se / slope)
+
+
+def _calibrated(bank: Bank, data: Mapping[str, AdministrationDetails], limits: Limits) -> Pretest:
     displaced: dict[str, tuple[str, ...]] = {}
     scores, spelled, maxima = {}, dict[str, str](), dict[str, int]()
     for name, read in data.items():
@@ -120,7 +134,7 @@ def _why_left_out(item: str, given: int, bank: Bank) -> str | None:
     if item in bank.spellings:
         return "since it is already in the bank"
     if not given:
-        return "since it has no key that fits, or no answers in the file"
+        return "since it has no answers in the file, or no key that fits (for scores, write 'points' as its key)"
     return _TOO_FEW.format(FEWEST_EXAMINEES[bank.model]) if given < FEWEST_EXAMINEES[bank.model] else None
 
 

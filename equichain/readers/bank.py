@@ -1,7 +1,7 @@
 """Reading an item bank, and writing more items in its format."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,16 +32,33 @@ def read_bank(name: str, content: bytes, D: float | None, wanted: Mapping[str, s
     `wanted` has each item's name with the form that needs it.
     """
     sheet, places = _bank_sheet(name, content)
-    if wanted is not None:
-        sheet = sheet.take(_rows_of(sheet, wanted))
-    _check_other_columns(sheet, places)
-    scaling, names, steps = _scaling(name, D, "a" in places), texts_of(sheet.cells["item"]), step_columns(places)
+    return _bank(name, sheet if wanted is None else sheet.take(_rows_of(sheet, wanted)), places, D)
+
+
+def read_sound_items(name: str, content: bytes, D: float | None, used: Collection[str]) -> Bank:
+    """Every item whose row is sound. A faulty row is refused if its item is `used`, and is otherwise left out."""
+    sheet, places = _bank_sheet(name, content)
+    names, keys = texts_of(sheet.cells["item"]), set(map(fold, used))
+    faulty = np.any([wrong for _, wrong, _ in _rules(sheet, names, *_parameters(sheet, places))], axis=0)
+    kept = np.flatnonzero(~faulty | np.array([fold(each) in keys for each in names]))
+    return _bank(name, sheet.take(kept) if len(kept) else sheet, places, D)
+
+
+def _parameters(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, Array], Array]:
+    """Each parameter's column, with its default if the bank has none, and the steps by item."""
+    steps = step_columns(places)
     defaults = {"a": 1.0, "c": 0.0, "u": 1.0} | dict.fromkeys(["b", "b1", *steps], np.nan)
     values = {
-        column: numbers(sheet.cells[column]) if column in places else np.full(len(names), default)
+        column: numbers(sheet.cells[column]) if column in places else np.full(len(sheet.rows), default)
         for column, default in defaults.items()
     }
-    difficulties = np.column_stack([values[step] for step in steps or ["b1"]])
+    return values, np.column_stack([values[step] for step in steps or ["b1"]])
+
+
+def _bank(name: str, sheet: Sheet, places: Mapping[str, int], D: float | None) -> Bank:
+    _check_other_columns(sheet, places)
+    scaling, names = _scaling(name, D, "a" in places), texts_of(sheet.cells["item"])
+    values, difficulties = _parameters(sheet, places)
     faults = [
         _item_fault(sheet, names, column, wrong, problem)
         for column, wrong, problem in _rules(sheet, names, values, difficulties)

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import equichain
 from equichain.errors import DataError
 from equichain.readers.bank import read_bank
+from equichain.simulation.item_demos import write_bank_demo
 from tests.support.banked_programs import Banked
 
 
@@ -81,3 +83,47 @@ def test_standard_errors_match_repeated_samples(tmp_path):
         office.sit(1000)
         gaps.append(b_gaps(office, office.results().pretest("june")))
     assert abs(np.mean(gaps)) < 0.15 and abs(np.std(gaps) - 1) < 0.1
+
+
+def test_only_the_rows_of_the_scored_items_must_be_sound(tmp_path):
+    office = Banked(tmp_path, "rasch", length=20, pretest=2)
+    office.plan["forms"] = {"E": office.plan["forms"]["E"] | {"pre_equated": False}}
+    office.plan["base"] = "E"
+    office.sit(200)
+    clean, bank = office.results().pretest("june"), tmp_path / "bank.csv"
+    bank.write_bytes(bank.read_bytes() + b"item,b\nretired,-99\nplanned,\n")
+    pd.testing.assert_frame_equal(office.results().pretest("june"), clean)
+    bank.write_bytes(bank.read_bytes() + b"i021,0.3\n")
+    assert "'i021', it is listed more than once" in office.command("pretest", "june").stderr
+
+
+def test_an_essay_among_answers_needs_the_key_points_and_the_bank_its_steps(tmp_path):
+    office = Banked(tmp_path, "rasch", length=20, pretest=2)
+    frame = office.sit(200)
+    essay = frame.pop("i041") + frame.pop("i042")
+    office.write("june", frame.map({0: "B", 1: "A"}.get).assign(essay=essay))
+    office.plan["forms"]["E"] |= {"items": "E.csv", "unscored": ["essay"]}
+    for key, advice in (("", "write 'points' as its key"), ("points", "The bank has no column b1, b2.")):
+        rows = [(item, "A", 1) for item in frame] + [("essay", key, 2)]
+        pd.DataFrame(rows, columns=["item", "key", "max"]).to_csv(tmp_path / "E.csv", index=False)
+        assert advice in " ".join(office.command("pretest", "june").stderr.split())
+
+
+@pytest.mark.parametrize("own_table", ["pre_equated = true", 'conversion = "E.csv"'])
+def test_under_arrivals_the_item_list_marks_the_pretest_items(tmp_path, own_table):
+    plan = write_bank_demo(tmp_path / "bank")
+    plan.write_text(plan.read_text(encoding="utf-8").replace("pre_equated = true", own_table), encoding="utf-8")
+    pd.DataFrame({"raw": range(61), "equated": range(61)}).to_csv(plan.with_name("E.csv"), index=False)
+    form = equichain.evaluate(plan).plan.forms["E"]
+    assert (form.max, form.unscored) == (60, tuple(f"IT{number}" for number in range(1120, 1125)))
+
+
+def test_a_bank_with_one_slope_gives_its_new_items_that_slope(tmp_path):
+    office = Banked(tmp_path, "rasch", length=20, pretest=3)
+    office.sit(150)
+    in_logits, bank = office.results().pretest("june"), pd.read_csv(tmp_path / "bank.csv")
+    bank.assign(a=1, b=bank["b"] / 1.7).to_csv(tmp_path / "bank.csv", index=False)
+    office.plan["bank"]["D"] = 1.7
+    found = office.results().pretest("june")
+    assert list(found["a"]) == [1, 1, 1]
+    np.testing.assert_allclose(1.7 * found[["b", "se"]], in_logits[["b", "se"]], rtol=1e-6)

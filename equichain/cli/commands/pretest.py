@@ -24,8 +24,8 @@ def command(administrations: tuple[str, ...], paths: ProgramPaths, output_format
 
     protect_inputs(out, *paths)
     output_format, state = table_format(output_format, out), paths.current_state()
-    bank = whole_bank(state.plan, state.project.folder)
     data = {name: administration_data(state, name) for name in administrations}
+    bank = whole_bank(state.plan, state.project.folder, data.values())
     for name in (name for name in data if name in state.held_administrations.reasons):
         note(f"{name} is held, so its responses may be unsound. `equichain status` says why.")
     result = calibrate_pretest(bank, data, state.plan.checks)
