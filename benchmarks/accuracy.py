@@ -13,7 +13,7 @@ from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.samples.patterns import Sample
 from equichain.program.program import Program
 from equichain.readers.plan_file import parse_plan
-from equichain.simulation.populations import Items, Population
+from equichain.simulation.populations import Population, SimulatedItems
 from equichain.simulation.programs import simulated_program
 
 SMOOTH = {"presmooth": {"degree": 4}}
@@ -54,11 +54,11 @@ def false_alarms(setting: dict[str, Any], n: int, reps: int, seed: int = 1) -> f
     """The share of drift tests with p < 0.05. The groups are alike, so no method has bias that could show."""
     plan = simulated_program(3, n=1, items=60, anchor_items=15, double=True, **setting).plan
     random = np.random.default_rng(seed)
-    anchors = {name: Items.draw(15, random, matched=0.7) for name in plan["anchors"]}
+    anchors = {name: SimulatedItems.draw(15, random, matched=0.7) for name in plan["anchors"]}
     groups = {
         f"A{k}": Population.normal(
             {name: items for name, items in anchors.items() if str(k) in name}
-            | {"own": Items.draw(30, random, matched=0.7)}
+            | {"own": SimulatedItems.draw(30, random, matched=0.7)}
         )
         for k in (1, 2, 3)
     }

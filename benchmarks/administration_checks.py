@@ -18,7 +18,7 @@ import numpy as np
 
 from equichain.program.checks.administration_checks import administration_findings
 from equichain.readers.plan_file import parse_plan
-from equichain.simulation.populations import Items
+from equichain.simulation.populations import SimulatedItems
 from examples.pisa.prepare import responses
 
 SIZES, WINDOWS, COMMON = (20, 50, 200, 1_000, 5_000), 25, 24
@@ -69,7 +69,7 @@ def tallied(scores, names, chosen=None, tops=1):
 
 class Simulated:
     def __init__(self, random, items=60, cohort_sd=None):
-        self.random, drawn = random, Items.draw(items, random)
+        self.random, drawn = random, SimulatedItems.draw(items, random)
         self.a, self.b, self.c = 1.2 * drawn.a, drawn.b, drawn.c
         self.a[random.choice(items, 3, replace=False)] = (0.1, 0.03, -0.05)
         self.names = [f"Q{k}" for k in range(items)]

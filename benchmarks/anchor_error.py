@@ -16,7 +16,7 @@ from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import EquatingError
 from equichain.program.program import Program
 from equichain.schemas.plan import Plan
-from equichain.simulation.populations import Items, Population
+from equichain.simulation.populations import Population, SimulatedItems
 
 ITEMS, COMMON = 80, 20
 GROUP_SD = 0.05  # of the groups' mean abilities, so that the methods' own bias is small
@@ -33,7 +33,7 @@ ANCHORS = ("fresh", "lasting", "lasting, drift adds up")
 class Chain:
     """Each form's blocks of items as they behave when it is given, and its group's mean ability."""
 
-    forms: list[dict[str, Items]]
+    forms: list[dict[str, SimulatedItems]]
     abilities: Array
     anchors: list[str]
     """Each link's anchor."""
@@ -42,14 +42,14 @@ class Chain:
     def draw(cls, links: int, drift: float, kind: str, group_sd: float, random: np.random.Generator) -> "Chain":
         """From one form to the next, a common item's change in difficulty has standard deviation `drift`."""
         anchors = [f"V{link}" if kind == "fresh" else "V" for link in range(links)]
-        bank, forms = {name: Items.draw(COMMON, random) for name in dict.fromkeys(anchors)}, []
+        bank, forms = {name: SimulatedItems.draw(COMMON, random) for name in dict.fromkeys(anchors)}, []
         for form in range(links + 1):
             blocks = {}
             for name in dict.fromkeys(anchors[max(form - 1, 0) : form + 1]):
                 blocks[name] = replace(bank[name], b=bank[name].b + random.normal(0, drift / np.sqrt(2), COMMON))
                 if kind == "lasting, drift adds up":
                     blocks[name] = bank[name] = replace(bank[name], b=bank[name].b + random.normal(0, drift, COMMON))
-            forms.append(blocks | {"own": Items.draw(ITEMS - COMMON * len(blocks), random)})
+            forms.append(blocks | {"own": SimulatedItems.draw(ITEMS - COMMON * len(blocks), random)})
         return cls(forms, random.normal(0, group_sd, links + 1), anchors)
 
     def plan(self, options: dict[str, Any]) -> Plan:
@@ -91,7 +91,7 @@ class Chain:
         return rows, {True: y_mean + y_sd / x_sd * (rows - x_mean), False: curved}
 
 
-def _answers(items: Items, ability: Array, random: np.random.Generator) -> Array:
+def _answers(items: SimulatedItems, ability: Array, random: np.random.Generator) -> Array:
     a, b, c, theta = (
         each.astype(np.float32) for each in (items.a[:, None], items.b[:, None], items.c[:, None], ability)
     )

@@ -21,7 +21,7 @@ from equichain.program.program import Program
 from equichain.readers.administration import read_sample
 from equichain.readers.plan_file import parse_plan
 from equichain.readers.source_files import source_spec
-from equichain.simulation.populations import Items
+from equichain.simulation.populations import SimulatedItems
 from examples.pisa.prepare import dataset, responses
 
 SIZES = (25, 100, 500, 5_000)
@@ -72,7 +72,7 @@ def exports(n, seed, forms=2, double=False, drift=0.0):
 
 
 def _block(prefix, count, random):
-    items = Items.draw(count, random, matched=0.7) if count else Items(*np.zeros((3, 0)))
+    items = SimulatedItems.draw(count, random, matched=0.7) if count else SimulatedItems(*np.zeros((3, 0)))
     block = pd.DataFrame({"a": items.a, "b": items.b, "c": items.c, "key": random.integers(4, size=count)})
     block = block.sort_values("b", key=lambda b: (b + 0.6).abs(), ignore_index=True)
     return block.assign(item=[f"{prefix}{number}" for number in range(count)])

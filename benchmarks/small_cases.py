@@ -16,7 +16,7 @@ from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import fit_link
 from equichain.equating.uncertainty.resampling import generator
-from equichain.simulation.populations import Items, Population
+from equichain.simulation.populations import Population, SimulatedItems
 from examples.pisa.prepare import dataset
 
 PRIORS = 12
@@ -66,8 +66,10 @@ def _simulated(random: np.random.Generator, tight: bool) -> list[Pair]:
     pairs = []
     for _ in range(PRIORS + 1):
         outlier = random.random() < OUTLIER_SHARE
-        anchor, old = (Items.draw(count, random, level, matched) for count in (shared, length - shared))
-        own = Items.draw(length - shared, random, level + outlier * OUTLIER_SHIFT * random.choice([-1, 1]), matched)
+        anchor, old = (SimulatedItems.draw(count, random, level, matched) for count in (shared, length - shared))
+        own = SimulatedItems.draw(
+            length - shared, random, level + outlier * OUTLIER_SHIFT * random.choice([-1, 1]), matched
+        )
         ability, reference_ability = random.normal(0, GROUP_SD, 2)
         new, reference, both = (
             Population.normal({"V": anchor, "own": items}, mean)

@@ -134,7 +134,8 @@ class Results:
         if not administrations:
             raise PlanError("Name the administrations whose pretest items to calibrate.")
         data = {name: self.details[name] for name in map(self._with_data, administrations)}
-        result = calibrate_pretest(whole_bank(self.plan, self._screenings.folder), data, self.plan.checks)
+        bank = whole_bank(self.plan, self._screenings.folder, data.values())
+        result = calibrate_pretest(bank, data, self.plan.checks)
         for text in result.notes:
             warnings.warn(text, stacklevel=2)
         return frame(result.columns, left_out=dict(result.left_out))

@@ -12,7 +12,7 @@ from equichain.arrivals.remembered import Remembered
 from equichain.errors import DataError, PlanError
 from equichain.readers.item_lists import ItemSet, corrected, listed, said_unscored
 from equichain.readers.source_files import file_bytes
-from equichain.schemas.forms import Form, Items
+from equichain.schemas.forms import Form, ItemSource
 from equichain.schemas.reading import fold
 from equichain.schemas.source_spec import FormItems, item_file
 from equichain.schemas.written_plan import WrittenForm, WrittenPlan
@@ -60,7 +60,7 @@ class Forms:
         """The form of which this is an edition, or else the form itself."""
         return str(self.entries[name].get("edition_of", name))
 
-    def listed(self, items: Items) -> ItemSet:
+    def listed(self, items: ItemSource) -> ItemSet:
         """An item list, without the plan's corrections. Each is read once."""
         if (key := repr(items)) not in self._lists:
             self._lists[key] = listed(items, {file: file_bytes(self.folder, file) for file in _files(items)})
@@ -94,7 +94,7 @@ class Forms:
         self.entries[name] = entry | scoring
 
     def _scoring(
-        self, printed: str, given: WrittenForm, items: Items, since: datetime.date | None
+        self, printed: str, given: WrittenForm, items: ItemSource, since: datetime.date | None
     ) -> tuple[ItemSet, Entry]:
         changes = sorted((each for each in given.changes if since and each.since <= since), key=lambda c: c.since)
         dropped = (*given.dropped, *(item for change in changes for item in change.dropped))
@@ -115,7 +115,7 @@ class Forms:
             entry[end] = round(summed if stated is None else stated - less, 9)
         return scoring, entry
 
-    def _marked_unscored(self, given: WrittenForm, items: Items, dropped: tuple[str, ...]) -> tuple[str, ...]:
+    def _marked_unscored(self, given: WrittenForm, items: ItemSource, dropped: tuple[str, ...]) -> tuple[str, ...]:
         """The items that the list marks as not counting, for a form that arrives or has its own table."""
         marked = tuple(item.name for item in self.listed(items).values() if said_unscored(item))
         if not given.items:
@@ -158,7 +158,7 @@ class Forms:
         return {fold(name): name for name in (*of_keys, *self.remembered.forms, *self.written.forms, self.written.base)}
 
 
-def _files(items: Items) -> Iterator[str]:
+def _files(items: ItemSource) -> Iterator[str]:
     return filter(None, [item_file(items)])
 
 

@@ -67,6 +67,11 @@ def _form(form: Mapping[str, Any]) -> Iterator[str]:
         lines.append(
             f"{link['link']}, to form {link['reference_form']}: {_pairs(settings | link['chosen'])}; {sizes}{weight}"
         )
+        lines += [
+            f"Calibration of {each['calibration']}: {counted(each['items'], 'item')}, "
+            f"log-likelihood {each['log_likelihood']:,.2f}."
+            for each in link["calibrations"]
+        ]
         if link["own_weight"] is not None:
             priors = f" {counted(len(link['priors']), 'prior')}: {listed(link['priors'], 30)}" if link["priors"] else ""
             lines.append(f"Weight on its own data {link['own_weight']:.2f}.{priors}")

@@ -29,7 +29,7 @@ def own_tables(plan: Plan, folder: Path) -> Tables:
     return Tables(conversions, points, bank=bank, form_items=form_items)
 
 
-def whole_bank(plan: Plan, folder: Path, data: Iterable[AdministrationDetails] = ()) -> Bank:
+def whole_bank(plan: Plan, folder: Path, data: Iterable[AdministrationDetails]) -> Bank:
     """Every sound item of the bank. Only the rows of the items that are scored in `data` must be sound."""
     if not plan.bank:
         raise PlanError('The plan has no bank on whose scale to put pretest items. Add [bank], with file = "bank.csv".')

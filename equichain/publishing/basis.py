@@ -9,6 +9,7 @@ entries, which makes them part of the store's format.
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from equichain.equating.samples.responses import responses_to
 from equichain.pipeline.resolved_inputs import ResolvedInputs, link_layout, link_settings
 from equichain.pipeline.views import columns_key
 from equichain.storage.records import Basis
@@ -62,6 +63,10 @@ def describe(name: str, was: Any, now: Any) -> str:
     if kind == "link":
         return f"Link {subject} changed: {_settings(was, now)}."
     if kind == "data":
+        before, after = (any(responses_to("") in columns for columns in each) for each in (was, now))
+        if before != after:
+            how = "now" if after else "no longer"
+            return f"{subject} is {how} read by its item scores, so its data cannot be compared with those signed."
         return f"The data of {subject} changed."
     if kind == "bank":
         return "The bank changed for its items or its base form's, or other items now make one of those forms."

@@ -16,7 +16,7 @@ from equichain.readers.key_shapes import KEY_LABEL, reshaped_key
 from equichain.readers.sheet import Sheet, texts_of
 from equichain.readers.small_tables import read_table, table_numbers
 from equichain.schemas.faults import faults_at, refuse
-from equichain.schemas.forms import MAX_SCORE_POINTS, ItemFile, Items
+from equichain.schemas.forms import MAX_SCORE_POINTS, ItemFile, ItemSource
 from equichain.schemas.reading import fold
 from equichain.schemas.source_spec import FormItems, Score, SourceSpec
 
@@ -182,7 +182,7 @@ def _check_notes(given: FormItems, items: ItemSet) -> None:
                     raise refusal(item, header, problem)
 
 
-def listed(items: Items, sources: FileContents) -> ItemSet:
+def listed(items: ItemSource, sources: FileContents) -> ItemSet:
     """The items that the plan lists, or that a file does."""
     if isinstance(items, tuple):
         if repeated := _repeated(items):

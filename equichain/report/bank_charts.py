@@ -9,7 +9,7 @@ from equichain.program.plan_tables import Tables
 from equichain.program.post_equating import PostEquating
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Points, broken, covering
 from equichain.report.form_views import FormView
-from equichain.report.irt_charts import _characteristic_curves, _Form, _information, _named
+from equichain.report.irt_charts import ChartedForm, characteristic_chart, information_chart, item_labels
 from equichain.report.style import FAINT, MUTED, ORANGE
 from equichain.report.words import listed
 from equichain.schemas.plan import Plan
@@ -19,7 +19,7 @@ def bank_curves(view: FormView, plan: Plan, tables: Tables) -> dict[str, Chart]:
     """The form's and its base form's characteristic curves and information, by the bank."""
     assert tables.bank
     forms = [
-        _Form(f"Form {name}", tables.bank.items.only(tables.form_items[name]), plan.forms[name].scale)
+        ChartedForm(f"Form {name}", tables.bank.items.only(tables.form_items[name]), plan.forms[name].scale)
         for name in (view.name, view.base)
     ]
     by_row = true_score_abilities(forms[0].items)
@@ -27,8 +27,8 @@ def bank_curves(view: FormView, plan: Plan, tables: Tables) -> dict[str, Chart]:
     middle = np.median(forms[0].items.difficulties)
     abilities = np.linspace(*covering([middle - 4, middle + 4], list(cuts.values()), margin=0.02), 81)
     charts = {
-        "characteristic curves": _characteristic_curves(forms, abilities, cuts, unscored=False),
-        "information": _information(forms, abilities, cuts),
+        "characteristic curves": characteristic_chart(forms, abilities, cuts, unscored=False),
+        "information": information_chart(forms, abilities, cuts),
     }
     axis = Axis("Ability, on the bank's scale", (abilities[0], abilities[-1]))
     return {name: replace(chart, x=axis) for name, chart in charts.items()}
@@ -53,7 +53,7 @@ def _displacement(result: PostEquating) -> Chart:
     if names := result.displaced_items:
         marks += [
             Points(x[far], y[far], "Displaced item", ORANGE, "D", 5.5),
-            *_named(names, x[far], y[far], ends, limits),
+            *item_labels(names, x[far], y[far], ends, limits),
         ]
         caption += f" Displaced: {listed(names)}."
     x_axis, y_axis = Axis("Difficulty in the bank", ends), Axis("Displacement, in the bank's units", limits)

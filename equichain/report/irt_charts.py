@@ -35,7 +35,7 @@ ITEMS_NAMED = 8
 
 
 @dataclass(frozen=True, eq=False)
-class _Form:
+class ChartedForm:
     """One side of a link, on the reference group's scale of ability."""
 
     label: str
@@ -53,16 +53,16 @@ def irt_charts(view: FormView, label: str, checks: LinkChecks) -> dict[str, Char
     groups = link_groups(link, view.result.samples)
     reference = next(route.reference for route in view.result.estimate.routes if route.link == label)
     forms = (
-        _Form(f"Form {view.name}", linked.new.items.only(linked.new_items), groups[0].scale),
-        _Form(f"Form {reference}", linked.reference.items.only(linked.reference_items), groups[1].scale),
+        ChartedForm(f"Form {view.name}", linked.new.items.only(linked.new_items), groups[0].scale),
+        ChartedForm(f"Form {reference}", linked.reference.items.only(linked.reference_items), groups[1].scale),
     )
     cuts = _cut_abilities(view, forms[0].items, fit.new, Side.of(groups[0]), groups[0].scale)
     reach = [side.mean + sign * 3.5 * side.sd for side in (linked.new, linked.reference) for sign in (-1, 1)]
     abilities = np.linspace(*covering(reach, list(cuts.values()), margin=0.02), 81)
     return {
-        "characteristic curves": _characteristic_curves(forms, abilities, cuts, bool(link.unscored)),
+        "characteristic curves": characteristic_chart(forms, abilities, cuts, bool(link.unscored)),
         "anchor curves": _anchor_curves(linked, forms, abilities),
-        "information": _information(forms, abilities, cuts),
+        "information": information_chart(forms, abilities, cuts),
         "measurement error": _measurement_error(forms, abilities, cuts),
         "displacement": _displacement(linked, checks),
         "item fit": _item_fit(checks.item_fit) if checks.item_fit else None,
@@ -87,7 +87,13 @@ def _cut_abilities(view: FormView, items: Items, whole: Side, linked: Side, scal
 
 
 def _by_ability(
-    title: str, caption: str, y: Axis, forms: Sequence[_Form], x: Array, curves: Sequence[Array], cuts: dict[str, float]
+    title: str,
+    caption: str,
+    y: Axis,
+    forms: Sequence[ChartedForm],
+    x: Array,
+    curves: Sequence[Array],
+    cuts: dict[str, float],
 ) -> Chart:
     marks: list[Mark] = []
     if shown := {cut: ability for cut, ability in cuts.items() if np.isfinite(ability)}:
@@ -98,7 +104,9 @@ def _by_ability(
     return Chart(title, caption, Axis("Ability, on the reference group's scale", (x[0], x[-1])), y, marks)
 
 
-def _characteristic_curves(forms: Sequence[_Form], abilities: Array, cuts: dict[str, float], unscored: bool) -> Chart:
+def characteristic_chart(
+    forms: Sequence[ChartedForm], abilities: Array, cuts: dict[str, float], unscored: bool
+) -> Chart:
     curves = [form.scale.min + form.scale.step * form.items.expected_scores(abilities).sum(axis=1) for form in forms]
     y = Axis("Expected raw score", covering(*(form.scale.points for form in forms), margin=0.02))
     caption = "The score that each ability earns on each form. Where a curve is lower, its form is harder or shorter."
@@ -106,7 +114,7 @@ def _characteristic_curves(forms: Sequence[_Form], abilities: Array, cuts: dict[
     return _by_ability("Test characteristic curves", caption, y, forms, abilities, curves, cuts)
 
 
-def _anchor_curves(linked: LinkedItems, forms: Sequence[_Form], abilities: Array) -> Chart | None:
+def _anchor_curves(linked: LinkedItems, forms: Sequence[ChartedForm], abilities: Array) -> Chart | None:
     """None for a fixed anchor, whose two curves are one by construction."""
     if linked.linking == "fixed-anchor":
         return None
@@ -120,7 +128,7 @@ def _anchor_curves(linked: LinkedItems, forms: Sequence[_Form], abilities: Array
     return _by_ability("The common items' curves", caption, y, forms, abilities, curves, {})
 
 
-def _at_cuts(forms: Sequence[_Form], cuts: dict[str, float], power: float) -> str:
+def _at_cuts(forms: Sequence[ChartedForm], cuts: dict[str, float], power: float) -> str:
     """Each form's information at each cut, raised to `power`, in words."""
     text = ""
     for cut, ability in cuts.items():
@@ -136,7 +144,7 @@ def _at_cuts(forms: Sequence[_Form], cuts: dict[str, float], power: float) -> st
     return text
 
 
-def _information(forms: Sequence[_Form], abilities: Array, cuts: dict[str, float]) -> Chart:
+def information_chart(forms: Sequence[ChartedForm], abilities: Array, cuts: dict[str, float]) -> Chart:
     curves = [form.information(abilities) for form in forms]
     caption = "A form measures best where its information is highest." + _at_cuts(forms, cuts, 1)
     return _by_ability(
@@ -144,7 +152,7 @@ def _information(forms: Sequence[_Form], abilities: Array, cuts: dict[str, float
     )
 
 
-def _measurement_error(forms: Sequence[_Form], abilities: Array, cuts: dict[str, float]) -> Chart:
+def _measurement_error(forms: Sequence[ChartedForm], abilities: Array, cuts: dict[str, float]) -> Chart:
     at_cuts = np.array([ability for ability in cuts.values() if np.isfinite(ability)])
     curves, marked = ([np.maximum(form.information(x), 1e-6) ** -0.5 for form in forms] for x in (abilities, at_cuts))
     y = Axis("Standard error of ability", from_zero([3 * curve.min() for curve in curves], *marked))
@@ -176,7 +184,7 @@ def _displacement(linked: LinkedItems, checks: LinkChecks) -> Chart | None:
     if names:
         marks += [
             Points(x[far], y[far], "Drifting item", ORANGE, "D", 5.5),
-            *_named(names, x[far], y[far], ends, limits),
+            *item_labels(names, x[far], y[far], ends, limits),
         ]
         caption += f" Drifting: {listed(names)}."
     x_axis, y_axis = Axis("Difficulty in the reference group", ends), Axis("Displacement, in logits", limits)
@@ -203,14 +211,14 @@ def _item_fit(fits: Sequence[ItemFit]) -> Chart:
         y, x, names = zip(*worst, strict=True)
         marks += [
             Points(x, y, "Misfitting item", ORANGE, "D", 5),
-            *_named(names, np.array(x), np.array(y), ends, limits),
+            *item_labels(names, np.array(x), np.array(y), ends, limits),
         ]
         caption += f" Misfitting: {listed(list(dict.fromkeys(names)))}."
     x_axis, y_axis = Axis("Mean score, as a share of the item's points", ends), Axis("Misfit, as such a share", limits)
     return Chart("Item fit", caption, x_axis, y_axis, marks)
 
 
-def _named(names: Sequence[str], x: Array, y: Array, ends: Range, limits: Range) -> list[Note]:
+def item_labels(names: Sequence[str], x: Array, y: Array, ends: Range, limits: Range) -> list[Note]:
     """Names beside the points furthest from zero, on a side where they cover no other name and none of the points."""
     across, up = (x - ends[0]) / (ends[1] - ends[0]), (y - limits[0]) / (limits[1] - limits[0])
     taken, notes = [(left - 0.01, left + 0.01, height) for left, height in zip(across, up, strict=True)], []

@@ -48,7 +48,7 @@ class ItemFile(Model):
     """The values to keep in each named column, as in `{ cluster = ["r1", "r2"] }`."""
 
 
-Items = str | ItemFile | tuple[Name, ...]
+ItemSource = str | ItemFile | tuple[Name, ...]
 
 
 class FormSettings(Model):
@@ -60,7 +60,7 @@ class FormSettings(Model):
     """Whether the form's table comes from the bank's parameters for its items, in place of links."""
     average: Literal["equal", "minimum-variance"] = "equal"
     """How the routes are averaged when the form has several links."""
-    items: Items | None = None
+    items: ItemSource | None = None
     """For item-level data: the items' names, or a file with `item` and optionally `key`, `max` and `min`."""
     item_max: dict[Name, Number] = Field(default_factory=dict)
     """The top score of each item that is not worth 1."""
@@ -102,7 +102,7 @@ class Anchor(RawScale):
 
     internal: StrictBool
     """Whether the anchor's items count toward the total."""
-    items: Items | None = None
+    items: ItemSource | None = None
     """For item-level data. Unless given, the scored items that the two forms of its first link share."""
     without: tuple[Name, ...] = ()
     """Items that are out of the anchor but still in the total."""

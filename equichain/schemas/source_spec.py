@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from equichain.equating.scales import ScoreScale
-from equichain.schemas.forms import ItemFile, Items
+from equichain.schemas.forms import ItemFile, ItemSource
 from equichain.schemas.reading import Exclusion, Reading
 
 
@@ -15,7 +15,7 @@ class FormItems(SpecModel):
     """A form's items, as the plan gives them."""
 
     form: str
-    items: Items
+    items: ItemSource
     item_max: dict[str, float] = {}
     unscored: tuple[str, ...] = ()
     rekey: dict[str, tuple[str, ...]] = {}
@@ -34,7 +34,7 @@ class Score(SpecModel):
     """Items that one link leaves out of this score."""
     within: str = "total"
     """The total of which an internal anchor is part."""
-    items: Items | None = None
+    items: ItemSource | None = None
     shared_by: tuple[FormItems, ...] = ()
     """Without `items`, the forms whose common items make the anchor."""
     without: tuple[str, ...] = ()
@@ -71,14 +71,14 @@ class SourceSpec(SpecModel):
     items: FormItems | None = None
     other_forms: tuple[FormItems, ...] = ()
     """The far sides of links with `unscored` items, each of which must be on one side or the other."""
-    watched_anchors: dict[str, Items | None] = {}
+    watched_anchors: dict[str, ItemSource | None] = {}
     """Declared anchors whose mere presence matters: a link without an anchor must then state its design."""
     pile: float = 0.1
     """The largest share of examinees that is expected at either end of the scale."""
     # What follows can refuse a file but never changes what is read from it, so it is no part of the cache key.
     unknown_names: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
     """Each key, `columns` or `missing`, with a name under it that is unused unless `item_lists` have it."""
-    item_lists: tuple[Items, ...] = Field(default=(), exclude=True)
+    item_lists: tuple[ItemSource, ...] = Field(default=(), exclude=True)
     """Where there are such names, all of the plan's item lists that are files."""
     needs_workbook: bool = Field(default=False, exclude=True)
     """Whether `sheet` can be meant for no other file than this."""
@@ -113,7 +113,7 @@ class SourceSpec(SpecModel):
         return tuple(name for name in dict.fromkeys(map(item_file, self.item_lists)) if name and name not in self.files)
 
 
-def item_file(items: Items | None) -> str | None:
+def item_file(items: ItemSource | None) -> str | None:
     if isinstance(items, ItemFile):
         return items.file
     return items if isinstance(items, str) else None

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, StrictBool, field_validator, model_validator
 
-from equichain.schemas.forms import FormSettings, Items
+from equichain.schemas.forms import FormSettings, ItemSource
 from equichain.schemas.links import METHOD, Link, LinkOptions
 from equichain.schemas.model import Model, Name, Number
 from equichain.schemas.plan import MAX_FORMS, PlanSettings
@@ -88,7 +88,7 @@ class WrittenAnchor(Model):
     """The distance between possible scores."""
     internal: StrictBool | None = None
     """Whether the anchor's items count toward the total."""
-    items: Items | None = None
+    items: ItemSource | None = None
     """For item-level data. Unless given, the scored items that the two forms of its first link share."""
     without: tuple[Name, ...] = ()
     """Items that are out of the anchor but still in the total."""

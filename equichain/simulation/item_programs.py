@@ -25,13 +25,6 @@ class ItemProgram(ProgramFiles):
         form = self.plan["administrations"][administration]["form"]
         return self.items.only(self.plan["forms"][form]["items"])
 
-    def redrawn(self, seed: int) -> dict[str, pd.DataFrame]:
-        """Other examinees from the same populations."""
-        return {
-            name: response_frame(self.form_items(name), len(self.data[name]), mean, generator(seed, name))
-            for name, mean in self.abilities.items()
-        }
-
 
 def item_program(
     forms: int = 3,

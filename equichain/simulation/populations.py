@@ -15,7 +15,7 @@ EXACT = 10**12  # the examinees in a sample that stands for its whole population
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
+class SimulatedItems:
     """Three-parameter logistic items: P(correct) = c + (1 − c) / (1 + exp(−1.7 a (θ − b)))."""
 
     a: Array
@@ -47,7 +47,7 @@ class Population:
     blocks: Mapping[str, Array]
 
     @classmethod
-    def normal(cls, blocks: Mapping[str, Items], mean: float = 0.0, sd: float = 1.0) -> Self:
+    def normal(cls, blocks: Mapping[str, SimulatedItems], mean: float = 0.0, sd: float = 1.0) -> Self:
         density = np.exp(-(((ABILITIES - mean) / sd) ** 2) / 2)
         return cls(density / density.sum(), {name: items.scores for name, items in blocks.items()})
 

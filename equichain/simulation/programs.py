@@ -14,7 +14,7 @@ import tomli_w
 from equichain.equating.uncertainty.resampling import generator
 from equichain.readers.plan_file import parse_plan
 from equichain.schemas.plan import Plan
-from equichain.simulation.populations import Items, Population
+from equichain.simulation.populations import Population, SimulatedItems
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,18 +87,20 @@ def simulated_program(
 def populations(plan: Plan, seed: int, *, drift: float, matched: float, group_sd: float) -> dict[str, Population]:
     """Each administration's population, for a plan whose anchors are internal.
 
-    Each form's own items are `drift` harder than the last form's. `matched` is as in `Items.draw`, and
+    Each form's own items are `drift` harder than the last form's. `matched` is as in `SimulatedItems.draw`, and
     `group_sd` is the standard deviation of the groups' mean abilities.
     """
     shared = {
-        name: Items.draw(int(anchor.max), generator(seed, f"anchor {name}"), matched=matched)
+        name: SimulatedItems.draw(int(anchor.max), generator(seed, f"anchor {name}"), matched=matched)
         for name, anchor in plan.anchors.items()
     }
     groups, anchors = {}, _anchors(plan)
     for position, (form, scored) in enumerate(plan.forms.items()):
         blocks = {name: shared[name] for name in anchors[form]}
         count = int(scored.max) - sum(len(items.b) for items in blocks.values())
-        blocks["own items"] = Items.draw(count, generator(seed, f"form {form}"), -0.6 + drift * position, matched)
+        blocks["own items"] = SimulatedItems.draw(
+            count, generator(seed, f"form {form}"), -0.6 + drift * position, matched
+        )
         for name in plan.administrations_of[form]:
             groups[name] = Population.normal(blocks, generator(seed, f"group {name}").normal(0, group_sd))
     return groups

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from equichain.simulation.populations import Items
+from equichain.simulation.populations import SimulatedItems
 
 OPTIONS = np.array(list("ABCD"))
 ARRIVALS = {"files": "exports/{form}_{date}.csv", "items": "keys/{form}.csv"}
@@ -30,7 +30,10 @@ class Windows:
         """Write a new form's key. Its common items are among the last that were new on the other form."""
         earlier = self.keys[sharing_with].query("status == 'scored'").tail(self.common) if sharing_with else None
         count = self.items - (0 if earlier is None else len(earlier)) + self.pretest
-        drawn, numbers = Items.draw(count, self.random, difficulty, matched=1), self._items_drawn + np.arange(count)
+        drawn, numbers = (
+            SimulatedItems.draw(count, self.random, difficulty, matched=1),
+            self._items_drawn + np.arange(count),
+        )
         self._items_drawn += count
         columns = {"item": [f"IT{1000 + number}" for number in numbers], "key": self.random.choice(OPTIONS, count)}
         status = np.where(np.arange(count) < count - self.pretest, "scored", "pretest")

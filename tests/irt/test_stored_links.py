@@ -2,6 +2,8 @@
 
 import copy
 import io
+import subprocess
+import sys
 import tomllib
 import zipfile
 from dataclasses import replace
@@ -176,3 +178,22 @@ def test_reproduce_notices_a_bank_parameter_that_was_changed_with_its_digest(tmp
     forged = replace(tables, bank=replace(tables.bank, items=moved(tables.bank.items, {"i031": 0.001})))
     monkeypatch.setattr(StoredTables, "load", lambda *_: forged)
     assert [each.form for each in reproduce(office.history().store) if each.differences] == ["E"]
+
+
+def test_a_change_to_irt_is_not_blamed_on_the_data_and_why_and_export_tell_of_it(office):
+    irt = office.plan["links"][0]
+    office.plan["links"][0] = {"new": "A2", "reference": "A1", "anchor": "V2", "method": "tucker"}
+    office.run()
+    for name in ("F1", "F2"):
+        office.publish(name, "checked", override=True)
+    office.plan["links"][0] = irt
+    reasons = " ".join(office.run().changed["F2"].reasons)
+    assert "A2 is now read by its item scores" in reasons
+    assert "The data of" not in reasons
+    assert "Calibration of A1 by rasch: 14 items" in office.command("why", "F2", "--draft").output
+    assert "score on each item" in office.command("export", "--out", office.folder / "package.zip").output
+
+
+def test_help_does_not_load_numpy():
+    script = "import sys; from equichain.cli.main import main; main(['--help'], standalone_mode=False); "
+    subprocess.run([sys.executable, "-c", script + "assert 'numpy' not in sys.modules"], check=True)

@@ -7,12 +7,12 @@ from scipy import stats
 
 import equichain
 from equichain.simulation.demo import write_demo
-from equichain.simulation.populations import ABILITIES, Items, Population
+from equichain.simulation.populations import ABILITIES, Population, SimulatedItems
 from equichain.simulation.programs import simulated_program
 
 
 def test_the_score_distribution_is_the_sum_over_response_patterns():
-    items = Items.draw(4, np.random.default_rng(1))
+    items = SimulatedItems.draw(4, np.random.default_rng(1))
     p = items.c + (1 - items.c) * stats.logistic.cdf(1.7 * items.a * (ABILITIES[20] - items.b))
     expected = np.zeros(5)
     for pattern in itertools.product([0, 1], repeat=4):
@@ -22,7 +22,7 @@ def test_the_score_distribution_is_the_sum_over_response_patterns():
 
 def test_draws_follow_the_exact_distribution():
     random = np.random.default_rng(2)
-    population = Population.normal({"V": Items.draw(2, random), "own": Items.draw(3, random)}, 0.3)
+    population = Population.normal({"V": SimulatedItems.draw(2, random), "own": SimulatedItems.draw(3, random)}, 0.3)
     exact, drawn = population.exact("e", ["V"]), population.sample("d", 50_000, ["V"], random)
     assert stats.chisquare(drawn.counts, exact.counts / exact.n * drawn.n).pvalue > 0.01
 

@@ -1,12 +1,14 @@
 """`equichain compare`."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import TYPE_CHECKING
 
 import click
 
 from equichain.cli.options import ProgramPaths, format_option, program_options
-from equichain.equating.irt.items import IrtModel
+
+if TYPE_CHECKING:
+    from equichain.equating.irt.items import IrtModel
 
 
 @click.command("compare")
@@ -14,13 +16,13 @@ from equichain.equating.irt.items import IrtModel
 @click.option("--method", "methods", multiple=True, help="A method to compare. Repeat it for more.")
 @click.option(
     "--model",
-    type=click.Choice(get_args(IrtModel)),
+    metavar="[rasch|2pl|3pl]",
     help="For an IRT method. The link's own unless given, or else 2pl.",
 )
 @program_options
 @format_option
 def command(
-    form: str, methods: tuple[str, ...], model: IrtModel | None, paths: ProgramPaths, output_format: str
+    form: str, methods: tuple[str, ...], model: "IrtModel | None", paths: ProgramPaths, output_format: str
 ) -> None:
     """Set other methods beside a form's chosen one.
 

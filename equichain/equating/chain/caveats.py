@@ -17,6 +17,8 @@ def caveat(conversions: Iterable[Conversion]) -> str:
     """What the `se` and the interval of some conversions hold, and what they leave out."""
     conversions = list(conversions)
     banked = any(WORDS[Flag.BANK] in flag for each in conversions for flag in each.columns["flag"])
+    if banked and not any((each.columns["se"] > 0).any() for each in conversions):
+        return "A pre-equated table has no standard error. The bank's parameters are taken as exact."
     return _of_links(conversions) + " The bank's parameters are taken as exact." * banked
 
 

@@ -17,7 +17,7 @@ from equichain.equating.irt.free_parameters import FreeParameters
 from equichain.equating.irt.indicators import indicators
 from equichain.equating.irt.item_priors import NO_PRIORS, ItemPriors, default_priors
 from equichain.equating.irt.items import Grid, IrtModel, Items, Parameters, normal_grid
-from equichain.equating.irt.likelihood import Likelihood, posteriors, responses_to
+from equichain.equating.irt.likelihood import Likelihood, posteriors, restricted_to
 from equichain.equating.irt.log_posterior import LogPosterior
 from equichain.equating.irt.newton import Evaluation
 from equichain.equating.irt.starting_values import item_statistics, starting_values
@@ -70,7 +70,7 @@ class Calibration:
         It is the pattern's score vector @ the inverse information @ `directions`, and is not centred.
         """
         free = self._free
-        data = indicators(responses_to(self.parameters.items, responses))
+        data = indicators(restricted_to(self.parameters.items, responses))
         likelihood = Likelihood(data, free.coefficients(free.of(self.parameters)), self.grid)
         by_gradient = self.inverse_information @ (free.jacobian(self.parameters).T @ directions)
         return likelihood.projected_scores(free.design @ by_gradient)
@@ -159,7 +159,7 @@ def recalibrate(
     """
     items, original = calibration.parameters.items, calibration._free
     free = original if fixed is None else FreeParameters(items.names, items.maxima, calibration.model, fixed)
-    data = indicators(responses_to(items, responses), weights)
+    data = indicators(restricted_to(items, responses), weights)
     if not (data.table != data.table[:1]).any():
         return None
     data = data.pooled() if free.total_is_sufficient else data

@@ -151,7 +151,7 @@ def _score_probabilities(log_odds: Array, maxima: Array, item_of_step: Array) ->
     return -highest - np.log(at_least[0]), at_least[numbers, item_of_step] / at_least[0, item_of_step]
 
 
-def responses_to(items: Items, responses: Responses) -> Responses:
+def restricted_to(items: Items, responses: Responses) -> Responses:
     """The responses to those items alone, in their order."""
     if responses.names == items.names:
         return responses
@@ -166,7 +166,7 @@ def posteriors(responses: Responses, parameters: Parameters, grid: Grid | None =
     of each other, so a large sample can be passed a part at a time.
     """
     grid = parameters.grid if grid is None else grid
-    data = indicators(responses_to(parameters.items, responses))
+    data = indicators(restricted_to(parameters.items, responses))
     likelihood = Likelihood(data, coefficients_of(parameters.items), grid)
     result = np.empty((len(data.table), len(grid.points)))
     for places, rows in data.chunks():

@@ -22,7 +22,7 @@ from equichain.equating.irt.calibration_limits import runs_backward
 from equichain.equating.irt.indicators import indicators
 from equichain.equating.irt.item_curves import ItemCurves
 from equichain.equating.irt.items import Grid, Items, Parameters
-from equichain.equating.irt.likelihood import responses_to
+from equichain.equating.irt.likelihood import restricted_to
 from equichain.equating.irt.roots import increasing_roots
 from equichain.equating.irt.starting_values import item_statistics
 from equichain.equating.irt.true_scores import true_score_derivatives
@@ -123,7 +123,7 @@ class _Shifts:
         fixed = bank.only(tuple(compress(bank.names, stable)))
         # With every item fixed, the model's name changes nothing.
         self.calibration: Calibration = calibrate(
-            responses_to(fixed, group.responses),
+            restricted_to(fixed, group.responses),
             group.weights,
             "2pl",
             group.name,
