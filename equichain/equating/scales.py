@@ -22,7 +22,7 @@ class ScoreScale:
     def span(self) -> float:
         return self.max - self.min
 
-    @property
+    @cached_property
     def size(self) -> int:
         return round(self.span / self.step) + 1
 

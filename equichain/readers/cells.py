@@ -166,7 +166,9 @@ def first_occurrence(cells: Cells) -> Array:
     if isinstance(cells, np.ndarray):
         _, first, codes = np.unique(cells, return_index=True, return_inverse=True)
         return first[codes]
-    codes = _encoded(cells).indices.to_numpy()
+    if len((encoded := _encoded(cells)).dictionary) == len(cells):
+        return own
+    codes = encoded.indices.to_numpy()
     # Codes are given in order of appearance, so each first occurrence raises the running maximum.
     return np.asarray(np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes])
 
@@ -174,7 +176,8 @@ def first_occurrence(cells: Cells) -> Array:
 def _ascending(cells: Cells) -> bool:
     if isinstance(cells, np.ndarray):
         return bool((cells[1:] > cells[:-1]).all())
-    return bool(pc.all(pc.greater(cells[1:], cells[:-1])).as_py())
+    first = cells[:8].to_pylist()  # most ids are seen at once to be in no order
+    return first == sorted(first) and bool(pc.all(pc.greater(cells[1:], cells[:-1])).as_py())
 
 
 def take(cells: Cells, positions: Array) -> Cells:

@@ -18,7 +18,7 @@ def equating_sample(spec: SourceSpec, ingested: Ingested) -> Sample:
     """The sample of an administration that has passed validation."""
     found = (_anchor_items(ingested, column, kept) for column, kept in spec.anchor_groups)
     sample = with_responses(spec.administration, ingested.examinees, ingested.summary, spec.response_scores)
-    return replace(sample, anchor_items=tuple(filter(None, found)))
+    return replace(sample, anchor_items=tuple(filter(None, found))) if spec.anchor_groups else sample
 
 
 def with_responses(name: str, examinees: ExamineeData, summary: AdministrationSummary, scores: Iterable[str]) -> Sample:

@@ -64,10 +64,10 @@ def utf8(content: bytes, encoding: str | None) -> bytes:
 def frame_sheet(source: str, frame: "DataFrame", wanted: Wanted) -> Sheet:
     """The wanted columns of a DataFrame, numbered as if it were saved with a header in row 1."""
     frame = with_named_index(frame)
-    header = [str(label) for label in frame.columns.tolist()]
+    series = [column for _, column in frame.items()]
+    header = [str(column.name) for column in series]
     found = locate(source, header, wanted)
     check_size(source, len(frame), len(found))
-    series = [column for _, column in frame.items()]
     cells = {name: _series_cells(series[position]) for name, position in found.items()}
     places, read = end_positions(len(frame)), {position: cells[name] for name, position in found.items()}
     ends = [
@@ -89,7 +89,7 @@ def _series_cells(series: Any) -> Cells:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufb":
         return series.to_numpy()
     try:
-        return _arrow_cells(pa.array(series))
+        return _arrow_cells(pa.array(series.array if hasattr(series.array, "__arrow_array__") else series))
     except (pa.ArrowException, OverflowError):
         texts = ["" if absent else text_of(cell) for cell, absent in zip(series, series.isna(), strict=True)]
         return pa.array(texts, pa.string())
@@ -99,7 +99,8 @@ def _arrow_cells(column: Any) -> Cells:
     # NumPy has no blank integer, and as floats long ids would lose their last digits.
     if (pa.types.is_integer(column.type) and not column.null_count) or pa.types.is_floating(column.type):
         return np.asarray(column)
-    return pc.fill_null(column.cast(pa.string()), "")
+    texts = column.cast(pa.string())
+    return pc.fill_null(texts, "") if texts.null_count else texts
 
 
 def _read_parquet(source: str, content: bytes, wanted: Wanted) -> Sheet:

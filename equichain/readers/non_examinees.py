@@ -32,6 +32,7 @@ _UNLABELLED = (
 )
 _HEADING = f"looks like a second header, or the questions' text, not an examinee. {_FIX}"
 _DIGIT = re.compile(r"\d")
+_DIGITS_TO_SPACES = str.maketrans("0123456789", " " * 10)
 _REMARKS = re.compile("level|band|rating|grade|performance|category|result|status|comment|note|remark")
 _NUMBERED_KEY = re.compile(r"(answer ?)?key ?\d\d?")
 _PASS_MARK = re.compile(r"pass(ing)?[ -]?(mark|score|point|grade)")
@@ -45,13 +46,14 @@ _USUAL_LABELS = (
 def note_non_examinees(records: Records) -> None:
     """Note a fault in each record that is not an examinee's."""
     sheet, found = records.sheet, dict[int, tuple[str, str]]()
-    numbered = False
+    columns: list[_Column] = []
     for ends in _end_rows(records):
-        numbered |= any(column.numbered for column in ends.columns if fold(column.header) == _id_header(sheet))
+        columns += ends.columns
         found |= {int(ends.places[at]): fault for at, fault in ends.non_examinees()}
     ids = sheet.cells.get("id")
-    if ids is not None and not isinstance(ids, np.ndarray) and not pc.all(pc.ascii_is_decimal(ids)).as_py():
+    if ids is not None and not isinstance(ids, np.ndarray) and _has_a_usual_label(ids):
         # Sections that were pasted together have their statistics in the middle.
+        numbered = any(column.numbered for column in columns if fold(column.header) == _id_header(sheet))
         labelled = np.flatnonzero(np.asarray(pc.is_in(ids, _spellings(_USUAL_LABELS if numbered else _STATISTICS))))
         found |= dict.fromkeys(labelled.tolist(), (sheet.wanted["id"], _LABELLED))
     if records.layout == "responses":
@@ -60,6 +62,10 @@ def note_non_examinees(records: Records) -> None:
     for fault in dict.fromkeys(found.values()):
         places = np.array([place for place in records.not_examinees if found[place] == fault])
         records.faults.append(RecordFault(places, sheet.rows[places], *fault))
+
+
+def _has_a_usual_label(ids: Cells) -> bool:
+    return bool(np.asarray(pc.is_in(ids, _spellings(_USUAL_LABELS))).any())
 
 
 @cache
@@ -79,9 +85,14 @@ class _Column:
     """Whether it tells who a row is."""
 
     @cached_property
+    def wording(self) -> str:
+        """Each stretch of its text between spaces and digits, once, in lower case. A column of ids has very few."""
+        return " ".join(set(" ".join(self.texts).casefold().translate(_DIGITS_TO_SPACES).split()))
+
+    @cached_property
     def labels(self) -> dict[str, RowLabel]:
         """The cells that are labels. One of a label's words is a label by itself, and most columns have none such."""
-        words = set(re.findall(r"[^\W\d_]+", " ".join(self.texts).casefold()))
+        words = set(re.findall(r"[^\W\d_]+", self.wording))
         if not any(map(row_label, words)):
             return {}
         return {text: label for text in set(self.texts) if (label := row_label(text))}
@@ -139,7 +150,8 @@ class _EndRows:
 
     @cached_property
     def people(self) -> list[int]:
-        return [at for at in range(len(self.places)) if at not in self.labels]
+        rows, labels = range(len(self.places)), self.labels
+        return [at for at in rows if at not in labels] if labels else list(rows)
 
     def non_examinees(self) -> Iterator[tuple[int, tuple[str, str]]]:
         if not self.people:
@@ -156,6 +168,8 @@ class _EndRows:
 
     def _keys_and_pass_marks(self, column: _Column) -> Iterator[int]:
         """Rows such as "Pass mark", and such as "KEY1" where that is not a login among others of its kind."""
+        if "key" not in column.wording and "pass" not in column.wording:
+            return
         folded = [text.casefold().replace("_", " ") for text in column.texts]
         keys = [at for at, text in enumerate(folded) if _NUMBERED_KEY.fullmatch(text)]
         logins = any(re.fullmatch(r"[a-z]{3,}\d+", text) for at, text in enumerate(folded) if at not in keys)
@@ -291,7 +305,9 @@ def _end_rows(records: Records) -> Iterator[_EndRows]:
     places = np.minimum(np.searchsorted(sheet.rows, sheet.end_rows), len(sheet.rows) - 1)
     own, columns = np.flatnonzero(sheet.rows[places] == sheet.end_rows), []
     for header, cells in unscored:
-        texts = [text if text.casefold() not in MISSING else "" for text in texts_of(take(cells, own))]
+        texts = texts_of(cells if len(own) == len(cells) else take(cells, own))
+        if not MISSING.isdisjoint(map(str.casefold, texts)):
+            texts = ["" if text.casefold() in MISSING else text for text in texts]
         columns.append(_Column(header, texts, fold(header) == _id_header(sheet) or names_a_person(header)))
     if not any(column.naming for column in columns):
         for at, column in enumerate(columns):

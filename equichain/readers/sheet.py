@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -91,17 +92,20 @@ class Sheet:
 
 def end_positions(rows: int) -> Array:
     """The positions of a table's first and last rows. In a short table those are all."""
-    return np.concatenate([np.arange(min(rows, END_ROWS)), np.arange(max(END_ROWS, rows - END_ROWS), rows)])
+    positions = np.arange(min(rows, 2 * END_ROWS))
+    positions[END_ROWS:] += rows - len(positions)
+    return positions
 
 
 def texts_of(cells: Cells) -> list[str]:
     """A few cells as text, without surrounding spaces."""
     if not isinstance(cells, np.ndarray):
-        return [text.strip() for text in cells.to_pylist()]
+        return list(map(str.strip, cells.to_numpy(zero_copy_only=False).tolist()))
     texts, codes = distinct(cells)
     return [texts[code] for code in codes.tolist()]
 
 
+@lru_cache(maxsize=1024)
 def names_a_person(header: str) -> bool:
     """Whether a header is one for people's names or numbers."""
     return bool(_PERSON.fullmatch(" ".join(re.findall(r"[^\W_]+", fold(header)))))

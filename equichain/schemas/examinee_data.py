@@ -73,7 +73,7 @@ class ExamineeData:
             tables[column], columns[column] = each.distinct()
             scales[column] = tables[column].scale
         sample = Sample.tally(name, scales, columns, own.counts, anchors, weights=own.weights, clusters=own.clusters)
-        return replace(sample, responses=tables)
+        return replace(sample, responses=tables) if tables else sample
 
 
 class AdministrationSummary(TypedDict):
