@@ -10,6 +10,7 @@ import numpy as np
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 from equichain.equating.methods.estimators import Smoothing, estimator
 from equichain.equating.samples.groups import Group
+from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.priors import Prior
@@ -97,7 +98,7 @@ def _pseudo_forms(random: np.random.Generator, tight: bool) -> list[Pair]:
             Sample.tally(name, scales, {"total": own + v, "V": v}, counts)
             for name, own, counts in (("new", x, first), ("reference", y, second), ("both", y, first))
         )
-        pairs.append(Pair(new, reference, both, _truth(new, both, (6, 1))))
+        pairs.append(Pair(new, reference, both, _truth(new, both, Loglinear(6))))
     return pairs
 
 

@@ -35,7 +35,7 @@ def completed(written: WrittenPlan, folder: Path, remembered: Remembered) -> dic
     forms.entries = {name: entry for name, entry in forms.entries.items() if name in given}
     new = NewLinks(forms, administrations, [each.form for each in restarts])
     _check_scale_ends(written, forms)
-    used = {link.anchor for link in (*written.links, *new.links)}
+    used = {anchor for link in (*written.links, *new.links) for anchor in link.anchors}
     whole = (name for name, anchor in written.anchors.items() if anchor.max is not None or name in used)
     settings = {key: getattr(written, key) for key in written.model_fields_set if key in PlanSettings.model_fields}
     settings |= {"restarts": restarts} if restarts else {}

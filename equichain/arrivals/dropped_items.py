@@ -11,7 +11,7 @@ def listed_anchor(name: str, forms: Forms, administrations: Mapping[str, Adminis
     """The anchor as it is written, less the items that any form of its links has dropped, with its `max` lowered."""
     anchor, written = forms.written.anchors[name], forms.written
     entry = anchor.model_dump(exclude_unset=True)
-    links = [link for link in written.links if link.anchor == name and {*link.administrations} <= {*administrations}]
+    links = [link for link in written.links if name in link.anchors and {*link.administrations} <= {*administrations}]
     links.sort(key=lambda link: max(administrations[each].date for each in link.new))
     users = [administrations[each].form for link in links for each in (link.new[0], link.reference[0])]
     dropped = {fold(item): form for form in users if form in written.forms for item in written.forms[form].dropped}

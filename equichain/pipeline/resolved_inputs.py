@@ -24,7 +24,8 @@ def link_layout(plan: Plan, link: Link) -> dict[str, Any]:
     """What a link joins, and by which design."""
     new = link.new[0] if len(link.new) == 1 else list(link.new)
     sides = {"new": new, "reference": list(link.reference), "form": plan.reference_form(link)}
-    return sides | {"anchor": link.anchor, "single_group": link.single_group}
+    design = {"anchor": link.anchor, "single_group": link.single_group}
+    return sides | design | ({"counterbalanced": True} if link.counterbalanced else {})
 
 
 def link_settings(plan: Plan, link: Link) -> dict[str, Any]:

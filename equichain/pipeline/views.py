@@ -49,11 +49,11 @@ def anchor_view(data: StoredAdministration, link: Link) -> str | None:
 
 def link_reading(plan: Plan, link: Link) -> str:
     """A digest of what a link's columns mean: its anchor's definition, its exclusions and its unscored items."""
-    anchor = link.anchor and plan.anchors[link.anchor].model_dump(
-        mode="json", exclude_defaults=True, exclude={"internal"}
-    )
+    anchors: list[object] = [
+        plan.anchors[name].model_dump(mode="json", exclude_defaults=True, exclude={"internal"}) for name in link.anchors
+    ]
     own = link.model_dump(mode="json", exclude_defaults=True, include={"exclude", "unscored"})
-    return digest_of([link.columns(), anchor, own])
+    return digest_of([link.columns(), *(anchors or [None]), own])
 
 
 def was_read_for(data: StoredAdministration, plan: Plan, link: Link) -> bool:

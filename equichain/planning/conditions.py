@@ -13,6 +13,7 @@ from equichain.equating.curves import Curve
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS, Method
 from equichain.equating.methods.estimators import Estimator, estimator
 from equichain.equating.samples.groups import Group
+from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage import pointwise
 from equichain.equating.shrinkage.arcs import toward_arc
@@ -24,7 +25,7 @@ from equichain.errors import EquatingError
 from equichain.planning.replicates import knot_covariances, subsamples
 from equichain.schemas.links import JOINT
 
-SMOOTHING = (3, 1)  # for every method that can presmooth: small samples bear no more
+SMOOTHING = Loglinear(3, 1)  # for every method that can presmooth: small samples bear no more
 LEARNING = ("pointwise", *JOINT)
 _NUMBERS_AT_ONCE = 400_000
 

@@ -67,6 +67,8 @@ def _check(program: Program, form: str, ready: Sequence[str]) -> None:
         raise PlanError(f"Form {form} has no link of its own, so it has no equating error to forecast.")
     for link in plan.links_of[form]:
         require_simple_samples(program, link, "forecast")
+        if link.counterbalanced:
+            raise PlanError(f"Link {link.label} is counterbalanced, and a forecast draws only one new group.")
         if link.model:
             raise PlanError(
                 f"Link {link.label} is by {link.method}, and a forecast draws only totals and anchor scores. For a "

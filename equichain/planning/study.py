@@ -10,6 +10,7 @@ import pandas as pd
 from equichain.api.results import Results
 from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods.estimators import estimator
+from equichain.equating.samples.loglinear import Loglinear
 from equichain.errors import EquatingError, PlanError, suggest
 from equichain.planning.conditions import Accuracy, Condition, StudiedLink, methods_for, run_condition
 from equichain.planning.replicates import require_simple_samples
@@ -121,7 +122,7 @@ def _large_links(program: Program, forms: Sequence[str]) -> list[Link]:
         plan.require_form(form)
 
     links = sorted((link for form in dict.fromkeys(forms or plan.forms) for link in plan.links_of[form]), key=plan.date)
-    links = [link for link in links if _arrived(program, link) and not link.single_group]
+    links = [link for link in links if _arrived(program, link) and not link.both_forms]
     links = [link for link in links if min(group.n for group in link_groups(link, program.samples)) >= LARGE]
     missing = [form for form in forms if form not in map(plan.new_form, links)]
     if missing or not links:
@@ -146,7 +147,7 @@ def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
     internal = bool(link.anchor and plan.anchors[link.anchor].internal)
     method = methods_for(bool(link.anchor))[criterion]
     try:
-        truth = estimator(method, new, reference, internal=internal, smoothing=(5, 1) if method.options else None)
+        truth = estimator(method, new, reference, internal=internal, smoothing=Loglinear(5) if method.options else None)
         table = truth.curve.table
     except EquatingError as error:
         raise EquatingError(f"Link {link.label}, criterion {criterion}: {error}") from None

@@ -10,6 +10,7 @@ from equichain.equating.chain.routes import Difference, Drift, difference
 from equichain.equating.estimates import Function, weighted_sum
 from equichain.equating.irt.items import IrtModel
 from equichain.equating.irt.methods import IRT_METHODS
+from equichain.equating.methods import SEVERAL_ANCHOR_METHODS
 from equichain.equating.samples.responses import responses_to
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError, PlanError, suggest
@@ -117,10 +118,18 @@ def _family(link: Link) -> Sequence[str]:
 def _route(program: Program, link: Link, method: str, model: IrtModel | None) -> tuple[Function, Array]:
     """The link's route by another method, or by its own if its design rules that one out."""
     other = link.model_copy(update={"method": method if method in _family(link) else link.method, "shrink": None})
+    if other.method not in SEVERAL_ANCHOR_METHODS:
+        other = other.model_copy(update={"further_anchors": ()})
     options = other.definition.options
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)
     model = (model or link.model or "2pl") if "model" in options else None
-    other = other.model_copy(update={"presmooth": smoothing if "presmooth" in options else None, "model": model})
+    other = other.model_copy(
+        update={
+            "presmooth": smoothing if "presmooth" in options else None,
+            "model": model,
+            "postsmooth": link.postsmooth if "postsmooth" in options else None,
+        }
+    )
     name = f"{link.label} by {method}"
     fit = fitting.fit(program.plan, other, program.samples, name, calibrations=program.calibrations)
     program.errors.add(fit)

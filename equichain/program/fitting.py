@@ -5,14 +5,16 @@ from functools import reduce
 
 from equichain.equating.irt.estimators import IrtEstimator
 from equichain.equating.irt.methods import IrtMethod
-from equichain.equating.methods import PLAIN_METHODS
+from equichain.equating.methods import PLAIN_METHODS, Method
 from equichain.equating.methods.estimators import Estimator, Smoothing, estimator
 from equichain.equating.samples.groups import Group
+from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.samples.moments import SampleMoments
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.uncertainty.anchor_terms import anchor_term
 from equichain.equating.uncertainty.influences import LinkFit, TermOf, fit_link, followed_by
 from equichain.equating.uncertainty.irt_influences import fit_irt_link
+from equichain.equating.uncertainty.postsmoothing import postsmoothed
 from equichain.errors import EquatingError, PlanError
 from equichain.program.calibrations import Calibrations, irt_estimator
 from equichain.schemas.links import Link, Presmooth
@@ -70,16 +72,7 @@ def legs(
     if isinstance(link.definition, IrtMethod):
         main = irt_estimator(plan, link, (new, reference), calibrations or Calibrations(samples))
     else:
-        main = estimator(
-            link.definition,
-            new,
-            reference,
-            internal=bool(link.anchor and plan.anchors[link.anchor].internal),
-            weight=link.weight,
-            smoothing=_smoothing(link),
-            bandwidth=link.bandwidth,
-            moments=moments,
-        )
+        main = _classical(plan, link, link.definition, (new, reference), moments)
     return [*rescoring(new, "total", new.columns.total), main, *rescoring(reference, new.columns.total, "total")]
 
 
@@ -101,6 +94,40 @@ def check_design(link: Link, samples: Mapping[str, Sample]) -> None:
         )
 
 
-def _smoothing(link: Link) -> Smoothing:
-    given = link.presmooth
-    return (given.degree, given.cross or 1) if isinstance(given, Presmooth) else given
+def _classical(plan: Plan, link: Link, method: Method, groups: tuple[Group, Group], moments: GivenMoments) -> Estimator:
+    jointly = link.single_group and isinstance(link.presmooth, Presmooth) and link.presmooth.cross
+    if jointly or link.further_anchors:
+        further = [link.own(anchor) for anchor in link.further_anchors]
+        seconds = [group.columns.total if jointly else group.columns.anchor for group in groups[::-1]]
+        new, reference = (
+            Group.of([part.sample for part in group.parts], group.columns.total, second, link.kept, further)
+            for group, second in zip(groups, seconds, strict=True)
+        )
+        groups = new, reference
+    smoothing, reference_smoothing = _smoothing(link)
+    unsmoothed = estimator(
+        method,
+        *groups,
+        internal=bool(link.anchor and plan.anchors[link.anchor].internal),
+        weight=link.weight,
+        smoothing=smoothing,
+        reference_smoothing=reference_smoothing,
+        bandwidth=link.bandwidth,
+        kernel=link.kernel,
+        reliabilities=link.anchor_reliability or (),
+        moments=moments,
+    )
+    return postsmoothed(unsmoothed, link.postsmooth) if link.postsmooth else unsmoothed
+
+
+def _smoothing(link: Link) -> tuple[Smoothing, Smoothing]:
+    """The new group's model and the reference group's. Where all took both forms, each is the other's second score."""
+    if not isinstance(given := link.presmooth, Presmooth):
+        return given, given
+    degrees = given.degree, given.reference_degree or given.degree
+    seconds = degrees[::-1] if link.both_forms else (given.anchor_degree or given.degree,) * 2
+    new, reference = (
+        Loglinear(own, given.cross or 1, second, given.impossible == "empty")
+        for own, second in zip(degrees, seconds, strict=True)
+    )
+    return new, reference

@@ -104,7 +104,9 @@ def _same_totals(project: Project, history: History, form: str, examinees: FileT
 def _foreign_anchors(project: Project, form: str, examinees: FileToScore) -> Iterator[Finding]:
     """Scores on an anchor that only other forms' links use, and that this form's own files have no column for."""
     plan = project.plan
-    own = {link.anchor for name in plan.administrations_of[form] for link in plan.links_using[name]}
+    own = {
+        anchor for name in plan.administrations_of[form] for link in plan.links_using[name] for anchor in link.anchors
+    }
     for anchor in (anchor for anchor in examinees.anchors if anchor not in own):
         has_it = []
         for name in plan.administrations_of[form]:

@@ -238,7 +238,12 @@ def _another_form(plan: Plan, spec: SourceSpec, records: Records, rules: tuple[E
 
 def _add_anchors(plan: Plan, spec: SourceSpec, records: Records) -> dict[str, Score | None]:
     """Each anchor on which the file has scores and, if the form's links use it, how to check it. It may be blank."""
-    own = {link.anchor for name in plan.administrations_of[spec.form] for link in plan.links_using[name]}
+    own = {
+        anchor
+        for name in plan.administrations_of[spec.form]
+        for link in plan.links_using[name]
+        for anchor in link.anchors
+    }
     found: dict[str, Score | None] = {}
     for name in (name for name in plan.anchors if name in records.sheet.cells):
         anchor = plan.anchors[name]

@@ -96,7 +96,8 @@ def unknown_names(plan: Plan, reading: Reading) -> dict[str, Any]:
         return {}
     readings: list[Reading] = [plan.data, *plan.administrations.values()]
     lists = [form.items for form in plan.forms.values()] + [anchor.items for anchor in plan.anchors.values()]
-    scores = [*plan.anchors, *(link.reference[0] for link in plan.links if link.single_group)]
+    scores = [*plan.anchors, *(plan.forms if any(link.counterbalanced for link in plan.links) else ())]
+    scores += [link.reference[0] for link in plan.links if link.single_group]
     scores += [name for items in lists if isinstance(items, tuple) for name in items]
     tested = [rule.column or "" for one in readings for rule in one.exclude]
     tested += [rule.column or "" for link in plan.links for rule in link.exclude]
@@ -155,7 +156,7 @@ def other_form_rules(plan: Plan, administration: str) -> tuple[Exclusion, ...]:
 def forms_sharing(plan: Plan, administration: str) -> tuple[str, ...]:
     """The other forms that are read from an administration's file, unless its own exclusions set them apart."""
     own, reading = plan.administrations[administration], merged_reading(plan, administration)
-    taken = {own.form, *(link.reference[0] for link in plan.links_using[administration] if link.single_group)}
+    taken = {own.form, *filter(None, (plan.other_form(link, own.form) for link in plan.links_using[administration]))}
     sharing = plan.forms_in_file[own.file, own.sheet]
     if not (own.file and (others := set(map(plan.printed, sharing)) - set(map(plan.printed, taken)))):
         return ()
@@ -190,12 +191,13 @@ def _scores(plan: Plan, form: str, links: list[Link], itemized: bool) -> tuple[S
             scores[link.own("total")] = total.model_copy(
                 update={"column": link.own("total"), "unscored": link.unscored}
             )
-        if link.anchor:
-            scores[link.own(link.anchor)] = _anchor_score(plan, link, link.anchor, links, itemized)
-        if link.single_group:
-            other = plan.forms[name := link.reference[0]]
+        for anchor in link.anchors:
+            scores[link.own(anchor)] = _anchor_score(plan, link, anchor, links, itemized)
+        if (column := link.other_form) and (name := plan.other_form(link, form)):
             own = form_items(plan, name) if itemized else None
-            scores[name] = Score(column=name, source=name, scale=other.scale, shared_by=(own,) if own else ())
+            scores[column] = Score(
+                column=column, source=name, scale=plan.forms[name].scale, shared_by=(own,) if own else ()
+            )
     return (total, *(scores[column] for column in sorted(scores)))
 
 
@@ -205,7 +207,7 @@ def _anchor_score(plan: Plan, link: Link, name: str, links: list[Link], itemized
     shared_by: tuple[FormItems, ...] = ()
     if itemized and anchor.items is None and anchor.internal:
         # The first link fixes the anchor, so that a later form cannot change it.
-        shared_by = _sides(plan, min((one for one in plan.links if one.anchor == name), key=plan.date))
+        shared_by = _sides(plan, min((one for one in plan.links if name in one.anchors), key=plan.date))
     return Score(
         column=column,
         source=name,

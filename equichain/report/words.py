@@ -59,7 +59,8 @@ def methods(links: "Sequence[Link]", between: str) -> str:
 
 
 def method(link: "Link") -> str:
-    return _with_model(link) + ", presmoothed" * bool(link.presmooth) + f", shrunk ({link.shrink})" * bool(link.shrink)
+    smoothing = ", presmoothed" * bool(link.presmooth) + ", postsmoothed" * bool(link.postsmooth)
+    return _with_model(link) + smoothing + f", shrunk ({link.shrink})" * bool(link.shrink)
 
 
 def _with_model(link: "Link") -> str:

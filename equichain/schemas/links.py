@@ -5,11 +5,19 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, PlainSerializer, Tag, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from equichain.equating.irt.items import IrtModel
 from equichain.equating.irt.linking import Linking
 from equichain.equating.irt.methods import IRT_METHODS, IrtMethod
-from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS, Method
+from equichain.equating.methods import (
+    ANCHOR_METHODS,
+    COUNTERBALANCED_METHODS,
+    PLAIN_METHODS,
+    SEVERAL_ANCHOR_METHODS,
+    Method,
+)
+from equichain.equating.methods.definition import KernelName
 from equichain.equating.samples.groups import GroupColumns
 from equichain.equating.samples.responses import responses_to
 from equichain.errors import suggest
@@ -19,8 +27,10 @@ from equichain.schemas.reading import Exclusion
 
 METHOD_NAMES = tuple(PLAIN_METHODS | ANCHOR_METHODS | IRT_METHODS)
 METHOD: dict[str, Any] = {"enum": list(METHOD_NAMES)}
-METHOD_OPTIONS = ("weight", "presmooth", "bandwidth", "model", "linking")
+METHOD_OPTIONS = ("weight", "presmooth", "postsmooth", "kernel", "bandwidth", "anchor_reliability", "model", "linking")
 """The keys of a link that only some methods take."""
+MAX_ANCHORS = 4
+Reliability = Annotated[Number, Field(gt=0, le=1)]
 Shrink = Literal["pointwise", "hierarchical", "synthetic", "bayes-synthetic"]
 JOINT = ("hierarchical", "bayes-synthetic")
 """The kinds of `shrink` that work on a line's shift and slope, and take a run of links together."""
@@ -39,22 +49,31 @@ class Presmooth(Model):
 
     degree: int = Field(strict=True, ge=1, le=12)
     """How many moments of each score are kept."""
+    reference_degree: int | None = Field(default=None, strict=True, ge=1, le=12)
+    """For the reference form's score. The same as `degree` unless given."""
+    anchor_degree: int | None = Field(default=None, strict=True, ge=1, le=12)
+    """For an anchor. The same as `degree` unless given."""
     cross: int | None = Field(default=None, strict=True, ge=1, le=4)
-    """With an anchor, the highest power of each score in the cross-products. 1 unless given."""
+    """The highest power of each score in the cross-products. 1 unless given, but none for a single group."""
+    impossible: Literal["smoothed", "empty"] = "smoothed"
+    """With an internal anchor, "empty" leaves no probability in the cells that nobody can earn."""
 
     @model_validator(mode="after")
     def _nested(self) -> Self:
-        if self.cross is not None and self.cross > self.degree:
-            raise ValueError(f"cross ({self.cross}) cannot be above degree ({self.degree}).")
+        for name in ("degree", "reference_degree", "anchor_degree"):
+            if self.cross and self.cross > (getattr(self, name) or self.degree):
+                raise ValueError(f"cross ({self.cross}) cannot be above {name} ({getattr(self, name)}).")
         return self
 
 
 Smoothing = Annotated[
-    Annotated[Presmooth, Tag("given")] | Annotated[Literal["aic"], Tag("chosen")],
+    Annotated[Presmooth, Tag("given")] | Annotated[Literal["aic", "beta4"], Tag("chosen")],
     Discriminator(
-        lambda given: "given" if isinstance(given, dict | Presmooth) else "chosen" if given == "aic" else None,
+        lambda given: (
+            "given" if isinstance(given, dict | Presmooth) else "chosen" if given in ("aic", "beta4") else None
+        ),
         custom_error_type="presmooth",
-        custom_error_message='write presmooth = { degree = 4 }, or presmooth = "aic"',
+        custom_error_message='write presmooth = { degree = 4 }, presmooth = "aic" or presmooth = "beta4"',
     ),
 ]
 
@@ -63,11 +82,19 @@ class LinkOptions(Model):
     """How a link is estimated, whichever administrations it joins."""
 
     method: str = Field(json_schema_extra=METHOD)
-    design: Literal["anchor", "random-groups", "single-group"] | None = None
+    design: Literal["anchor", "random-groups", "single-group", "counterbalanced"] | None = None
     weight: Number | None = Field(default=None, ge=0, le=1)
-    """The new group's share of the synthetic population. Its share of the examinees unless given."""
+    """The new group's share of the synthetic population. Its share of the examinees unless given.
+
+    In a counterbalanced design it is the weight of each form's first sitting, and 0.5 unless given.
+    """
     presmooth: Smoothing | None = None
-    """Loglinear presmoothing, with degrees given or chosen by AIC."""
+    """Loglinear presmoothing, with degrees given or chosen by AIC, or the four-parameter beta-binomial model."""
+    postsmooth: Number | None = Field(default=None, gt=0, le=10)
+    """The S of Kolen's cubic spline."""
+    kernel: KernelName = "gaussian"
+    anchor_reliability: tuple[Reliability, Reliability] | None = None
+    """For modified frequency estimation, in the new and the reference group. Its items' alpha unless given."""
     bandwidth: Number | None = Field(default=None, gt=0)
     """The kernel's bandwidth, in raw-score points. Chosen from the data unless given."""
     model: IrtModel | None = None
@@ -100,6 +127,9 @@ class Link(LinkOptions):
     reference: tuple[Name, ...] = Field(min_length=1)
     """One administration, or several of one form to pool. In a single-group link, the other form."""
     anchor: Name | None = None
+    """An anchor, or a list of several anchors or covariates."""
+    further_anchors: SkipJsonSchema[tuple[Name, ...]] = ()
+    """Those after the first, where a list was written."""
     name: Name | None = None
     """What `priors` and messages call this link. `new -> reference` unless given."""
     unconfirmed: tuple[LinkGuess, ...] = ()
@@ -110,6 +140,23 @@ class Link(LinkOptions):
     def _one_or_many(cls, side: Any) -> Any:
         return (side,) if isinstance(side, str | int | datetime.date) else side
 
+    @model_validator(mode="before")
+    @classmethod
+    def _first_and_further(cls, keys: Any) -> Any:
+        if isinstance(keys, dict) and isinstance(anchors := keys.get("anchor"), list | tuple) and anchors:
+            return keys | {"anchor": anchors[0]} | ({"further_anchors": anchors[1:]} if anchors[1:] else {})
+        return keys
+
+    @field_validator("anchor", mode="before", json_schema_input_type=str | list[str] | None)
+    @classmethod
+    def _written_as_one_or_many(cls, anchor: Any) -> Any:
+        """This only tells the plan's schema."""
+        return anchor
+
+    @property
+    def anchors(self) -> tuple[str, ...]:
+        return (self.anchor, *self.further_anchors) if self.anchor else ()
+
     @property
     def label(self) -> str:
         return self.name or f"{' + '.join(self.new)} -> {' + '.join(self.reference)}"
@@ -117,6 +164,22 @@ class Link(LinkOptions):
     @property
     def single_group(self) -> bool:
         return self.design == "single-group"
+
+    @property
+    def counterbalanced(self) -> bool:
+        return self.design == "counterbalanced"
+
+    @property
+    def both_forms(self) -> bool:
+        """Whether every examinee took both forms."""
+        return self.single_group or self.counterbalanced
+
+    @property
+    def other_form(self) -> str | None:
+        """Where everyone took both forms, the sample column of the one that is not their administration's."""
+        return (
+            self.reference[0] if self.single_group else f"second sitting for {self.label}" if self.both_forms else None
+        )
 
     @property
     def administrations(self) -> tuple[str, ...]:
@@ -140,7 +203,9 @@ class Link(LinkOptions):
 
     @property
     def _methods(self) -> Mapping[str, Method | IrtMethod]:
-        return methods_for(bool(self.anchor))
+        if self.further_anchors:
+            return SEVERAL_ANCHOR_METHODS
+        return COUNTERBALANCED_METHODS if self.counterbalanced else methods_for(bool(self.anchor))
 
     def own(self, column: str) -> str:
         """The name of a sample's column as scored without this link's `unscored` items."""
@@ -158,16 +223,13 @@ class Link(LinkOptions):
 
     def columns(self) -> tuple[str, ...]:
         """The columns that this link reads from each of its samples."""
-        scores = ["total", self.own("total")]
-        if self.anchor:
-            scores.append(self.own(self.anchor))
-        if self.single_group:
-            scores.append(self.reference[0])
+        scores = ["total", *map(self.own, ("total", *self.anchors)), *filter(None, [self.other_form])]
         return tuple(dict.fromkeys([*scores, *map(responses_to, self.item_scores), *filter(None, [self.kept])]))
 
     def groups(self) -> tuple[GroupColumns, GroupColumns, GroupColumns]:
         """The columns of its new group and of its reference group, and the full totals of those whom it leaves in."""
-        new = GroupColumns(self.own("total"), self.anchor and self.own(self.anchor), self.kept)
+        second = self.other_form if self.counterbalanced else self.anchor and self.own(self.anchor)
+        new = GroupColumns(self.own("total"), second, self.kept)
         reference = new._replace(total=self.reference[0]) if self.single_group else new
         return new, reference, GroupColumns(kept=self.kept)
 
@@ -190,12 +252,20 @@ class Link(LinkOptions):
         for side, names in (("new", self.new), ("reference", self.reference)):
             if len(set(names)) < len(names):
                 raise ValueError(f"{side} names an administration twice. List each once.")
+        if len(set(self.anchors)) < 1 + len(self.further_anchors) and self.further_anchors:
+            raise ValueError("anchor names one twice. List each once.")
+        if len(self.anchors) > MAX_ANCHORS:
+            raise ValueError(f"{len(self.anchors)} anchors are past the limit of {MAX_ANCHORS}. Keep the best.")
+        if self.counterbalanced and self.unscored:
+            raise ValueError("a counterbalanced link takes no unscored items. List them under the form.")
         if self.single_group and (len(self.reference) > 1 or self.unscored):
             raise ValueError("a single-group link takes one form as its reference, and no unscored items.")
 
     def _check_method(self) -> None:
         if self.method not in METHOD_NAMES:
             raise ValueError(f"unknown method '{self.method}'. {suggest(self.method, METHOD_NAMES)}")
+        if self.further_anchors and self.method not in self._methods:
+            raise ValueError(f"method '{self.method}' takes one anchor. For several, use {', '.join(self._methods)}.")
         if self.anchor and self.method not in self._methods:
             raise ValueError(
                 f"method '{self.method}' would ignore anchor '{self.anchor}'. Use an anchor method such as "
@@ -210,8 +280,18 @@ class Link(LinkOptions):
                 raise ValueError(f"method '{self.method}' does not use {option} here. Remove it.")
         if "model" in self.definition.options and not self.model:
             raise ValueError(f'method \'{self.method}\' needs a model. Add model = "rasch", "2pl" or "3pl".')
-        if isinstance(self.presmooth, Presmooth) and self.presmooth.cross and not self.anchor:
-            raise ValueError("presmooth.cross needs an anchor. Remove it.")
+        if self.presmooth == "beta4" and getattr(self.definition, "reads", None) != "margins":
+            raise ValueError(
+                f'presmooth = "beta4" smooths one score at a time, and {self.method} needs the total and the anchor '
+                "together. Use a loglinear model, or chained-equipercentile."
+            )
+        if isinstance(given := self.presmooth, Presmooth):
+            if given.cross and not (self.anchor or self.both_forms):
+                raise ValueError("presmooth.cross needs an anchor, or examinees who took both forms. Remove it.")
+            if given.anchor_degree and not self.anchor:
+                raise ValueError("presmooth.anchor_degree needs an anchor. Remove it.")
+            if given.impossible == "empty" and len(self.anchors) != 1:
+                raise ValueError('presmooth.impossible = "empty" is for a link with one internal anchor. Remove it.')
 
     def _check_shrink(self) -> None:
         if self.shrink and self.method == "identity":

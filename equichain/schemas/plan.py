@@ -89,6 +89,12 @@ class Plan(PlanSettings):
         first = link.reference[0] if link.single_group else self.administrations[link.reference[0]].form
         return self._as_reference(first, self.new_form(link))
 
+    def other_form(self, link: Link, form: str) -> str | None:
+        """The other form that a link's examinees on `form` took, if its design has them take both."""
+        if link.counterbalanced:
+            return self.administrations[(link.reference if form == self.new_form(link) else link.new)[0]].form
+        return link.other_form
+
     def _as_reference(self, form: str, new_form: str) -> str:
         """After a restart, a link to the restart's form goes to the new base, whenever its examinees sat."""
         return base if self.restarts and self.forms[base := self.base_of(new_form)].continues == form else form
@@ -215,7 +221,9 @@ class Plan(PlanSettings):
         """The forms that rest on unsmoothed percentile ranks, or on a given table, which is often rounded."""
         ragged: set[str] = set()
         for form in self.order:
-            unsmoothed = any(link.definition.stages and not link.presmooth for link in self.links_of[form])
+            unsmoothed = any(
+                link.definition.stages and not (link.presmooth or link.postsmooth) for link in self.links_of[form]
+            )
             if unsmoothed or self.forms[form].conversion or not ragged.isdisjoint(self.references[form]):
                 ragged.add(form)
         return ragged
@@ -298,13 +306,17 @@ class Plan(PlanSettings):
                 f"{key}: form {self.new_form(link)} is on the scale of form {base}, and form "
                 f"{self.reference_form(link)} is not. Link it to a form on its own scale, or correct a date."
             )
-        if link.anchor:
-            _known(f"{key}.anchor", link.anchor, "anchor", self.anchors)
-            anchor = self.anchors[link.anchor]
+        for name in link.anchors:
+            _known(f"{key}.anchor", name, "anchor", self.anchors)
+            anchor = self.anchors[name]
+            if getattr(link.presmooth, "impossible", None) == "empty" and not anchor.internal:
+                raise ValueError(
+                    f"{key}.presmooth: with external anchor {name}, no cell is impossible. Remove impossible."
+                )
             for form in (self.new_form(link), self.reference_form(link)):
                 if anchor.internal and anchor.scale.span > self.forms[form].scale.span:
                     raise ValueError(
-                        f"{key}.anchor: internal anchor {link.anchor} is longer than form {form}. "
+                        f"{key}.anchor: internal anchor {name} is longer than form {form}. "
                         "Correct a max, or say internal = false."
                     )
 

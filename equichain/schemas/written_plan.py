@@ -35,8 +35,8 @@ class Arrivals(LinkOptions):
             raise ValueError('files needs {form} and {date}, once each, as in "exports/{form}_{date}.csv".')
         if self.items and set(re.findall(r"{.*?}", self.items)) != {"{form}"}:
             raise ValueError('items needs {form}, and nothing else in braces, as in "keys/{form}.csv".')
-        if self.design == "single-group":
-            raise ValueError("a single-group link cannot be made from file names. List it under [[links]].")
+        if self.design in ("single-group", "counterbalanced"):
+            raise ValueError(f"a {self.design} link cannot be made from file names. List it under [[links]].")
         self.link("new", ("new",), ("reference",), None if self.design == "random-groups" else "anchor").check()
         return self
 

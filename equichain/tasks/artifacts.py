@@ -77,7 +77,7 @@ def chain(state: ProgramState, attention: Attention, forms: Sequence[str]) -> st
         form_state = attention.states[form]
         lines.append(f"{node}[{mermaid_label(f'{form} · {form_state}')}]:::{form_state}")
     for link in links:
-        label = mermaid_label(link.method + (f" · {link.anchor}" if link.anchor else ""))
+        label = mermaid_label(" · ".join((link.method, *link.anchors)))
         lines.append(f"{nodes[plan.new_form(link)]} -->|{label}| {nodes[plan.reference_form(link)]}")
     return "\n".join(
         ["Each arrow points from a form to its reference form.\n\n```mermaid\nflowchart TB", *lines, "```"]

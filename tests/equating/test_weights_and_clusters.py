@@ -31,8 +31,9 @@ from equichain.program.bootstrap import bootstrap
 from equichain.program.program import Program
 from equichain.schemas.plan import Plan
 from equichain.storage.codec import value_digest
+from tests.support.chains import NEEDED
 
-OPTIONS = [{"method": name} for name in ANCHOR_METHODS] + [
+OPTIONS = [{"method": name, **NEEDED.get(name, {})} for name in ANCHOR_METHODS] + [
     {"method": "kernel", "presmooth": {"degree": 3}},
     {"method": "chained-linear", "shrink": "hierarchical"},
     {"method": "chained-linear", "shrink": "pointwise"},
@@ -88,7 +89,7 @@ def test_whole_weights_count_as_copies_and_clones_add_no_precision(method):
     """In groups of one size the divisor n − 1 cancels, but for Tucker's and Levine's d², which moves by 1 / n."""
     rtol = 1 / 300 if method in ("tucker", "levine") else 1e-7
     options = {"presmooth": {"degree": 3}} if "presmooth" in ANCHOR_METHODS[method].options else {}
-    plan, data, times = chain(method=method, **options), raw(300, 1), np.tile([1, 2, 3], 100)
+    plan, data, times = chain(method=method, **options, **NEEDED.get(method, {})), raw(300, 1), np.tile([1, 2, 3], 100)
     weighted = table(plan, {name: (x, times, None) for name, (x, _, _) in data.items()})
     copies = {name: rows(one, np.repeat(np.arange(300), times)) for name, one in data.items()}
     copied = table(plan, {name: (x, None, c) for name, (x, _, c) in copies.items()})

@@ -9,8 +9,10 @@ import equichain
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
 
 SMOOTH = {"presmooth": {"degree": 4}}
+NEEDED = {"modified-frequency-estimation": {"anchor_reliability": [0.7, 0.7]}}
+"""The keys without which a method cannot work on totals."""
 SETTINGS = [
-    {"method": name, **anchor, **options}
+    {"method": name, **anchor, **options, **NEEDED.get(name, {})}
     for methods, anchor in ((PLAIN_METHODS, {"design": "random-groups"}), (ANCHOR_METHODS, {"anchor": "V"}))
     for name, method in methods.items()
     for options in ([{}, SMOOTH] if "presmooth" in method.options else [{}])

@@ -4,30 +4,37 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from equichain.equating.methods import curved, linear
+from equichain.equating.methods import curved, linear, several_anchors
+from equichain.equating.methods.counterbalanced import counterbalanced
 from equichain.equating.methods.definition import Method, Stages
+from equichain.equating.methods.modified import modified
 
-__all__ = ["ANCHOR_METHODS", "PLAIN_METHODS", "Method"]
+__all__ = ["ANCHOR_METHODS", "COUNTERBALANCED_METHODS", "PLAIN_METHODS", "SEVERAL_ANCHOR_METHODS", "Method"]
 
-_WEIGHT, _SMOOTH, _KERNEL = ("weight",), ("presmooth",), ("presmooth", "bandwidth")
+_WEIGHT, _SMOOTH, _KERNEL = ("weight",), ("presmooth",), ("presmooth", "bandwidth", "kernel")
 _LEVINE = (
     "Levine needs the anchor to covary positively with the total in both groups, and positive synthetic "
     "variances, which a small sample can miss. Use chained-linear or tucker."
 )
 _ARC = "The arc through the scale's ends and the groups' means turns down. Use a mean or linear method."
+_MODIFIED = ("weight", "presmooth", "anchor_reliability")
+_UNRELIABLE = "It needs the anchor's reliability to be above 0 in both. Use frequency-estimation."
+_COLLINEAR = "One anchor may follow from the others in a group. Leave it out."
 _STRATA = "The groups share too few anchor scores. Presmooth them, or use chained-linear."
 
 
 def _by_ranks(
     way: Callable[..., Stages],
     continuize: curved.Continuize,
-    reads: Literal["margins", "joint"],
+    reads: Literal["margins", "joint", "table"],
     options: tuple[str, ...],
     advice: str = Method.advice,
 ) -> Method:
     stages = partial(way, continuize)
     bandwidths = partial(curved.bandwidths, way) if "bandwidth" in options else None
-    return Method(partial(curved.last_quantile, stages), reads, False, options, advice, stages, bandwidths)
+    return Method(
+        partial(curved.last_quantile, stages), reads, False, (*options, "postsmooth"), advice, stages, bandwidths
+    )
 
 
 PLAIN_METHODS = {
@@ -36,7 +43,7 @@ PLAIN_METHODS = {
     "linear": Method(linear.linear),
     "circle-arc": Method(linear.circle_arc, straight=False, advice=_ARC, line="linear"),
     "equipercentile": _by_ranks(curved.direct, curved.uniform, "margins", _SMOOTH),
-    "kernel": _by_ranks(curved.direct, curved.gaussian, "margins", _KERNEL),
+    "kernel": _by_ranks(curved.direct, curved.kernel, "margins", _KERNEL),
 }
 
 ANCHOR_METHODS = {
@@ -52,7 +59,15 @@ ANCHOR_METHODS = {
     "nominal-weights": Method(partial(linear.synthetic_mean, linear.nominal), options=_WEIGHT),
     "circle-arc": Method(linear.chained_circle_arc, straight=False, advice=_ARC, line="chained-linear"),
     "frequency-estimation": _by_ranks(curved.poststratified, curved.uniform, "joint", _WEIGHT + _SMOOTH, _STRATA),
+    "modified-frequency-estimation": _by_ranks(modified, curved.uniform, "table", _MODIFIED, _UNRELIABLE),
     "chained-equipercentile": _by_ranks(curved.chained, curved.uniform, "margins", _SMOOTH),
-    "kernel": _by_ranks(curved.poststratified, curved.gaussian, "joint", _WEIGHT + _KERNEL, _STRATA),
-    "chained-kernel": _by_ranks(curved.chained, curved.gaussian, "margins", _KERNEL),
+    "kernel": _by_ranks(curved.poststratified, curved.kernel, "joint", _WEIGHT + _KERNEL, _STRATA),
+    "chained-kernel": _by_ranks(curved.chained, curved.kernel, "margins", _KERNEL),
 }
+
+SEVERAL_ANCHOR_METHODS = {
+    "tucker": Method(several_anchors.tucker, "covariances", options=_WEIGHT, advice=_COLLINEAR),
+    "tucker-mean": Method(several_anchors.tucker_mean, "covariances", options=_WEIGHT, advice=_COLLINEAR),
+} | {name: method for name, method in ANCHOR_METHODS.items() if method.reads == "joint"}
+
+COUNTERBALANCED_METHODS = {name: counterbalanced(method) for name, method in PLAIN_METHODS.items()}

@@ -20,20 +20,20 @@ def uniform(name: str, probabilities: Array, scale: ScoreScale, setting: Setting
     return Uniform(probabilities, scale)
 
 
-def gaussian(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
-    from equichain.equating.methods.kernel import Gaussian
+def kernel(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
+    from equichain.equating.methods.kernel import KERNELS, Kernel
 
-    return Gaussian(probabilities, scale, setting.bandwidths[name])
+    return Kernel(probabilities, scale, setting.bandwidths[name], KERNELS[setting.kernel])
 
 
 def bandwidths(way: Callable[..., Stages], new: Any, reference: Any, setting: Setting) -> dict[str, float]:
     """The bandwidth of each distribution that `way`, such as `chained`, makes continuous."""
-    from equichain.equating.methods.kernel import choose_bandwidth
+    from equichain.equating.methods.kernel import KERNELS, choose_bandwidth
 
     chosen = {}
 
     def choose(name: str, probabilities: Array, scale: ScoreScale, setting: Setting) -> Continuous:
-        chosen[name] = setting.bandwidth or choose_bandwidth(probabilities, scale)
+        chosen[name] = setting.bandwidth or choose_bandwidth(probabilities, scale, KERNELS[setting.kernel])
         return Uniform(probabilities, scale)
 
     way(choose, new, reference, setting)
@@ -42,12 +42,12 @@ def bandwidths(way: Callable[..., Stages], new: Any, reference: Any, setting: Se
 
 def direct(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Stages:
     """The reference score with the same percentile rank."""
-    return _match(continuize, new.total, reference.total, setting)
+    return match(continuize, new.total, reference.total, setting)
 
 
 def poststratified(continuize: Continuize, new: Joint, reference: Joint, setting: Setting) -> Stages:
     """The same, in the synthetic population."""
-    return _match(continuize, *_synthetic(new, reference, setting.weight), setting)
+    return match(continuize, *_synthetic(new, reference, setting.weight), setting)
 
 
 def chained(continuize: Continuize, new: Margins, reference: Margins, setting: Setting) -> Stages:
@@ -68,10 +68,10 @@ def last_quantile(stages: Callable[[Any, Any, Setting], Stages], new: Any, refer
 def braun_holland(new: Joint, reference: Joint, setting: Setting) -> Array:
     """The line that matches the synthetic distributions' moments, with divisor n."""
     x, y = _synthetic(new, reference, setting.weight)
-    return line(*_moments(x, setting.new), *_moments(y, setting.reference), setting)
+    return line(*mean_and_variance(x, setting.new), *mean_and_variance(y, setting.reference), setting)
 
 
-def _match(continuize: Continuize, new: Array, reference: Array, setting: Setting) -> Stages:
+def match(continuize: Continuize, new: Array, reference: Array, setting: Setting) -> Stages:
     rank = continuize("new", new, setting.new, setting).rank(setting.x)
     return [(continuize("reference", reference, setting.reference, setting), rank)]
 
@@ -89,6 +89,6 @@ def _synthetic(new: Joint, reference: Joint, weight: float) -> tuple[Array, Arra
     return x, y
 
 
-def _moments(probabilities: Array, scale: ScoreScale) -> tuple[Array, Array]:
+def mean_and_variance(probabilities: Array, scale: ScoreScale) -> tuple[Array, Array]:
     mean = probabilities @ scale.points[:, None]
     return mean, (probabilities * (scale.points - mean) ** 2).sum(axis=1, keepdims=True)

@@ -2,13 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from equichain.equating.methods.ranks import Continuous, Rank
 from equichain.equating.scales import Array, ScoreScale
 
 Stages = list[tuple[Continuous, Rank]]
 """The distributions that a score passes on its way to the reference form, and its rank in each."""
+
+
+KernelName = Literal["gaussian", "logistic", "uniform"]
+
+
+class Reliability(NamedTuple):
+    """An anchor's reliability in one group, as `limit` − `error` / the anchor's variance.
+
+    A given one has no `error`. For coefficient alpha, `limit` is k / (k − 1), and `error` is that times the sum of
+    the k items' variances. So it follows the anchor's variance, which gives it most of its sampling error.
+    """
+
+    limit: float
+    error: float = 0.0
+
+    def at(self, variance: Array) -> Array:
+        return self.limit - self.error / variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +44,9 @@ class Setting:
     """The kernel bandwidth that the plan gives, if it gives one."""
     bandwidths: Mapping[str, float] = field(default_factory=dict)
     """Each distribution's bandwidth, as chosen for the observed groups and kept in every replicate."""
+    kernel: KernelName = "gaussian"
+    reliabilities: tuple[Reliability, ...] = ()
+    """The anchor's, in the new group and in the reference group."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +58,7 @@ class Method:
     """
 
     convert: Callable[[Any, Any, Setting], Array]
-    reads: Literal["nothing", "moments", "margins", "joint"] = "moments"
+    reads: Literal["nothing", "moments", "covariances", "margins", "joint", "table"] = "moments"
     straight: bool = True
     options: tuple[str, ...] = ()
     advice: str = "Check the scores, or use chained-linear."
@@ -49,3 +69,5 @@ class Method:
     """For a kernel method: chooses `Setting.bandwidths`."""
     line: str | None = field(default=None, kw_only=True)
     """For a circle-arc: the linear method whose line passes through the same middle point."""
+    weighs_sittings: bool = field(default=False, kw_only=True)
+    """Whether `Setting.weight` is that of each form's first sitting, as in the counterbalanced design."""

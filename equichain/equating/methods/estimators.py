@@ -1,6 +1,6 @@
 """A method applied to two groups, ready to be evaluated on the data or on any reweighting of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -8,22 +8,25 @@ from typing import Any, Literal
 import numpy as np
 
 from equichain.equating.curves import Curve, decreases, knots
-from equichain.equating.methods.definition import Method, Setting
+from equichain.equating.methods.definition import KernelName, Method, Reliability, Setting
 from equichain.equating.methods.secants import secant_factors
+from equichain.equating.samples.beta_binomial import BetaBinomialSummary
+from equichain.equating.samples.covariances import CovarianceSummary
 from equichain.equating.samples.distributions import JointSummary, MarginSummary
 from equichain.equating.samples.groups import FEWEST_WITH_AN_ANCHOR, Group, GroupPart
-from equichain.equating.samples.loglinear import LoglinearSummary, choose_by_aic
+from equichain.equating.samples.loglinear import Loglinear, LoglinearSummary, choose_by_aic
 from equichain.equating.samples.moments import MomentSummary, SampleMoments
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError
 
-Smoothing = tuple[int, int] | Literal["aic"] | None
+Smoothing = Loglinear | Literal["aic", "beta4"] | None
 
 BATCH_NUMBERS = 100_000  # replicates are worked in batches of about this size, which stay in the CPU's cache
-NARROW_KERNEL = 0.5  # in score steps: a narrower kernel leaves troughs between the scores
 MAX_UNSMOOTHED_CELLS = 20_000
 MAX_UNSMOOTHED_NUMBERS = 30_000_000
+MAX_TABLE_NUMBERS = 300_000_000  # an unsmoothed method that reads the whole table works it once for each cell
+MAX_TABLE_CELLS = 4_100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +62,7 @@ class Estimator:
     def secants(self) -> tuple[Array, Array] | None:
         """For an unsmoothed percentile-rank method, what each group's errors are multiplied by in `se`."""
         setting, new, reference = self.fitted_setting, self.new, self.reference
-        narrow = setting.bandwidth and setting.bandwidth < NARROW_KERNEL * setting.reference.step
-        if not self.method.stages or (isinstance(new, LoglinearSummary) and not narrow):
+        if not self.method.stages or (new.smoothed and not _narrow(setting)):
             return None
         with np.errstate(all="ignore"):
             stages = self.method.stages(new.observed, reference.observed, setting)
@@ -70,6 +72,13 @@ class Estimator:
     def batch(self) -> int:
         """How many replicates to work at once."""
         return max(16, BATCH_NUMBERS // (max(self.new.cost, self.reference.cost) + self.setting.x.size))
+
+    def reversed(self) -> "Estimator":
+        """The same method, from the reference form to the new one."""
+        old, weight = self.setting, self.setting.weight if self.method.weighs_sittings else 1 - self.setting.weight
+        x, reliabilities = knots(old.reference, self.method.straight)[None], old.reliabilities[::-1]
+        setting = replace(old, new=old.reference, reference=old.new, weight=weight, x=x, reliabilities=reliabilities)
+        return Estimator(self.method, setting, self.reference, self.new)
 
     def convert(self, new: Any, reference: Any) -> Array:
         with np.errstate(all="ignore"):
@@ -104,10 +113,16 @@ def estimator(
     internal: bool = False,
     weight: float | None = None,
     smoothing: Smoothing = None,
+    reference_smoothing: Smoothing = None,
     bandwidth: float | None = None,
+    kernel: KernelName = "gaussian",
+    reliabilities: Sequence[float] = (),
     moments: Mapping[str, SampleMoments] | None = None,
 ) -> Estimator:
-    """Check that the groups can bear the method, and summarize them for it, from `moments` if those are given."""
+    """Check that the groups can bear the method, and summarize them for it, from `moments` if those are given.
+
+    `smoothing` serves both groups, unless the reference group has its own.
+    """
     for group in (new, reference):
         _check(group, method)
     setting = Setting(
@@ -115,11 +130,45 @@ def estimator(
         reference=reference.scale,
         anchor=new.anchor_scale or new.scale,
         internal=internal,
-        weight=new.n / (new.n + reference.n) if weight is None else weight,
+        weight=(0.5 if method.weighs_sittings else new.n / (new.n + reference.n)) if weight is None else weight,
         x=knots(new.scale, method.straight)[None],
         bandwidth=bandwidth,
+        kernel=kernel,
     )
-    return Estimator(method, setting, *(_summary(group, method, smoothing, moments) for group in (new, reference)))
+    if "anchor_reliability" in method.options:
+        setting = replace(
+            setting, reliabilities=(*map(Reliability, reliabilities),) or (_alpha(new), _alpha(reference))
+        )
+    sides = (new, smoothing), (reference, reference_smoothing or smoothing)
+    return Estimator(method, setting, *(_summary(group, method, model, moments) for group, model in sides))
+
+
+def _alpha(group: Group) -> Reliability:
+    """Coefficient alpha of a group's anchor."""
+    found = [
+        each
+        for part in group.parts
+        for each in part.sample.anchor_items
+        if (each.column, each.kept) == group.columns[1:]
+    ]
+    if sum(each.n for each in found) < group.n or any(each.variances is None or len(each.names) < 2 for each in found):
+        raise EquatingError(
+            f"the anchor's reliability is needed, and {group.name} has no scores on its items. Give it for the new "
+            "group and the reference group, as in anchor_reliability = [0.61, 0.63]."
+        )
+    shares, means = np.array([each.n for each in found]) / group.n, np.array([each.means for each in found])
+    variances = shares @ ([each.variances for each in found] + (means - shares @ means) ** 2)
+    limit = len(variances) / (len(variances) - 1)
+    return Reliability(limit, limit * float(variances.sum()))
+
+
+def _narrow(setting: Setting) -> bool:
+    """Whether the plan gives a bandwidth that leaves troughs between the scores."""
+    if not setting.bandwidth:
+        return False
+    from equichain.equating.methods.kernel import KERNELS
+
+    return setting.bandwidth < KERNELS[setting.kernel].narrow * setting.reference.step
 
 
 def _resampled_view(summary: Summary[Any], counts: Array) -> Any:
@@ -133,10 +182,22 @@ def _summary(
 ) -> Summary[Any]:
     if method.reads in ("nothing", "moments"):
         return MomentSummary(group, moments)
+    if method.reads == "covariances":
+        return CovarianceSummary(group)
+    if smoothing == "beta4":
+        if method.reads != "margins":
+            raise EquatingError('presmooth = "beta4" smooths one score at a time. Use a loglinear model.')
+        return BetaBinomialSummary(group)
+    cells, table = len(group.counts), group.scale.size * group.anchor_size
+    if table > MAX_TABLE_CELLS:
+        raise EquatingError(
+            f"the total and the anchors of {group.name} have {table:,} combinations of scores, past the limit of "
+            f"{MAX_TABLE_CELLS:,}. Leave out an anchor, or use tucker."
+        )
     if smoothing:
-        return choose_by_aic(group) if smoothing == "aic" else LoglinearSummary(group, *smoothing)
-    cells = len(group.counts)
-    if cells > MAX_UNSMOOTHED_CELLS or cells * group.scale.size > MAX_UNSMOOTHED_NUMBERS:
+        return choose_by_aic(group) if smoothing == "aic" else LoglinearSummary(group, smoothing)
+    whole = method.reads == "table" and cells * table > MAX_TABLE_NUMBERS
+    if cells > MAX_UNSMOOTHED_CELLS or cells * group.scale.size > MAX_UNSMOOTHED_NUMBERS or whole:
         raise EquatingError(
             f"{group.name} has {cells:,} different pairs of scores on {group.scale.size:,} score points, which "
             'is past the limit for an unsmoothed method. Add presmooth = "aic", or use a linear method.'

@@ -1,11 +1,14 @@
-"""Gaussian kernel continuization (von Davier, Holland and Thayer, 2004).
+"""Kernel continuization (von Davier, Holland and Thayer, 2004; Lee and von Davier, 2011).
 
-With a² = σ² / (σ² + h²), the score a(X + hZ) + (1 − a)μ has the mean and variance of X. Its distribution
-function is Σ p_j Φ(u − x_j / h), where u = (x − (1 − a)μ) / (ah).
+Let Z have the kernel's distribution K, with variance s². With a² = σ² / (σ² + s²h²), the score a(X + hZ) + (1 − a)μ has
+the mean and variance of X. Its distribution function is Σ p_j K(u − x_j / h), where u = (x − (1 − a)μ) / (ah).
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from equichain.equating.complex_step import real
 from equichain.equating.methods.ranks import Rank, pick, search_rows
@@ -16,14 +19,39 @@ REACH = 37.0  # Φ underflows beyond this
 NUMBERS_AT_ONCE = 2_000_000  # a replicate needs the square of the number of scores
 
 
-class Gaussian:
+class Shape(NamedTuple):
+    """A kernel that is symmetric about 0."""
+
+    cdf: Callable[[Array], Array]
+    density: Callable[[Array], Array]
+    variance: float
+    reach: float
+    """Beyond this there is no probability that matters."""
+    narrow: float
+    """A bandwidth under this many score steps leaves troughs between the scores."""
+
+
+def _normal(z: Array) -> Array:
+    density: Array = np.exp(-0.5 * np.minimum(z * z, REACH**2)) / np.sqrt(2 * np.pi)
+    return density
+
+
+KERNELS = {
+    "gaussian": Shape(ndtr, _normal, 1, REACH, 0.5),
+    "logistic": Shape(expit, lambda z: expit(z) * expit(-z), np.pi**2 / 3, 60, 0.27),
+    "uniform": Shape(lambda z: np.clip(z + 0.5, 0, 1), lambda z: 1.0 * (np.abs(z) <= 0.5), 1 / 12, 0.5, 1),
+}
+
+
+class Kernel:
     """A distribution smoothed with a bandwidth that is held fixed over replicates."""
 
-    def __init__(self, probabilities: Array, scale: ScoreScale, bandwidth: float) -> None:
+    def __init__(self, probabilities: Array, scale: ScoreScale, bandwidth: float, shape: Shape) -> None:
+        self.shape = shape
         self.probabilities = probabilities * (1 - FLOOR) + FLOOR / scale.size
         mean = self.probabilities @ scale.points[:, None]
         variance = (self.probabilities * (scale.points - mean) ** 2).sum(axis=1, keepdims=True)
-        a = np.sqrt(variance / (variance + bandwidth**2))
+        a = np.sqrt(variance / (variance + shape.variance * bandwidth**2))
         self.centres, self.origin, self.unit = scale.points / bandwidth, (1 - a) * mean, a * bandwidth
 
     def rank(self, x: Array) -> Rank:
@@ -36,7 +64,7 @@ class Gaussian:
 
     def density(self, x: Array) -> Array:
         u = (x - self.origin) / self.unit
-        density: Array = _mix(_normal(u[:, :, None] - self.centres), self.probabilities) / self.unit
+        density: Array = _mix(self.shape.density(u[:, :, None] - self.centres), self.probabilities) / self.unit
         return density
 
     def quantile(self, rank: Rank) -> Array:
@@ -54,7 +82,7 @@ class Gaussian:
             tails, densities = zip(*(self._tail(*row) for row in rows), strict=True)
             return np.concatenate(tails), np.concatenate(densities)
         z = np.where(upper, -1, 1)[:, :, None] * (u[:, :, None] - self.centres)
-        return _mix(ndtr(z), probabilities), _mix(_normal(z), real(probabilities))
+        return _mix(self.shape.cdf(z), probabilities), _mix(self.shape.density(z), real(probabilities))
 
     def _solve(self, tail: Array, upper: Array) -> Array:
         """Newton's method on the probit scale, where a near-normal tail is near straight, inside a bracket."""
@@ -75,21 +103,21 @@ class Gaussian:
     def _bracket(self, tail: Array, upper: Array) -> tuple[Array, Array, Array]:
         """Grid points on either side of each solution, and a first guess between them."""
         size = 2 * len(self.centres) + 150
-        grid = np.linspace(self.centres[0] - REACH, self.centres[-1] + REACH, size)
+        grid = np.linspace(self.centres[0] - self.shape.reach, self.centres[-1] + self.shape.reach, size)
         z, p = grid - self.centres[:, None], real(self.probabilities)
-        tails = np.hstack([p @ ndtr(z), p @ ndtr(-z[:, ::-1])])
+        tails = np.hstack([p @ self.shape.cdf(z), p @ self.shape.cdf(-z[:, ::-1])])
         row = 2 * np.arange(len(p))[:, None] + upper
         index = np.clip(search_rows(tails.reshape(-1, size), row, tail), 1, size - 1) + upper * size
         low, high = (np.concatenate([grid, -grid[::-1]])[index + side] for side in (-1, 0))
         below, above = (ndtri(np.clip(pick(tails, index + side), 1e-300, 1 - 1e-16)) for side in (-1, 0))
-        return low, high, low + (high - low) * np.clip((ndtri(tail) - below) / (above - below), 0, 1)
+        return low, high, low + (high - low) * np.fmin(np.fmax((ndtri(tail) - below) / (above - below), 0), 1)
 
 
-def choose_bandwidth(probabilities: Array, scale: ScoreScale) -> float:
+def choose_bandwidth(probabilities: Array, scale: ScoreScale, shape: Shape) -> float:
     """The bandwidth that minimizes the squared gap between the probabilities and the density at the scores."""
 
     def penalty(log_bandwidth: float) -> float:
-        density = Gaussian(probabilities, scale, np.exp(log_bandwidth)).density(scale.points[None])
+        density = Kernel(probabilities, scale, np.exp(log_bandwidth), shape).density(scale.points[None])
         return float(((probabilities - density * scale.step) ** 2).sum())
 
     from scipy.optimize import fminbound
@@ -103,11 +131,6 @@ def choose_bandwidth(probabilities: Array, scale: ScoreScale) -> float:
 def _for_each_row(*arrays: Array) -> list[Array]:
     rows = max(map(len, arrays))
     return [np.broadcast_to(each, (rows, each.shape[1])) for each in arrays]
-
-
-def _normal(z: Array) -> Array:
-    density: Array = np.exp(-0.5 * np.minimum(z * z, REACH**2)) / np.sqrt(2 * np.pi)
-    return density
 
 
 def _mix(terms: Array, probabilities: Array) -> Array:

@@ -37,11 +37,11 @@ def unit(group: Moments, scale: ScoreScale, setting: Setting) -> Array:
 
 
 def identity(new: Moments, reference: Moments, setting: Setting) -> Array:
-    return _parallel(np.array(setting.new.min), np.array(setting.reference.min), setting)
+    return parallel(np.array(setting.new.min), np.array(setting.reference.min), setting)
 
 
 def mean(new: Moments, reference: Moments, setting: Setting) -> Array:
-    return _parallel(new.mean, reference.mean, setting)
+    return parallel(new.mean, reference.mean, setting)
 
 
 def linear(new: Moments, reference: Moments, setting: Setting) -> Array:
@@ -57,7 +57,7 @@ def synthetic_linear(gamma: Gamma, new: Moments, reference: Moments, setting: Se
 def synthetic_mean(gamma: Gamma, new: Moments, reference: Moments, setting: Setting) -> Array:
     """Mean equating in the synthetic population."""
     (x, _), (y, _) = _synthetic(gamma, new, reference, setting)
-    return _parallel(x, y, setting)
+    return parallel(x, y, setting)
 
 
 def through_anchor(gamma: Gamma, new: Moments, reference: Moments, setting: Setting) -> Array:
@@ -68,7 +68,7 @@ def through_anchor(gamma: Gamma, new: Moments, reference: Moments, setting: Sett
 
 def through_anchor_mean(gamma: Gamma, new: Moments, reference: Moments, setting: Setting) -> Array:
     """The shift that `through_anchor` gives at the new group's mean."""
-    return _parallel(new.mean, _middle(gamma, new, reference, setting), setting)
+    return parallel(new.mean, _middle(gamma, new, reference, setting), setting)
 
 
 def circle_arc(new: Moments, reference: Moments, setting: Setting) -> Array:
@@ -98,7 +98,7 @@ def arc_height(kappa: Array, q: Array) -> Array:
     return np.asarray(kappa * q / (1 + np.sqrt(1 - kappa * kappa * q)))
 
 
-def _parallel(x: Array, y: Array, setting: Setting) -> Array:
+def parallel(x: Array, y: Array, setting: Setting) -> Array:
     """The line through (x, y) whose slope is the ratio of the score ranges."""
     return np.asarray(y + setting.reference.span / setting.new.span * (setting.x - x))
 
@@ -109,13 +109,22 @@ def _middle(gamma: Gamma, new: Moments, reference: Moments, setting: Setting) ->
     return np.asarray(reference.mean + gamma(reference, setting.reference, setting) * difference)
 
 
+def in_synthetic_population(
+    mean: Array, variance: Array, shift: Array, stretch: Array, move: float
+) -> tuple[Array, Array]:
+    """A form's mean and variance there, given the groups' difference in the mean and variance that anchors predict.
+
+    `move` is the other group's share of that population, negative for the new form.
+    """
+    return mean + move * shift, variance + move * stretch + abs(move) * (1 - abs(move)) * shift * shift
+
+
 def _synthetic(gamma: Gamma, new: Moments, reference: Moments, setting: Setting) -> list[tuple[Array, Array]]:
     """Each form's mean and variance in the synthetic population."""
     w = setting.weight
     d, spread = new.anchor_mean - reference.anchor_mean, new.anchor_variance - reference.anchor_variance
-    between = w * (1 - w) * d * d
     return [
-        (group.mean + move * g * d, group.variance + g * g * (move * spread + between))
+        in_synthetic_population(group.mean, group.variance, g * d, g * g * spread, move)
         for group, g, move in (
             (new, gamma(new, setting.new, setting), w - 1),
             (reference, gamma(reference, setting.reference, setting), w),

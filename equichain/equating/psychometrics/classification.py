@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from equichain.equating.psychometrics.item_analysis import NO_VARIANCE, variance
+from equichain.equating.samples.beta_binomial import factorial_terms, four_parameter_beta
 from equichain.equating.scales import Array
 
 NODES = 128
@@ -59,11 +60,10 @@ class BinomialModel:
     @cached_property
     def true_scores(self) -> TrueScores:
         """By the method of moments (Lord, 1965): four parameters or, if no such beta lies within 0 and 1, two."""
-        correct, orders = np.linspace(0, self.length, len(self.shares)), np.arange(4 if self.length > 3 else 2)
-        moments = self.shares @ np.cumprod((correct[:, None] - orders) / (self.length - orders), axis=1)
+        moments = self.shares @ factorial_terms(np.linspace(0, self.length, len(self.shares)), self.length)
         mean, spread = moments[0], moments[1] - moments[0] ** 2
         size = mean * (1 - mean) / spread - 1
-        return (len(moments) == 4 and _four_parameter_beta(*moments)) or TrueScores(mean * size, (1 - mean) * size)
+        return (len(moments) == 4 and _four_parameter_beta(moments)) or TrueScores(mean * size, (1 - mean) * size)
 
     def csem(self, row: int) -> float:
         """The error of measurement at a raw score, in steps. It is Lord's binomial error with Keats's correction."""
@@ -95,15 +95,7 @@ class BinomialModel:
         return float(consistency), float(accuracy)
 
 
-def _four_parameter_beta(mean: float, second: float, third: float, fourth: float) -> TrueScores | None:
-    """The beta distribution that has these moments about zero, if there is one between 0 and 1."""
-    spread = second - mean**2
-    skewness = (third - 3 * mean * second + 2 * mean**3) / spread**1.5
-    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / spread**2
-    if not skewness**2 + 1 < kurtosis < 1.5 * skewness**2 + 3:
-        return None
-    size = 6 * (kurtosis - skewness**2 - 1) / (6 + 3 * skewness**2 - 2 * kurtosis)
-    root = math.sqrt((size + 2) ** 2 * skewness**2 + 16 * (size + 1))
-    a, width = size / 2 * (1 - (size + 2) * skewness / root), math.sqrt(spread) * root / 2
-    lower = mean - width * a / size
-    return TrueScores(a, size - a, lower, lower + width) if lower >= 0 and lower + width <= 1 else None
+def _four_parameter_beta(moments: Array) -> TrueScores | None:
+    with np.errstate(all="ignore"):
+        beta = four_parameter_beta(moments[None])[0]
+    return TrueScores(*beta.tolist()) if np.isfinite(beta).all() else None

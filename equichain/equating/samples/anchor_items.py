@@ -1,7 +1,7 @@
 """What a link needs to know of an anchor's items in one sample: their means, and how those covary."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,7 @@ class AnchorItems:
     """Each item's covariance with the anchor score."""
     sampling: Array
     """The sampling covariance matrix of `means`."""
+    variances: Array | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(
@@ -51,11 +52,12 @@ class AnchorItems:
         names, passages, scores = zip(*sorted(items, key=lambda item: item[0]), strict=True)
         shares = counts * weights / (counts @ weights)
         means = np.array([shares @ each for each in scores])
-        with_anchor, sampling = np.zeros(len(names)), np.zeros((len(names), len(names)))
+        (with_anchor, variances), sampling = np.zeros((2, len(names))), np.zeros((len(names), len(names)))
         size = max(1, _NUMBERS_AT_ONCE // len(names))
         for rows in (slice(start, start + size) for start in range(0, len(counts), size)):
             deviations = np.array([each[rows] for each in scores]) - means[:, None]
             with_anchor += deviations @ (shares[rows] * deviations.sum(axis=0))
+            variances += deviations**2 @ shares[rows]
             if clusters is None:
                 deviations *= shares[rows] / np.sqrt(counts[rows])
                 sampling += deviations @ deviations.T
@@ -65,5 +67,14 @@ class AnchorItems:
             sampling, units = moves @ moves.T, int(np.count_nonzero(np.bincount(clusters, shares)))
         sampling *= step**2 * units / max(units - 1, 1)
         return cls(
-            column, kept, names, passages, int(counts.sum()), units, step * means, step**2 * with_anchor, sampling
+            column,
+            kept,
+            names,
+            passages,
+            int(counts.sum()),
+            units,
+            step * means,
+            step**2 * with_anchor,
+            sampling,
+            variances=step**2 * variances,
         )

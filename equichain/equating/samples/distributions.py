@@ -38,9 +38,16 @@ class Margins:
 class Joint(Margins):
     reweighted: Callable[[Array], Array]
     """The totals' distribution when examinees are weighted by their anchor score."""
+    table: Callable[[], Array]
+    """The probabilities by replicate, total and anchor score."""
 
     def _with_anchor(self, shares: Array) -> "Joint":
-        return Joint(self.total, self.anchor @ shares, lambda weights: self.reweighted(weights @ shares.T))
+        return Joint(
+            self.total,
+            self.anchor @ shares,
+            lambda weights: self.reweighted(weights @ shares.T),
+            lambda: self.table() @ shares,
+        )
 
 
 class MarginSummary(Summary[Margins]):
@@ -91,18 +98,23 @@ class JointSummary(Summary[Joint]):
         if means is self.means:
             table = np.zeros((group.anchor_size, group.scale.size))
             np.add.at(table, (group.anchor, group.total), means[0])
-            return Joint(table.sum(axis=0)[None], table.sum(axis=1)[None], lambda weights: weights @ table)
+            return Joint(
+                table.sum(axis=0)[None], table.sum(axis=1)[None], lambda weights: weights @ table, lambda: table.T[None]
+            )
         if np.iscomplexobj(means):  # The sums are linear in T, so only the steps need summing, in real numbers.
             at, step = self.observed, self.view(np.ascontiguousarray(means.imag), n)
             return Joint(
                 at.total + 1j * step.total,
                 at.anchor + 1j * step.anchor,
                 lambda weights: at.reweighted(weights) + 1j * step.reweighted(real(weights)),
+                lambda: at.table() + 1j * step.table(),
             )
+        shape = len(means), group.scale.size, group.anchor_size
         return Joint(
             sum_by(means, group.total, group.scale.size),
             sum_by(means, group.anchor, group.anchor_size),
             lambda weights: sum_by(means * weights[:, group.anchor], group.total, group.scale.size),
+            lambda: sum_by(means, group.total * shape[2] + group.anchor, shape[1] * shape[2]).reshape(shape),
         )
 
 

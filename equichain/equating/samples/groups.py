@@ -61,13 +61,15 @@ class GroupPart:
 class Group:
     """Cells of total and anchor score, as positions on their scales. With no anchor, `anchor` is all 0.
 
+    With several anchors, `anchor` numbers the cells of their cross-table.
+
     `counts` are examinees. `weights` are their sampling weights, scaled in each sample to add up to its examinees,
     so pooled samples count by their sizes.
     """
 
     name: str
     scale: ScoreScale
-    anchor_scale: ScoreScale | None
+    anchor_scales: tuple[ScoreScale, ...]
     total: Array
     anchor: Array
     counts: Array
@@ -82,16 +84,26 @@ class Group:
         total: str = "total",
         anchor: str | None = None,
         kept: str | None = None,
+        further_anchors: Sequence[str] = (),
     ) -> Self:
         """The examinees of `samples` whose column `kept` is 1, seen through a total and an anchor."""
-        columns = tuple(column for column in (total, anchor, kept) if column)
-        scales = samples[0].scales
-        shape = [scales[total].size, scales[anchor].size if anchor else 1, 2 if kept else 1]
-        parts, counts, weights = GroupPart.of_each(samples, columns, kept)
-        totals, anchors, _ = cell_positions(np.concatenate([part.cells for part in parts]), shape)
-        name, anchor_scale = " + ".join(sample.name for sample in samples), scales[anchor] if anchor else None
-        roles = GroupColumns(total, anchor, kept)
-        return cls(name, scales[total], anchor_scale, totals, anchors, counts, weights, parts, roles)
+        anchors, scales = [*filter(None, [anchor]), *further_anchors], samples[0].scales
+        anchor_scales = tuple(scales[column] for column in anchors)
+        shape = [scales[total].size, prod(scale.size for scale in anchor_scales), 2 if kept else 1]
+        parts, counts, weights = GroupPart.of_each(samples, (total, *anchors, *filter(None, [kept])), kept)
+        totals, cells, _ = cell_positions(np.concatenate([part.cells for part in parts]), shape)
+        name, roles = " + ".join(sample.name for sample in samples), GroupColumns(total, anchor, kept)
+        return cls(name, scales[total], anchor_scales, totals, cells, counts, weights, parts, roles)
+
+    @property
+    def anchor_scale(self) -> ScoreScale | None:
+        """That of the first anchor."""
+        return self.anchor_scales[0] if self.anchor_scales else None
+
+    @property
+    def anchor_positions(self) -> tuple[Array, ...]:
+        """For each anchor, every cell's position on its scale."""
+        return cell_positions(self.anchor, [scale.size for scale in self.anchor_scales]) if self.anchor_scales else ()
 
     @cached_property
     def n(self) -> int:
@@ -124,14 +136,14 @@ class Group:
 
     @property
     def anchor_size(self) -> int:
-        return self.anchor_scale.size if self.anchor_scale else 1
+        return prod(scale.size for scale in self.anchor_scales)
 
 
 def match_cells(sample: Sample, columns: Sequence[str], cells: Array) -> Array:
     """For each of the sample's patterns, its row in `cells`, or one past the last row if it has none."""
-    if not sample.responses.keys().isdisjoint(columns):  # A cross-table of response patterns is too large to lay out.
+    if (size := prod(sample.scales[column].size for column in columns)) > 1_000_000:  # too large a table to lay out
         return places_in(cells, sample.cells(columns)) if len(cells) else np.zeros(len(sample.counts), np.intp)
-    rows = np.full(prod(sample.scales[column].size for column in columns), len(cells), dtype=np.int32)
+    rows = np.full(size, len(cells), dtype=np.int32)
     rows[cells] = np.arange(len(cells))
     matched: Array = rows[sample.cells(columns)]
     return matched

@@ -1,12 +1,14 @@
 """Loglinear presmoothing: log p(x, v) is a polynomial, fitted by maximum likelihood."""
 
 from functools import cached_property
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from equichain.equating.samples.distributions import Joint
 from equichain.equating.samples.groups import Group
+from equichain.equating.samples.own_items import OwnItems
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError
@@ -14,21 +16,33 @@ from equichain.errors import EquatingError
 MAX_ITERATIONS = 200
 
 
+class Loglinear(NamedTuple):
+    """Powers 1 to `degree` of the total, 1 to `anchor_degree` of each anchor, and pairs' products up to `cross`."""
+
+    degree: int
+    cross: int = 1
+    anchor_degree: int | None = None
+    """The same as `degree` unless given."""
+    own_items: bool = False
+    """Whether the total less an internal anchor takes the total's place, so that impossible cells stay empty."""
+
+
 class LoglinearSummary(Summary[Joint]):
-    """Powers 1 to `degree` of each score and xⁱvʲ for i, j ≤ `cross`, over the whole rectangle of scores.
+    """A model over the whole rectangle of scores. Its features are its sufficient statistics."""
 
-    The features are the model's sufficient statistics, so their mean determines the fit.
-    """
+    smoothed = True
 
-    def __init__(self, group: Group, degree: int, cross: int) -> None:
+    def __init__(self, group: Group, model: Loglinear) -> None:
         super().__init__(group)
-        self.degree, self.cross = degree, cross
-        self.x = _polynomials(group.weighted_frequencies, degree)
-        self.v = _polynomials(np.bincount(group.anchor, group.weights, group.anchor_size), degree)
+        self.degree, self.cross = model.degree, model.cross
+        self.own = OwnItems.of(group.scale, group.anchor_scale or group.scale, model.own_items)
+        scores = group.total - self.own.stride * group.anchor
+        self.x = _polynomials(np.bincount(scores, group.weights, self.own.size), model.degree)
+        self.v, powers = _anchor_basis(group, model.anchor_degree or model.degree, model.cross)
         i, j = np.indices((self.x.shape[1], self.v.shape[1])).reshape(2, -1)
-        used = (i + j > 0) & ((i * j == 0) | (np.maximum(i, j) <= cross))
+        used = (i + j > 0) & ((i * j == 0) | (np.maximum(i, powers[j]) <= model.cross))
         self.i, self.j = i[used], j[used]
-        self.features = self.x[group.total][:, self.i] * self.v[group.anchor][:, self.j]
+        self.features = self.x[scores][:, self.i] * self.v[group.anchor][:, self.j]
         self.x_products, self.x_pair = _products(self.x)
         self.v_products, self.v_pair = _products(self.v)
 
@@ -71,10 +85,12 @@ class LoglinearSummary(Summary[Joint]):
                 probabilities = probabilities * (1 + 1j * change)
             else:
                 probabilities = self._fit(means, self.coefficients, step)[1]
+        table = self.own.to_totals(probabilities)
         return Joint(
-            probabilities @ np.ones(len(self.v)),
+            table @ np.ones(len(self.v)),
             np.ones(len(self.x)) @ probabilities,
-            lambda weights: (probabilities @ weights[:, :, None])[:, :, 0],
+            lambda weights: (table @ weights[:, :, None])[:, :, 0],
+            lambda: table,
         )
 
     def _fit(self, means: Array, start: Array, step: Array | None = None) -> tuple[Array, Array]:
@@ -140,8 +156,24 @@ class LoglinearSummary(Summary[Joint]):
 def choose_by_aic(group: Group) -> LoglinearSummary:
     """The model with the lowest AIC among degrees 2 to 8 and, with an anchor, cross 1 and 2."""
     crosses = (1, 2) if group.anchor_scale else (1,)
-    models = [LoglinearSummary(group, degree, cross) for degree in range(2, 9) for cross in crosses]
+    models = [LoglinearSummary(group, Loglinear(degree, cross)) for degree in range(2, 9) for cross in crosses]
     return min(models, key=lambda model: np.nan_to_num(model.aic, nan=np.inf))
+
+
+def _anchor_basis(group: Group, degree: int, cross: int) -> tuple[Array, Array]:
+    """A row for each cell of the anchors' cross-table, and each column's power. A product of two anchors has none."""
+    sizes = [scale.size for scale in group.anchor_scales]
+    axes = zip(group.anchor_positions, sizes, np.indices(sizes).reshape(len(sizes), group.anchor_size), strict=True)
+    bases = [_polynomials(np.bincount(each, group.weights, size), degree)[cells, 1:] for each, size, cells in axes]
+    pairs = [
+        (one[:, :cross, None] * other[:, None, :cross]).reshape(len(one), -1) for one, other in combinations(bases, 2)
+    ]
+    powers: list[Any] = [
+        [0],
+        *(1 + np.arange(each.shape[1]) for each in bases),
+        *(np.full(each.shape[1], np.inf) for each in pairs),
+    ]
+    return np.hstack([np.ones((group.anchor_size, 1)), *bases, *pairs]), np.concatenate(powers)
 
 
 def _polynomials(frequencies: Array, degree: int) -> Array:

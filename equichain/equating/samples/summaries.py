@@ -15,6 +15,8 @@ class Summary(ABC, Generic[View]):
 
     features: Array
     """One row for each of the group's cells."""
+    smoothed = False
+    """Whether its distributions are a model's."""
 
     def __init__(self, group: Group) -> None:
         self.group = group

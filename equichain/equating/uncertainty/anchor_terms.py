@@ -81,9 +81,11 @@ class ItemResiduals:
 
 
 def anchor_term(estimator: Estimator) -> AnchorTerm | None:
-    """The term, or None unless most of each group have scores on the same two or more common items."""
+    """The term, or None unless there is one anchor, and most of each group have scores on two or more of its items."""
     new, reference = (anchor_samples(side.group) for side in (estimator.new, estimator.reference))
     samples = [*new.values(), *reference.values()]
+    if len(estimator.new.group.anchor_scales) > 1:
+        return None
     if not (new and reference) or len({each.names for each in samples}) > 1 or len(samples[0].names) < 2:
         return None
     (new_means, new_sums), (reference_means, reference_sums) = _pooled(new), _pooled(reference)

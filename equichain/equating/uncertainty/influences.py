@@ -14,7 +14,6 @@ from equichain.equating.flags import Flag, flags_at, no_flags
 from equichain.equating.irt.linked_items import LinkedItems
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.groups import Group, GroupPart, match_cells
-from equichain.equating.samples.loglinear import LoglinearSummary
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.samples.units import keys_of, places_in
@@ -235,7 +234,7 @@ def _centred(values: Array, counts: Array) -> Array:
 
 def _side(summary: Summary[Any]) -> Side:
     group = summary.group
-    fitted = summary.observed.total[0] * group.n if isinstance(summary, LoglinearSummary) else None
+    fitted = summary.observed.total[0] * group.n if summary.smoothed else None
     return Side.of(group, fitted)
 
 
@@ -253,7 +252,7 @@ def _flags(estimator: Estimator) -> Array:
         return no_flags(new.scale) | Flag.IDENTITY
     if estimator.method.reads == "moments" or estimator.method.straight:
         return no_flags(new.scale)
-    smoothed = isinstance(estimator.new, LoglinearSummary)
+    smoothed = estimator.new.smoothed or not estimator.method.stages
     return sparse_tails(estimator.curve, new, reference) * int(Flag.SPARSE if smoothed else Flag.SPARSE | Flag.NO_ERROR)
 
 

@@ -38,7 +38,7 @@ def size_findings(link: Link, fit: LinkFit, limits: Limits, shrunk: bool) -> Ite
         fix = f'Give it model = "{simpler[0]}".' if simpler else f"Give it {arc}."
     elif link.definition.straight:
         needed, fix = limits.linear_n * (not shrunk), f"Give it {arc}."
-    elif link.presmooth or "kernel" in link.method:
+    elif link.presmooth or link.postsmooth or "kernel" in link.method:
         needed, fix = limits.smoothed_n * (not shrunk), f"Use a linear method, or give it {arc}."
     else:
         needed, fix = limits.equipercentile_n, "Add presmooth, or use a linear method."

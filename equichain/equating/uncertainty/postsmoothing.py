@@ -1,0 +1,66 @@
+"""A postsmoothed link. It is built here because its spline is weighted by the unsmoothed link's standard errors."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from equichain.equating.complex_step import STEP
+from equichain.equating.estimates import Estimate
+from equichain.equating.methods.definition import Setting
+from equichain.equating.methods.estimators import Estimator
+from equichain.equating.methods.spline import FEWEST_KNOTS, TAIL, Smoother
+from equichain.equating.scales import Array
+from equichain.equating.uncertainty.chain_errors import ChainErrors
+from equichain.equating.uncertainty.influences import fit_link
+from equichain.errors import EquatingError
+
+
+def postsmoothed(estimator: Estimator, distance: float) -> Estimator:
+    """The mean of the spline through a link, and the inverse of that through the link in the other direction."""
+    backward = estimator.reversed()
+    there, back = _smoother(estimator), _smoother(backward)
+
+    def convert(new: Any, reference: Any, setting: Setting) -> Array:
+        direct = there.spline(estimator.convert(new, reference), distance).at(np.arange(setting.new.size)[None])
+        positions = back.spline(backward.convert(reference, new), distance).inverse(setting.x)
+        return np.asarray((direct + setting.reference.min + setting.reference.step * positions) / 2)
+
+    advice = "Its spline may not rise. Change postsmooth, or use presmooth in its place."
+    method = replace(estimator.method, convert=convert, stages=None, bandwidths=None, advice=advice)
+    return replace(estimator, method=method, setting=estimator.fitted_setting)
+
+
+def _smoother(estimator: Estimator) -> Smoother:
+    assert estimator.method.stages
+    setting, groups = estimator.fitted_setting, (estimator.new.group, estimator.reference.group)
+    fit = fit_link("unsmoothed", estimator, term_of=lambda _: None)
+    with np.errstate(all="ignore"):
+        ranks = estimator.method.stages(estimator.new.observed, estimator.reference.observed, setting)[0][1]
+    inside = np.flatnonzero(ranks.tail[0] >= TAIL)
+    if len(inside) < FEWEST_KNOTS:
+        raise EquatingError(
+            f"the middle 99% of {groups[0].name} spans {len(inside)} scores, and a spline needs {FEWEST_KNOTS}. "
+            "Remove postsmooth."
+        )
+    rows = slice(inside[0], inside[-1] + 1)
+    samples = {part.sample.name: part.sample for group in groups for part in group.parts}
+    errors = ChainErrors(samples, lambda _: fit, dict[str, Estimate]().__getitem__)
+    se = np.sqrt(errors.variance(fit.function, "delta") + _lords_term(estimator))[rows]
+    # A score beyond all of the other group's has no sampling error, but is not known any better for that.
+    sound = se > 1e-6 * setting.reference.step
+    return Smoother.of(setting.new, setting.reference, rows, np.where(sound, se, max(se.max(), setting.reference.step)))
+
+
+def _lords_term(estimator: Estimator) -> Array | float:
+    """What Lord's (1982) variance, by which Kolen weights a link without an anchor, adds to the delta method's.
+
+    It takes a percentile rank for a proportion, whose variance is f / 4N larger at a score with probability f.
+    """
+    if estimator.new.group.anchor_scales:
+        return 0.0
+    setting, new = estimator.fitted_setting, estimator.new
+    stepped = replace(setting, x=setting.x + 1j * STEP * setting.new.step)
+    with np.errstate(all="ignore"):
+        slopes = estimator.method.convert(new.observed, estimator.reference.observed, stepped)[0].imag / STEP
+        return np.asarray(np.nan_to_num(slopes**2 / (4 * new.group.effective_n * new.observed.total[0]), posinf=0))
