@@ -29,7 +29,7 @@ def evaluate(
     `data` gives administrations as DataFrames, in place of their files.
     """
     if isinstance(plan, Mapping):
-        parsed, folder = whole_plan(_plain(plan), Path()), Path()
+        parsed, folder = whole_plan(in_plain_types(plan), Path()), Path()
     elif isinstance(plan, str | PathLike):
         parsed, folder = load_plan(Path(plan)), Path(plan).parent
     else:
@@ -53,12 +53,14 @@ def _frames(data: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     return {str(name): frame for name, frame in data.items()}
 
 
-def _plain(value: Any) -> Any:
+def in_plain_types(value: Any) -> Any:
     """A plan that was built with pandas, numpy and pathlib, in the types that a plan file has."""
+    if type(value) in (str, int, float, bool, datetime.date):
+        return value
     if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): in_plain_types(each) for key, each in value.items()}
     if isinstance(value, list | tuple | range | pd.Index | pd.Series) or (isinstance(value, np.ndarray) and value.ndim):
-        return [_plain(each) for each in value]
+        return [in_plain_types(each) for each in value]
     if isinstance(value, datetime.datetime | np.datetime64):
         return None if pd.isna(value) else pd.Timestamp(value).date()
     if isinstance(value, np.generic):

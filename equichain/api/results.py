@@ -37,16 +37,19 @@ class Results:
 
     `forms` lists each converted form after those that it rests on. `waiting` has the others, and what they wait for.
     `details` has each administration that has arrived, with its `examinees` and `summary`. `unclaimed` has each
-    file that `[arrivals]` could not place, and why.
+    file that `[arrivals]` could not place, and why. Unless `lazy`, every link is fitted at once, so that a fault
+    anywhere in the program is refused here.
     """
 
-    def __init__(self, program: Program, screenings: Screenings) -> None:
+    def __init__(self, program: Program, screenings: Screenings, *, lazy: bool = False) -> None:
         self.program, self.plan, self._screenings = program, program.plan, screenings
         self.details, self.unclaimed = screenings.details, dict[str, str]()
         self.waiting = waiting(self.plan, lambda name, _: name in program.samples)
         self.forms = [form for form in self.plan.order if form not in self.waiting]
         self._results = {form: ComputedResults(program, form, self.details) for form in self.forms}
         self._post_equatings: dict[str, PostEquating] = {}
+        if lazy:
+            return
         # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
         for form in [
             form for form in self.forms if not program.estimate(form).curve.straight or program.reporting(form)

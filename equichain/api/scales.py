@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from equichain.equating.uncertainty.influences import LinkFit, Side
+from equichain.equating.curves import Curve
+from equichain.equating.uncertainty.influences import Side
 from equichain.errors import PlanError
 
 Scale = float | tuple[float, ...] | range
 """The highest score, or (lowest, highest), or (lowest, highest, step), or the range of scores."""
 
-_NEED_THE_ENDS = ("identity", "circle-arc", "nominal-weights")
+_MODIFIED = "modified-frequency-estimation"
+_NEED_THE_ENDS = ("identity", "circle-arc", "nominal-weights", _MODIFIED)
 _SLOPE_FROM_LENGTHS = ("mean", "tucker-mean", "levine-mean", "chained-mean", "chained-linear-mean")
 _CAN_REACH_THE_END = ("frequency-estimation", "chained-equipercentile")
 
@@ -40,19 +42,28 @@ class OmittedArguments:
 
     def check_method(self, method: str, options: Mapping[str, Any]) -> None:
         """Refuse a method that depends on what was left out, whatever the data."""
-        if method.startswith("levine") and self.internal:
+        smoothing = options.get("presmooth")
+        emptied = isinstance(smoothing, Mapping) and smoothing.get("impossible") == "empty"
+        if self.internal and ((by_method := method.startswith("levine") or method == _MODIFIED) or emptied):
             raise PlanError(
-                f"{method} depends on whether the anchor counts toward the total. Give internal=True or False."
+                f"{method if by_method else 'presmooth'} depends on whether the anchor counts toward the total. "
+                "Give internal=True or False."
             )
-        chosen_bandwidth = "kernel" in method and not options.get("bandwidth")
+        # A uniform kernel leaves gaps, in which the only probability is the trace that is spread over the whole scale.
+        whole_scale = "kernel" in method and (
+            not options.get("bandwidth")
+            or options.get("kernel") == "uniform"
+            or options.get("design") == "counterbalanced"
+        )
         causes = {
-            method: method in _NEED_THE_ENDS or chosen_bandwidth,
-            "presmooth": options.get("presmooth") is not None,
+            method: method in _NEED_THE_ENDS or whole_scale,
+            "presmooth": smoothing is not None,
+            "postsmooth": options.get("postsmooth") is not None,
             "shrink": options.get("shrink") in ("hierarchical", "bayes-synthetic"),
         }
         if self.scale and not self.reference_scale and _uses_lengths(method, options):
             causes[method if method in _SLOPE_FROM_LENGTHS else "shrink"] = True
-        by_anchor = method == "nominal-weights" or (method == "chained-kernel" and chosen_bandwidth)
+        by_anchor = method in ("nominal-weights", _MODIFIED) or (method == "chained-kernel" and whole_scale)
         by_anchor |= causes["presmooth"]
         needed = ["scale"] * (self.scale and any(causes.values())) + ["anchor_scale"] * (
             self.anchor_scale and by_anchor
@@ -63,24 +74,25 @@ class OmittedArguments:
                 f"{cause} depends on the highest possible score. Give {' and '.join(needed)}, as in {needed[0]}=40."
             )
 
-    def check_fit(self, method: str, options: Mapping[str, Any], fit: LinkFit) -> None:
-        """Refuse a result that depends on a scale that was left out, with these data."""
-        if "kernel" in method and (self.scale or self.anchor_scale) and _far_in_a_tail(fit, options.get("bandwidth")):
+    def check_fit(self, method: str, options: Mapping[str, Any], curve: Curve, new: Side, reference: Side) -> None:
+        """Refuse an unshrunk `curve` that depends on a scale that was left out, with these groups."""
+        kernel = "kernel" in method and (self.scale or self.anchor_scale)
+        if kernel and _far_in_a_tail(curve, new, reference, options.get("bandwidth")):
             raise PlanError(
                 f"{method} puts some examinees far beyond the reference group's scores, where it depends on the "
                 "highest possible score. Give scale and anchor_scale, as in scale=40."
             )
         if not (self.scale and self.reference_scale):
             return
-        if _uses_lengths(method, options) and not _equally_long(fit.new, fit.reference):
+        if _uses_lengths(method, options) and not _equally_long(new, reference):
             raise PlanError(
                 f"{method} depends on the forms' lengths, which may differ: the highest scores are "
-                f"{_highest(fit.new):g} and {_highest(fit.reference):g}. Give scale, as in scale=40, and "
+                f"{_highest(new):g} and {_highest(reference):g}. Give scale, as in scale=40, and "
                 "reference_scale if the reference form has another length."
             )
         if method in _CAN_REACH_THE_END:
-            top = fit.curve.table[np.flatnonzero(fit.new.observed)[-1]]
-            if top > fit.reference.scale.max + fit.reference.scale.step / 2 - 1e-9:
+            top = curve.table[np.flatnonzero(new.observed)[-1]]
+            if top > reference.scale.max + reference.scale.step / 2 - 1e-9:
                 raise PlanError(
                     f"{method} puts the best examinees at the end of the reference form's scale, so it depends on "
                     "the highest possible score. Give scale, as in scale=40."
@@ -92,10 +104,10 @@ def _uses_lengths(method: str, options: Mapping[str, Any]) -> bool:
     return method in _SLOPE_FROM_LENGTHS or options.get("shrink") == "synthetic"
 
 
-def _far_in_a_tail(fit: LinkFit, bandwidth: float | None) -> bool:
+def _far_in_a_tail(curve: Curve, new: Side, reference: Side, bandwidth: float | None) -> bool:
     """Whether a kernel link reaches where the only probability is the trace that it spreads over the whole scale."""
-    equated = fit.curve.table[np.flatnonzero(fit.new.observed)]
-    earned = fit.reference.scale.points[np.flatnonzero(fit.reference.observed)]
+    equated = curve.table[np.flatnonzero(new.observed)]
+    earned = reference.scale.points[np.flatnonzero(reference.observed)]
     return bandwidth is not None and bool(max(earned[0] - equated[0], equated[-1] - earned[-1]) > 3 * bandwidth)
 
 

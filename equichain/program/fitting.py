@@ -1,6 +1,7 @@
 """A plan's link, applied to its samples."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import reduce
 
 from equichain.equating.irt.estimators import IrtEstimator
@@ -35,16 +36,49 @@ def fit(
     calibrations: Calibrations | None = None,
 ) -> LinkFit:
     """The unshrunk link. It depends on the link's own keys and on `link.columns()` of its samples alone."""
+    return with_influences(link, checked_legs(plan, link, samples, moments, calibrations), name, stratified, term_of)
+
+
+def checked_legs(
+    plan: Plan,
+    link: Link,
+    samples: Mapping[str, Sample],
+    moments: GivenMoments = None,
+    calibrations: Calibrations | None = None,
+) -> list[Estimator | IrtEstimator]:
+    """The link's `legs`, each with its curve found. A link that is undefined is refused."""
     check_design(link, samples)
+    with _naming(link):
+        found = legs(plan, link, samples, moments, calibrations)
+        for leg in found:
+            _ = leg.curve
+    return found
+
+
+def with_influences(
+    link: Link,
+    estimators: Sequence[Estimator | IrtEstimator],
+    name: str | None = None,
+    stratified: bool = True,
+    term_of: TermOf = anchor_term,
+) -> LinkFit:
+    """The link that has these legs, with how each sampling unit moves it."""
     label = name or link.label
-    try:
+    with _naming(link):
         fits = [
             fit_link(label, leg, stratified, term_of) if isinstance(leg, Estimator) else fit_irt_link(label, leg)
-            for leg in legs(plan, link, samples, moments, calibrations)
+            for leg in estimators
         ]
+    return reduce(followed_by, fits)
+
+
+@contextmanager
+def _naming(link: Link) -> Iterator[None]:
+    """Say which link an error is about."""
+    try:
+        yield
     except EquatingError as error:
         raise EquatingError(f"Link {link.label} ({link.method}): {error}") from None
-    return reduce(followed_by, fits)
 
 
 def legs(

@@ -16,6 +16,7 @@ from equichain.program.program import Program
 from equichain.readers.administration import read_sample
 from equichain.readers.source_files import source_files, source_spec
 from equichain.schemas.plan import Plan
+from equichain.schemas.source_spec import SourceSpec
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,8 +33,13 @@ class LoadedProgram:
     """Each administration's examinees, and what the checks find of them."""
 
 
-def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | None = None) -> LoadedProgram:
-    """Read each administration that `data` gives or that has a file."""
+def load_samples(
+    plan: Plan,
+    folder: Path,
+    data: Mapping[str, "DataFrame"] | None = None,
+    specs: Mapping[str, SourceSpec] | None = None,
+) -> LoadedProgram:
+    """Read each administration that `data` gives or that has a file, by its `source_spec` or that in `specs`."""
     data = data or {}
     for name in data:
         if name not in plan.administrations:
@@ -41,7 +47,7 @@ def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | Non
     samples, details, refused = {}, {}, {}
     for name, administration in plan.administrations.items():
         if name in data or (administration.file and (folder / administration.file).exists()):
-            spec = source_spec(plan, name)
+            spec = specs[name] if specs else source_spec(plan, name)
             try:
                 sources = source_files(spec, folder, {spec.file or "": b""} if name in data else {})
                 samples[name], details[name] = read_sample(spec, sources, data.get(name))
@@ -55,7 +61,7 @@ def load_samples(plan: Plan, folder: Path, data: Mapping[str, "DataFrame"] | Non
         pre_equated = plan.forms[plan.administrations[name].form].pre_equated
         return check_against_bank(banked, name, details[name])[1] if banked and pre_equated else []
 
-    screenings = Screenings(plan, details, refused, against_bank, folder.absolute())
+    screenings = Screenings(plan, details, refused, against_bank, folder.absolute() if plan.bank else folder)
     pooled = pooled_plan(
         plan,
         lambda name, link: (

@@ -15,11 +15,14 @@ from equichain.equating.curves import Curve
 from equichain.equating.estimates import Estimate
 from equichain.equating.flags import Flag, no_flags
 from equichain.equating.irt.calibration import Calibration
+from equichain.equating.irt.estimators import IrtEstimator
+from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.resampling import follow
 from equichain.errors import PlanError, suggest
 from equichain.program import fitting
 from equichain.program.assembly import RouteEstimate, averaged, shrunk_route, unshrunk_route
@@ -52,6 +55,7 @@ class Program:
         self._estimates: ChainMap[str, Estimate] = ChainMap({}, cast(Any, {} if estimates is None else estimates))
         self._shrunk = {} if shrunk is None else shrunk
         self.calibrations = Calibrations(samples, calibrations)
+        self._awaiting_influences: dict[str, list[Estimator | IrtEstimator]] = {}
         self._priors: dict[str, Prior] = {}
         self._unmeasured: dict[str, int] = {}
         self._link_bits: dict[str, int] = {}
@@ -73,9 +77,23 @@ class Program:
     def fit(self, label: str) -> LinkFit:
         """A link, unshrunk."""
         if label not in self._fits:
-            link = self.plan.link[label]
-            self._fits[label] = fitting.fit(self.plan, link, self.samples, calibrations=self.calibrations)
+            self._fits[label] = fitting.with_influences(self.plan.link[label], self._legs(label))
+            del self._awaiting_influences[label]
         return self._fits[label]
+
+    def curve(self, label: str) -> Curve:
+        """A link's unshrunk function alone, for which no error is computed."""
+        if label in self._fits:
+            return self._fits[label].curve
+        curves = [leg.curve for leg in self._legs(label)]
+        return follow(curves) if len(curves) > 1 else curves[0]
+
+    def _legs(self, label: str) -> list[Estimator | IrtEstimator]:
+        if label not in self._awaiting_influences:
+            link = self.plan.link[label]
+            legs = fitting.checked_legs(self.plan, link, self.samples, calibrations=self.calibrations)
+            self._awaiting_influences[label] = legs
+        return self._awaiting_influences[label]
 
     def estimate(self, form: str) -> Estimate:
         """A form's conversion to the base form, shrunk as the plan says, before its errors are summed."""
