@@ -1,5 +1,5 @@
 # Times R equate for benchmarks/peers.py: Rscript peers.R FOLDER REPS
-# Each job starts from data frames in memory. Its seconds go to stdout, and its scores to FOLDER/answer.csv.
+# Each job starts from data frames in memory. Its user CPU seconds go to stdout, and its scores to FOLDER/answer.csv.
 suppressMessages(library(equate))
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[1]
@@ -23,12 +23,17 @@ one_link <- function(pair) {
   scores
 }
 
+# R counts CPU time in milliseconds, so a quick job is repeated until it has taken a tenth of a second.
+used <- function() proc.time()[["user.self"]]
 best <- Inf
-for (attempt in seq_len(if (reps > 0) 1 else 7)) {
-  rounds <- if (reps > 0) 1 else 5
-  start <- Sys.time()
-  for (round in seq_len(rounds)) scores <- lapply(pairs, one_link)
-  best <- min(best, as.numeric(Sys.time() - start, units = "secs") / rounds)
+for (attempt in seq_len(if (reps > 0) 1 else 5)) {
+  start <- used()
+  rounds <- 0
+  while (rounds == 0 || used() - start < 0.1) {
+    scores <- lapply(pairs, one_link)
+    rounds <- rounds + 1
+  }
+  best <- min(best, (used() - start) / rounds)
 }
 write.csv(do.call(cbind, scores), file.path(folder, "answer.csv"), row.names = FALSE)
 cat(best)

@@ -1,8 +1,9 @@
 """Equichain beside pyequate and, where it is installed, R equate, on the same data in the same run.
 
-    python -m benchmarks.peers [--reps 1000] [--seed 2027] [--only chain|links|bootstrap]
+    python -m benchmarks.peers [--reps 1000] [--peer-reps 30] [--seed 2027] [--only chain|links|long|bootstrap]
 
-Everyone starts from data frames in memory. A ratio is printed only after the scores are found to agree.
+Everyone starts from data frames in memory, and times are CPU times: run it with OPENBLAS_NUM_THREADS=1. A ratio is
+printed only after the scores are found to agree. For one link, R gives the scores alone.
 Neither peer has a standard error for a chain, so their time is that of a bootstrap, link by link.
 """
 
@@ -10,9 +11,10 @@ import argparse
 import shutil
 import subprocess
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ Pair = tuple[pd.DataFrame, pd.DataFrame]
 
 SMOOTH, R_SMOOTH = {"degree": 4, "cross": 2}, 'smoothmethod = "loglinear", degrees = list(4, 2)'
 PLAIN = [
+    ("identity", None, 'type = "identity"'),
     ("mean", None, 'type = "mean"'),
     ("linear", None, 'type = "linear"'),
     ("circle-arc", None, 'type = "circle-arc"'),
@@ -52,10 +55,10 @@ ANCHORED = [
 ]
 
 
-def seconds(work: Callable[[], Any], repeats: int = 15) -> float:
-    """The best of several runs, after one that loads the libraries."""
+def seconds(work: Callable[[], Any], repeats: int = 35) -> float:
+    """The least CPU time of several runs, after one that loads the libraries."""
     work()
-    return min(timeit.repeat(work, number=1, repeat=repeats))
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
 
 
 @cache
@@ -85,13 +88,13 @@ def in_pyequate(pairs: list[Pair], top: int, reps: int) -> tuple[float, np.ndarr
         table = pyequate.Tucker(*columns, np.arange(top + 1), weight)
         return table.iloc[:, -1].to_numpy()
 
-    random, start, scores = np.random.default_rng(0), timeit.default_timer(), []
+    random, start, scores = np.random.default_rng(0), time.process_time(), []
     for pair in pairs:
         groups = [frame.to_numpy() for frame in pair]
         scores.append(tucker(*groups))
         replicates = [tucker(*(g[random.integers(len(g), size=len(g))] for g in groups)) for _ in range(reps)]
         np.std(replicates, axis=0)
-    return timeit.default_timer() - start, np.array(scores)
+    return time.process_time() - start, np.array(scores)
 
 
 def pairs_of(program: SimulatedProgram) -> list[Pair]:
@@ -101,72 +104,102 @@ def pairs_of(program: SimulatedProgram) -> list[Pair]:
     return [(group(k["new"], k["anchor"]), group(k["reference"], k["anchor"])) for k in program.plan["links"]]
 
 
-def show(work: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"{work:<58}{ours * 1e3:9.2f} ms   {peer:<9}{theirs * 1e3:11.1f} ms{theirs / ours:9.1f} ×", flush=True)
+def show(work: str, ours: float, peer: str, theirs: float, target: float | None = None) -> None:
+    ratio = theirs / ours
+    verdict = f"   target {target:g} ×{'' if ratio >= target else ', MISSED'}" if target else ""
+    print(f"{work:<62}{ours * 1e3:8.2f} ms   {peer:<9}{theirs * 1e3:10.1f} ms{ratio:8.1f} ×{verdict}", flush=True)
 
 
-def chain(seed: int, reps: int) -> None:
-    program = simulated_program(10, seed=seed)
+def chain(seed: int, reps: int, peer_reps: int) -> None:
+    program, random = simulated_program(10, seed=seed), np.random.default_rng(seed)
+    data = {
+        name: frame.assign(id=[f"{name}-{number:07d}" for number in random.permutation(len(frame))])
+        for name, frame in program.data.items()
+    }
 
     def results() -> equichain.Results:
-        return equichain.evaluate(program.plan, program.data)
+        return equichain.evaluate(program.plan, data)
 
-    analytic = seconds(lambda: results().table("F10"))
-    resampled = seconds(lambda: results().bootstrap("F10", reps=reps), repeats=5)
-    peers = {"pyequate": in_pyequate(pairs_of(program), 125, reps)}
+    peers = {"pyequate": in_pyequate(pairs_of(program), 125, peer_reps)}
     if has_r():
-        peers["R equate"] = in_r(pairs_of(program), ANCHORED[0][2], 125, 30, reps)
-    for peer, (theirs, links) in peers.items():
+        peers["R equate"] = in_r(pairs_of(program), ANCHORED[0][2], 125, 30, peer_reps)
+    table = results().table("F10")
+    for peer, (_, links) in peers.items():
         scores = np.arange(126.0)
         for link in links[::-1]:
             scores = link[0] + scores * (link[-1] - link[0]) / 125
-        np.testing.assert_allclose(results().table("F10").equated, scores, atol=1e-2 if peer == "pyequate" else 1e-8)
-        show("Ten-form Tucker chain, table with errors", analytic, peer, theirs)
-        show(f"The same by our bootstrap, {reps:,} replications", resampled, peer, theirs)
+        np.testing.assert_allclose(table.equated, scores, atol=1e-2 if peer == "pyequate" else 1e-8)
+    np.testing.assert_allclose(results().bootstrap("F10", reps=reps).se, table.se, rtol=4 / np.sqrt(2 * reps))
+    analytic = seconds(lambda: results().table("F10"))
+    resampled = seconds(lambda: results().bootstrap("F10", reps=reps), repeats=5)
+    for peer, (taken, _) in peers.items():
+        theirs, targeted = taken * (reps + 1) / (peer_reps + 1), peer == "pyequate"
+        show("Ten-form Tucker chain with text ids, table with errors", analytic, peer, theirs, 600 * targeted)
+        show(f"The same by our bootstrap, {reps:,} replications", resampled, peer, theirs, 80 * targeted)
 
 
-def links(seed: int, reps: int) -> None:
+def links(seed: int, reps: int, peer_reps: int) -> None:
     (pair,) = pairs_of(simulated_program(2, seed=seed))
     # R treats anchor scores that only one group earned differently, so the data have none.
     shared = list(set(pair[0].anchor) & set(pair[1].anchor))
     anchored = pair[0][pair[0].anchor.isin(shared)], pair[1][pair[1].anchor.isin(shared)]
     for groups, settings in (((pair[0][["total"]], pair[1][["total"]]), PLAIN), (anchored, ANCHORED)):
-        for method, presmooth, options in settings:
-
-            def table(groups: Pair = groups, method: str = method, presmooth: Any = presmooth) -> pd.DataFrame:
-                # Between 0 and 1, R's weight multiplies counts for these two, and ours proportions.
-                weight = 1 if method in ("braun-holland", "frequency-estimation") else None
-                known = {"anchor_scale": 30, "internal": True, "weight": weight} if "anchor" in groups[0] else {}
-                return equichain.equate(*groups, method, scale=125, presmooth=presmooth, **known).table()
-
-            theirs, (scores,) = in_r([groups], options, 125, 30)
-            sound = (table().flag == "").to_numpy()
-            np.testing.assert_allclose(table().equated[sound], scores[sound], atol=1e-5, err_msg=method)
-            name = method + ", smoothed" * bool(presmooth) + ", anchor" * (groups is anchored)
-            show(f"One link: {name}", seconds(table), "R equate", theirs)
+        for setting in settings:
+            one_link(groups, *setting)
 
 
-def bootstrap(seed: int, reps: int) -> None:
+def one_link(groups: Pair, method: str, presmooth: Any, options: str) -> None:
+    # Between 0 and 1, R's weight multiplies counts for these two, and ours proportions.
+    stratified, anchored = method in ("braun-holland", "frequency-estimation"), "anchor" in groups[0]
+    known = {"anchor_scale": 30, "internal": True, "weight": 1 if stratified else None} if anchored else {}
+    equating = partial(equichain.equate, *groups, method, scale=125, presmooth=presmooth, **known)
+    theirs, (scores,) = in_r([groups], options, 125, 30)
+    table, raw = equating().table(), np.arange(126)
+    sound = (table.flag == "").to_numpy()
+    for ours in (table.equated, equating().convert(raw)):
+        np.testing.assert_allclose(ours[sound], scores[sound], atol=1e-5, err_msg=method)
+    name = method + ", smoothed" * bool(presmooth) + ", anchor" * anchored
+    show(f"Scores alone: {name}", seconds(lambda: equating().convert(raw)), "R equate", theirs, 2)
+    show(f"With errors:  {name}", seconds(lambda: equating().table()), "R equate", theirs, 1 + stratified)
+
+
+def long_scale(seed: int, reps: int, peer_reps: int) -> None:
+    random, (top, anchor_top) = np.random.default_rng(seed), (999, 200)
+
+    def group(ability: float) -> pd.DataFrame:
+        chance = 1 / (1 + np.exp(-random.normal(ability, 0.8, 20_000)))
+        anchor = random.binomial(anchor_top, chance)
+        return pd.DataFrame({"total": anchor + random.binomial(top - anchor_top, chance), "anchor": anchor})
+
+    pair = group(0), group(0.1)
+    equating = partial(equichain.equate, *pair, "chained-equipercentile", scale=top, anchor_scale=anchor_top)
+    theirs, (scores,) = in_r([pair], ANCHORED[-2][2], top, anchor_top)
+    table = equating().table()
+    sound = (table.flag == "").to_numpy()
+    np.testing.assert_allclose(table.equated[sound], scores[sound], atol=1e-5)
+    ours = seconds(lambda: equating().table(), repeats=3)
+    show("With errors: chained-equipercentile, 1,000 points, N = 20,000", ours, "R equate", theirs)
+
+
+def bootstrap(seed: int, reps: int, peer_reps: int) -> None:
     pair = dataset("KBneatx"), dataset("KBneaty")
-
-    def equating() -> equichain.Equating:
-        return equichain.equate(*pair, "chained-equipercentile", scale=36, anchor_scale=12, presmooth=SMOOTH)
-
-    theirs, (scores,) = in_r([pair], ANCHORED[-1][2], 36, 12, reps)
+    equating = partial(equichain.equate, *pair, "chained-equipercentile", scale=36, anchor_scale=12, presmooth=SMOOTH)
+    theirs, (scores,) = in_r([pair], ANCHORED[-1][2], 36, 12, peer_reps)
     np.testing.assert_allclose(equating().table().equated, scores, atol=1e-5)
     ours = seconds(lambda: equating().bootstrap(reps, seed), repeats=5)
-    show("Bootstrap of smoothed chained equipercentile", ours, "R equate", theirs)
+    show("Bootstrap of smoothed chained equipercentile", ours, "R equate", theirs * (reps + 1) / (peer_reps + 1))
 
 
 if __name__ == "__main__":
-    jobs = {"chain": chain, "links": links, "bootstrap": bootstrap}
+    jobs = {"chain": chain, "links": links, "long": long_scale, "bootstrap": bootstrap}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reps", type=int, default=1000)
+    parser.add_argument("--peer-reps", type=int, help="for a quick run: time the peers on so few, and scale up")
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--only", choices=jobs)
     given = parser.parse_args()
     for name, job in jobs.items():
         if given.only in (None, name) and (name == "chain" or has_r()):
-            job(given.seed, given.reps)
+            job(given.seed, given.reps, given.peer_reps or given.reps)
     if not has_r():
         print("R equate is not installed, so its rows are left out.")

@@ -59,7 +59,7 @@ class Equating:
         table, link = self.results.compare("new", methods), self.results.plan.links[0]
         family, fit = ANCHOR_METHODS if link.anchor else PLAIN_METHODS, self.results.program.fit(link.label)
         for method in table["method"].unique():
-            options = {"bandwidth": link.bandwidth}
+            options = {"bandwidth": link.bandwidth, "kernel": link.kernel, "design": link.design}
             smoothed = link.presmooth or "presmooth" not in link.definition.options
             tried = options | ({"presmooth": True} if smoothed and "presmooth" in family[method].options else {})
             try:

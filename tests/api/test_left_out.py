@@ -47,6 +47,7 @@ def test_no_scale_is_needed_where_it_has_no_bearing():
 
 
 OPTIONS = [{}, {"presmooth": {"degree": 3}}, {"bandwidth": 0.7}]
+OPTIONS += [{"postsmooth": 0.2}, *({"bandwidth": 0.7, "kernel": kernel} for kernel in ("logistic", "uniform"))]
 OPTIONS += [{"shrink": kind} for kind in ("synthetic", "pointwise", "hierarchical", "bayes-synthetic")]
 LINKS = [(method, True) for method in ANCHOR_METHODS] + [(method, False) for method in PLAIN_METHODS]
 
