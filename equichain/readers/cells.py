@@ -22,6 +22,7 @@ _NUMBER = re.compile(
 )  # software signs an exponent; 1e1 is a slip
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
 _SPACED = re.compile(r"[+-]?[1-9][0-9]{0,2}([ '][0-9]{3})+([.,][0-9]+)?")
+_LAST_BYTES = np.array([256**8 - 256 ** (8 - count) for count in range(9)], np.uint64)
 _FORCED_TEXT = re.compile(r"^'|^=\"(.*)\"$")
 
 
@@ -161,23 +162,34 @@ def is_empty(cells: Cells) -> Array:
 def first_occurrence(cells: Cells) -> Array:
     """For each cell, the position of the first one equal to it."""
     own = np.arange(len(cells))
-    if len(cells) < 2 or _ascending(cells):
+    if len(cells) < 2 or (_ascending(cells) if isinstance(cells, np.ndarray) else all_differ(endings(cells))):
         return own
     if isinstance(cells, np.ndarray):
         _, first, codes = np.unique(cells, return_index=True, return_inverse=True)
         return first[codes]
-    if len((encoded := _encoded(cells)).dictionary) == len(cells):
-        return own
-    codes = encoded.indices.to_numpy()
+    codes = _encoded(cells).indices.to_numpy()
     # Codes are given in order of appearance, so each first occurrence raises the running maximum.
     return np.asarray(np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes])
 
 
-def _ascending(cells: Cells) -> bool:
-    if isinstance(cells, np.ndarray):
-        return bool((cells[1:] > cells[:-1]).all())
-    first = cells[:8].to_pylist()  # most ids are seen at once to be in no order
-    return first == sorted(first) and bool(pc.all(pc.greater(cells[1:], cells[:-1])).as_py())
+def endings(texts: Cells) -> Array:
+    """Each text's last eight bytes as one number, whose highest byte is the last. They tell most ids apart."""
+    if isinstance(texts, pa.ChunkedArray):
+        return np.concatenate([np.zeros(0, np.uint64), *map(endings, texts.chunks)])
+    if not len(texts):
+        return np.zeros(0, np.uint64)
+    texts = texts if pa.types.is_string(texts.type) else texts.cast(pa.string())
+    _, offsets, content = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)[texts.offset :]
+    padded = bytes(8) + memoryview(content or b"")[bounds[0] : bounds[-1]]
+    bounds = np.subtract(bounds, bounds[0], dtype=np.intp)
+    last: Array = np.ndarray(len(padded) - 7, "S8", padded, strides=1)[bounds[1:]].view("<u8")
+    lengths = bounds[1:] - bounds[:-1]
+    return last if lengths.min() >= 8 else last & _LAST_BYTES.take(lengths, mode="clip")
+
+
+def _ascending(values: Array) -> bool:
+    return bool((values[1:] > values[:-1]).all())
 
 
 def take(cells: Cells, positions: Array) -> Cells:

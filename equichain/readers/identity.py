@@ -29,7 +29,9 @@ def first_rows(records: Records, kept: Array) -> Array:
     empty = is_empty(ids)
     records.note_fault(empty, header, "has no id. Fill it in, or delete the row if it is not an examinee's.")
     judged = np.flatnonzero(kept & ~empty)
-    first = judged[first_occurrence(ids if len(judged) == len(kept) else take(ids, judged))]
+    if len(judged) == len(kept):
+        return np.asarray(sheet.rows[first_occurrence(ids)])
+    first = judged[first_occurrence(take(ids, judged))]
     rows = sheet.rows.copy()
     rows[judged] = sheet.rows[first]
     return rows

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
-from equichain.readers.cells import MISSING, Cells, take
+from equichain.readers.cells import MISSING, Cells, endings, take
 from equichain.readers.examinee_records import RecordFault, Records
 from equichain.readers.item_scores import item_column
 from equichain.readers.sheet import Sheet, end_positions, names_a_person, texts_of
@@ -51,7 +51,7 @@ def note_non_examinees(records: Records) -> None:
         columns += ends.columns
         found |= {int(ends.places[at]): fault for at, fault in ends.non_examinees()}
     ids = sheet.cells.get("id")
-    if ids is not None and not isinstance(ids, np.ndarray) and _has_a_usual_label(ids):
+    if ids is not None and not isinstance(ids, np.ndarray) and _could_be_labels(ids):
         # Sections that were pasted together have their statistics in the middle.
         numbered = any(column.numbered for column in columns if fold(column.header) == _id_header(sheet))
         labelled = np.flatnonzero(np.asarray(pc.is_in(ids, _spellings(_USUAL_LABELS if numbered else _STATISTICS))))
@@ -64,8 +64,9 @@ def note_non_examinees(records: Records) -> None:
         records.faults.append(RecordFault(places, sheet.rows[places], *fault))
 
 
-def _has_a_usual_label(ids: Cells) -> bool:
-    return bool(np.asarray(pc.is_in(ids, _spellings(_USUAL_LABELS))).any())
+def _could_be_labels(ids: Cells) -> bool:
+    """Whether any ends in something that comes after the digits in Unicode, as the letters do."""
+    return int(endings(ids).max(initial=0)) >> 56 > ord("9")
 
 
 @cache

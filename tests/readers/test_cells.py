@@ -3,13 +3,14 @@
 import datetime
 
 import pandas as pd
+import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import equichain
 from equichain import DataError
-from equichain.readers.cells import label
+from equichain.readers.cells import endings, first_occurrence, label
 from equichain.readers.small_tables import read_collateral
 from tests.support.data_files import patterns, read, read_items
 
@@ -61,3 +62,13 @@ def test_an_equating_named_in_two_cases_is_not_counted_twice():
     rows = [f"{'Spring' if raw < 5 else 'SPRING'},2021-04-25,10,10,{raw},{raw},0.5\n" for raw in (2, 4, 6, 8)]
     content = "equating,date,new_max,reference_max,raw,equated,se\n" + "".join(rows)
     assert [prior.name for prior in read_collateral("history.csv", content.encode())] == ["Spring"]
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(st.text("a1é\0 ", max_size=10)), st.integers(0, 3), st.sampled_from([pa.string(), pa.large_string()]))
+def test_repeats_are_found_among_texts_however_they_are_held(texts, skipped, kind):
+    texts = texts + texts[2:3]
+    kept, sliced = texts[skipped:], pa.array(texts, kind)[skipped:]
+    for cells in (sliced, pa.chunked_array([sliced[:2], sliced[2:]], kind)):
+        assert endings(cells).tolist() == [int.from_bytes((bytes(8) + text.encode())[-8:], "little") for text in kept]
+        assert first_occurrence(cells).tolist() == [kept.index(text) for text in kept]

@@ -1,5 +1,6 @@
 """Samples: counts of distinct score patterns, with any sampling weights and clusters."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -126,7 +127,7 @@ class Sample:
         A blank falls in the lowest score's cell, so a column with blanks goes with one that marks who is left in.
         """
         shape = [self.scales[column].size for column in columns]
-        return np.asarray(np.ravel_multi_index([self.patterns[column] for column in columns], shape, mode="clip"))
+        return flat_cells([np.maximum(self.patterns[column], 0) for column in columns], shape)
 
     def select(self, columns: Sequence[str]) -> "Sample":
         """The same examinees seen through some columns, with rows that are then alike merged, in lexical order."""
@@ -184,16 +185,26 @@ def _distinct(columns: Sequence[Array], sizes: Sequence[int], counts: Array) -> 
     shifts = [int(column.min(initial=0) == BLANK) for column in columns]
     columns = [column + shift if shift else column for column, shift in zip(columns, shifts, strict=True)]
     shape = [size + shift for size, shift in zip(sizes, shifts, strict=True)]
-    if prod(shape) > np.iinfo(np.intp).max:
+    if prod(shape) > sys.maxsize:
         rows, inverse = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
         patterns, totals = tuple(rows.T), np.bincount(inverse, counts)
     else:
-        cells, totals = count_cells(np.asarray(np.ravel_multi_index(columns, shape)), counts, prod(shape))
+        cells, totals = count_cells(flat_cells(columns, shape), counts, prod(shape))
         patterns = cell_positions(cells, shape)
     if not (earned := totals > 0).all():
         patterns, totals = tuple(pattern[earned] for pattern in patterns), totals[earned]
     positions = [pattern - shift if shift else pattern for pattern, shift in zip(patterns, shifts, strict=True)]
     return positions, totals.astype(np.int64)
+
+
+def flat_cells(positions: Sequence[Array], shape: Sequence[int]) -> Array:
+    """The cell of a flattened table at each position. This is `np.ravel_multi_index`, several times quicker."""
+    assert prod(shape) <= sys.maxsize
+    cells = positions[0].astype(np.intp)
+    for position, size in zip(positions[1:], shape[1:], strict=True):
+        cells *= size
+        cells += position
+    return cells
 
 
 def cell_positions(cells: Array, shape: Sequence[int]) -> tuple[Array, ...]:
@@ -209,7 +220,7 @@ def count_cells(cells: Array, counts: Array, size: int) -> tuple[Array, Array]:
     """The cells in use, in order, and each one's total count. A small table is tallied, not sorted."""
     if size <= 8 * len(cells):
         totals = np.bincount(cells, counts)
-        used = np.flatnonzero(totals > 0)
+        used = (totals > 0).nonzero()[0]
         return used, totals[used]
     if (counts == 1).all():
         used, totals = np.unique(cells, return_counts=True)
