@@ -2,7 +2,7 @@
 
 python -m benchmarks.long_run [FORMS] [alone]
 
-CPU time includes the embedded Prefect server's. Each version first runs a program of two forms, which creates the server's
+CPU time includes the embedded Prefect server's. Each version first runs a program of two forms, which creates its
 database. The targets are half of 0.1.0's time on 200 forms, and under 2 GB on 2,000, where `alone` leaves 0.1.0 out.
 """
 

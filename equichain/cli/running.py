@@ -71,12 +71,16 @@ def _run_flow(state: ProgramState, plan_path: Path, store_url: str | None) -> Pr
 
 @contextmanager
 def _loading() -> Iterator[None]:
-    """Imports make millions of objects and no garbage, so the collector is spared them, now and at exit."""
+    """Imports make millions of objects and no garbage, so the collector is spared them, now and at exit.
+
+    A run keeps most of what it makes too, so the collector then comes less often.
+    """
     gc.disable()
     try:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(50_000)
         gc.enable()
 
 

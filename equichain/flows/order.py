@@ -17,7 +17,7 @@ from equichain.pipeline.scoring_key import ScoringStep
 from equichain.pipeline.stage_functions import Tasks
 from equichain.pipeline.steps import StepCache
 from equichain.pipeline.tables import TablesStep, check_tables, table_files
-from equichain.program.needs import own_links
+from equichain.program.needs import latest_forms, own_links
 from equichain.publishing.deleted_files import checked_collateral, stand_in
 from equichain.publishing.drafts import Conversions
 from equichain.publishing.held_administrations import HeldAdministrations
@@ -83,6 +83,7 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
         name: steps.reuse_or(tasks.moments, MomentsStep(store, name, each, plan.links_using[name]))
         for name, each in resolved.data.items()
     }
+    latest = latest_forms(plan, conversions.waiting)
     for form in conversions.to_draft:  # Each comes after the forms that it rests on.
         for link in (link for link in own_links(plan, form) if link.label not in stored.links):
             for spec in (spec for spec in calibration_specs(plan, link) if spec.label not in stored.calibrations):
@@ -96,8 +97,10 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
         stored.chains[form] = steps.reuse_or(tasks.chain, ChainStep(store, form, resolved, stored, samples[form]))
         unsound = status.lacking_columns, list(held.reasons)
         checks = steps.reuse_or(tasks.checks, ChecksStep(store, form, resolved, stored, *unsound))
-        errors = steps.reuse_or(tasks.errors, ErrorsStep(store, form, resolved, stored))
+        errors = steps.reuse_or(tasks.errors, ErrorsStep(store, form, resolved, stored, form in latest))
         conversions.add_draft(form, checks, errors)
+
+    stored.free_program()
 
     # A published table gets new pass rates when it is given again, or when a cut changes.
     for form in conversions.errors:

@@ -94,16 +94,25 @@ def _kept_data_finding(name: str) -> Finding:
 @dataclass(frozen=True, eq=False)
 class ErrorsStep(_FormStep[StoredErrors]):
     stored_as = StoredErrors
+    with_comparison: bool
+    """Whether to store other methods beside the table. No result depends on them, so this is no ingredient."""
 
     def ingredients(self) -> dict[str, Any]:
         return {OPTION: self.resolved.scale(self.subject), UPSTREAM: self.stored.chains[self.subject].trace}
 
     def run(self) -> StoredErrors:
-        form = self.computed()
+        from equichain.program.computed_results import quick_comparison
+        from equichain.storage.shares import put_shares
+
+        form, program = self.computed(), self.stored.program
+        comparison = quick_comparison(program, self.subject) if self.with_comparison else None
         # The conversion comes last, since computing it frees the reference forms' errors, which the others use.
-        outputs = self.results(drift=form.drift, comparison=form.comparison, reporting=form.reporting)
+        outputs = self.results(drift=form.drift, comparison=comparison, reporting=form.reporting)
         columns = dict(form.conversion.columns)
-        outputs |= {"table": put_table(self.store, columns)} | self.results(shares=form.conversion.shares)
+        outputs |= {"table": put_table(self.store, columns), "shares": put_shares(self.store, form.conversion.shares)}
+        for reference in program.plan.references[self.subject]:
+            if self.stored.last_linked_to[reference] == self.subject:
+                program.errors.forget(reference)
         flags = list(columns.pop("flag"))
         digest = value_digest([columns, flags, form.reporting])
         return self.save(outputs, digest=digest, unmeasured=form.conversion.unmeasured)

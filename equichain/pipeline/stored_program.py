@@ -1,5 +1,6 @@
 """The one way from a store to a `Program`, for a run and for `reproduce` alike."""
 
+import gc
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -76,6 +77,16 @@ class StoredProgram:
         tables, shrunk = self.tables.tables if self.tables else None, Loaded(self.shrunk, lambda step: step.route)
         calibrations = Loaded(self.calibrations, lambda step: step.calibration)
         return Program(self.plan, self._samples, tables, fits, estimates, shrunk, calibrations)
+
+    def free_program(self) -> None:
+        """Let go of the errors that a run has summed, so that its report can use the memory."""
+        if vars(self).pop("program", None):
+            gc.collect()  # A program and its errors refer to each other.
+
+    @cached_property
+    def last_linked_to(self) -> dict[str, str]:
+        """For each reference form, the last form in a run's order that is linked to it."""
+        return {reference: form for form in self.plan.order for reference in self.plan.references[form]}
 
     @cached_property
     def _samples(self) -> ChainMap[str, Sample]:

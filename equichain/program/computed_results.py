@@ -1,6 +1,7 @@
 """A form's results, computed from a `Program`. `evaluate` returns these, a run stores them, `reproduce` checks them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,12 +14,16 @@ from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.scales import Array
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.form_checks import form_checks
-from equichain.program.comparison import Comparison, compare, with_item_scores
+from equichain.program.comparison import _USUAL, Comparison, compare, with_item_scores
 from equichain.program.form_results import FormResults
 from equichain.program.needs import waiting
 from equichain.program.program import Program
 from equichain.schemas.cuts import check_cuts, cut_scores
 from equichain.schemas.examinee_data import scored_frequencies
+from equichain.schemas.links import Link
+
+MOST_CELLS = 15_000
+"""The largest table of scores that is presmoothed for a comparison that nobody asked for."""
 
 
 class ComputedResults(FormResults):
@@ -68,6 +73,29 @@ class ComputedResults(FormResults):
         if form in waiting(self.program.plan, lambda name, _: name in self.program.samples):
             return None
         return (self.conversion if form == self.form else self.program.conversion(form)).columns
+
+
+def quick_comparison(program: Program, form: str) -> Comparison | None:
+    """The usual other methods, as a run stores them. On a long scale it leaves out the equipercentile one."""
+    if not (links := program.plan.links_of[form]):
+        return None
+    usual = [
+        name for name in _USUAL[bool(links[0].anchor)] if any(link.shrink or link.method != name for link in links)
+    ]
+    long = any(_cells(program, link) > MOST_CELLS for link in links)
+    slow = [method for method in usual if long and method.endswith("equipercentile")]
+    found = compare(program, form, [method for method in usual if method not in slow])
+    reason = "It is slow on so long a scale, so a run leaves it to `equichain compare`."
+    return replace(found, undefined=found.undefined | dict.fromkeys(slow, reason))
+
+
+def _cells(program: Program, link: Link) -> int:
+    """The total scores by the anchor's, or by the other form's in a single group. Otherwise, the total scores."""
+    plan = program.plan
+    new, reference = (plan.forms[form].scale.size for form in (plan.new_form(link), plan.reference_form(link)))
+    if link.anchor:
+        return max(new, reference) * plan.anchors[link.anchor].scale.size
+    return new * reference if link.single_group else max(new, reference)
 
 
 def decisions(

@@ -1,10 +1,13 @@
 """What each form's conversion rests on. This reads the plan alone, and imports nothing heavy."""
 
-from collections.abc import Callable, Collection, Mapping
+import datetime
+from collections.abc import Callable, Collection, Container, Mapping
 
 from equichain.errors import PlanError
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
+
+LATEST = 12
 
 
 def own_links(plan: Plan, form: str) -> list[Link]:
@@ -43,3 +46,17 @@ def require_arrived(plan: Plan, form: str, waits: Mapping[str, list[str]]) -> No
         )
         advice = " Add the data, and try again." * (waits[form][-1] in plan.administrations)
         raise PlanError(f"Form {form} is waiting for {missing}.{advice}")
+
+
+def oldest_first(plan: Plan) -> list[str]:
+    """The forms by the date of their first administration, but each after the forms that it rests on."""
+    keys = dict[str, tuple[datetime.date, int]]()
+    for place, form in enumerate(plan.order):
+        own = [plan.administrations[name].date for name in plan.administrations_of[form][:1]]
+        keys[form] = max([datetime.date.min, *own, *(keys[other][0] for other in plan.references[form])]), place
+    return sorted(keys, key=keys.__getitem__)
+
+
+def latest_forms(plan: Plan, still_waiting: Container[str]) -> list[str]:
+    """The newest forms that have a table. A run compares other methods for these alone."""
+    return [form for form in oldest_first(plan) if form not in still_waiting][-LATEST:]

@@ -1,6 +1,5 @@
 """A program and its forms as the figures need them, whether from a store or from `equichain.evaluate`."""
 
-import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 from equichain.equating.scales import Array
 from equichain.program.form_results import FormResults
 from equichain.program.method_cuts import latest_decisions as latest_decisions
+from equichain.program.needs import oldest_first
 from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
 from equichain.storage.form_states import form_state
@@ -84,11 +84,7 @@ class ProgramView:
     @cached_property
     def references(self) -> dict[str, list[str]]:
         """Each form, oldest first but after the forms that it rests on, and those forms."""
-        plan, keys = self.plan, dict[str, tuple[datetime.date, int]]()
-        for place, form in enumerate(plan.order):
-            own = [plan.administrations[name].date for name in plan.administrations_of[form][:1]]
-            keys[form] = max([datetime.date.min, *own, *(keys[other][0] for other in plan.references[form])]), place
-        return {form: plan.references[form] for form in sorted(keys, key=keys.__getitem__)}
+        return {form: self.plan.references[form] for form in oldest_first(self.plan)}
 
     @cached_property
     def in_order(self) -> list[FormView]:

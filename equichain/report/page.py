@@ -25,7 +25,7 @@ from equichain.report.notices import Notice, form_notices, held_administrations,
 from equichain.report.plan_check import UNCHECKED, PlanCheck
 from equichain.report.plan_graph import lane_count
 from equichain.report.program_charts import graph_rows, program_charts
-from equichain.report.sections import Section, sections
+from equichain.report.sections import Section, forms_to_draw, sections
 from equichain.report.stamp import stamp
 from equichain.report.trends import trends
 from equichain.storage import log
@@ -46,8 +46,13 @@ class Summary:
     figure: Markup | None
 
 
-def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collection[str] = ()) -> str:
-    """`check` tells what the plan and files now say. With `forms`, the report is about those alone."""
+def report_html(
+    history: History, check: PlanCheck = UNCHECKED, forms: Collection[str] = (), all_figures: bool = False
+) -> str:
+    """`check` tells what the plan and files now say. With `forms`, the report is about those alone.
+
+    A long program's earlier forms have no figures unless they need a decision, or `all_figures` is set.
+    """
     program, store = stored_program(history), history.store
     assert history.head
     _require(history, forms)
@@ -60,6 +65,7 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
         notices = program_notices(history, check, shown, trends(program))
         summaries = [_summary("summary", current[program.newest.name], check, notices, alone=False)]
     rows, charts = graph_rows(program), {} if forms else program_charts(program)
+    drawn = set(current) if forms or all_figures else forms_to_draw(shown)
     template = _templates().get_template("report.html")
     return template.render(
         stamp=str(stamp(history, check, whole=not forms)),
@@ -80,8 +86,9 @@ def report_html(history: History, check: PlanCheck = UNCHECKED, forms: Collectio
         anchors={form: each.anchor for form, each in current.items()},
         replacements={each.form: each.anchor for each in shown if each.replacement},
         sections=shown,
-        evidence=_evidence,
-        other_methods=partial(_other_methods, history),
+        drawn=drawn,
+        evidence=partial(_evidence, drawn),
+        other_methods=partial(_other_methods, history, check),
         bank_curves=_bank_curves,
         bank_displacement=_bank_displacement,
         has_workbook=lambda name: check.state and not check.behind and name in history.snapshot.files,
@@ -116,19 +123,22 @@ def _slot(section: Section) -> str:
     return f"{'replacement' if section.replacement else 'form'} {section.form}"
 
 
-def _other_methods(history: History, section: Section) -> Markup:
+def _other_methods(history: History, check: PlanCheck, section: Section) -> Markup:
     """The raw cuts and pass rates by other methods. They are cached apart, so a window redraws no figure."""
     view, version = section.view, section.version
     if not (version.record.links and view.focal_scores):
         return Markup()
+    if "comparison" not in version.errors.record.outputs:
+        command = check.command("compare", section.form)
+        return Markup('<p class="caveat"><code>{}</code> sets other methods beside this one.</p>').format(command)
     # A form that is kept on an earlier reported scale goes by the plan that it was signed with.
     kept = history.register.kept.get(section.form, {})
     as_run = version.ref == history.snapshot.forms.get(section.form) and "scale" not in kept
     plan = (history.inputs if as_run else version.inputs).plan
 
     def draw() -> str:
-        if not (comparison := view.result.comparison):
-            return ""
+        comparison = view.result.comparison
+        assert comparison
         cuts = method_cuts(plan, view.result, comparison, view.frequencies)
         return _templates().get_template("methods.html").render(view=view, comparison=comparison, cuts=cuts)
 
@@ -137,13 +147,18 @@ def _other_methods(history: History, section: Section) -> Markup:
     return Markup(cached(version.store, f"methods of {_slot(section)}", [steps, rows, source_digest()], draw))
 
 
-def _evidence(section: Section) -> Markup:
+def _evidence(drawn: Collection[str], section: Section) -> Markup:
     view, version, slot = section.view, section.version, _slot(section)
     focal_scores = [[focal.cut, focal.row] for focal in view.focal_scores]
     ingredients = [drawn_from(version), view.base, view.half_point, focal_scores]
-    return Markup(
-        cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot)) + _technical(section, slot)
-    )
+    if section.form in drawn:
+        links = cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot, figures=True))
+    else:
+        # A copy of the version reads the fits and checks, so that those of many forms do not stay in memory.
+        copy = replace(section, version=replace(version))
+        draw = partial(_draw_evidence, copy, slot, figures=False)
+        links = cached(version.store, f"links of {slot}", ingredients, draw)
+    return Markup(links + _technical(section, slot))
 
 
 def _bank_curves(section: Section) -> Markup:
@@ -193,10 +208,11 @@ def _technical(section: Section, slot: str) -> str:
     return cached(data.store, f"items of {slot}", [data.ref.digest, cuts, section.latest_held, source_digest()], draw)
 
 
-def _draw_evidence(section: Section, slot: str) -> str:
+def _draw_evidence(section: Section, slot: str, figures: bool) -> str:
     view, template = section.view, _templates().get_template("evidence.html")
-    links = {label: link_charts(view, label) for label in view.result.links}
-    return template.render(view=view, version=section.version, slot=slot, charts=form_charts(view), link_charts=links)
+    links = {label: link_charts(view, label) if figures else {} for label in view.result.links}
+    charts = form_charts(view) if figures else {}
+    return template.render(view=view, version=section.version, slot=slot, charts=charts, link_charts=links)
 
 
 def _svg(chart: Chart, name: str) -> Markup:

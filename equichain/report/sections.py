@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from equichain.program.needs import LATEST
 from equichain.publishing.basis import describe
 from equichain.publishing.keeping import Kept, decisions_to_keep
 from equichain.report.consequences import ChangedCut, changed_cuts, pending_changes
@@ -124,6 +125,12 @@ def sections(history: History, program: ProgramView, check: PlanCheck) -> list[S
             )
             found.append(section)
     return found
+
+
+def forms_to_draw(shown: Sequence[Section]) -> set[str]:
+    """The forms whose sections have figures: the latest, and any earlier one that is held."""
+    forms = list(dict.fromkeys(each.form for each in shown))
+    return {*forms[:LATEST], *(each.form for each in shown if each.holds)}
 
 
 def _against_bank(history: History, check: PlanCheck, form: str) -> dict[str, StoredPostEquating]:

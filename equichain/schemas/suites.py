@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -38,11 +38,11 @@ def validate(spec: SourceSpec, ingested: Ingested) -> dict[str, Any]:
     `success` is false if an entry of severity "critical" failed, or a row could not be read.
     """
     with _ONE_AT_A_TIME:
-        context, rules = _new_context(), row_rules(spec, ingested)
-        results = _run(context, "rows", (one for rule in rules for one in _row_expectations(rule)))
+        rules = row_rules(spec, ingested)
+        results = _run("rows", (one for rule in rules for one in _row_expectations(rule)))
         if success := not whole_file_faults(ingested) and all(result["success"] for result in results):
-            own = _run(context, "plan", _own_expectations(spec, ingested)) if spec.reading.expect else []
-            results += _run(context, "distribution", _distribution_expectations(spec, ingested)) + own
+            own = _run("plan", _own_expectations(spec, ingested)) if spec.reading.expect else []
+            results += _run("distribution", _distribution_expectations(spec, ingested)) + own
             success = all(result["success"] for result in own)
     return {"success": success, "expectations": results}
 
@@ -130,11 +130,52 @@ def _some_home_folder() -> Iterator[None]:
         del os.environ[name]
 
 
-def _new_context() -> Any:
-    """A context that lives in memory, and sends nothing anywhere."""
+def _great_expectations() -> Any:
+    """The package, set to send nothing anywhere."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     with _some_home_folder():
-        import great_expectations as gx
+        import great_expectations
+    return great_expectations
+
+
+def _run(suite: str, wanted: Iterable[Declared]) -> list[dict[str, Any]]:
+    """Validate one suite, and keep only what is safe to store."""
+    import pandas as pd
+
+    _great_expectations()
+    from equichain.schemas.prepared_expectations import verdicts
+
+    declared = list(wanted)
+    table = pd.DataFrame({name: values for one in declared for name, values in one.columns.items()}, copy=False)
+    if suite == "plan":
+        found = _checked_verdicts(table, declared)
+    else:
+        found = verdicts(table, [(one.type, one.arguments) for one in declared])
+    severity = "warning" if suite == "distribution" else "critical"
+    return [
+        {"suite": suite, "rule": one.rule, "type": one.type, "severity": severity}
+        | {"success": success, "unexpected_count": unexpected}
+        for one, (success, unexpected) in zip(declared, found, strict=True)
+    ]
+
+
+def _checked_verdicts(table: Any, declared: Sequence[Declared]) -> list[tuple[bool, int]]:
+    """A user's expectations may be of any type, and may be wrong, so they go through the whole validator."""
+    gx, context = _great_expectations(), _new_context()
+    data = (
+        context.data_sources.add_pandas("plan").add_dataframe_asset("plan").add_batch_definition_whole_dataframe("plan")
+    )
+    suite = gx.ExpectationSuite("plan", expectations=[_expectation(place, one) for place, one in enumerate(declared)])
+    definition = gx.ValidationDefinition(name="plan", data=data, suite=context.suites.add(suite))
+    outcome = context.validation_definitions.add(definition).run(
+        batch_parameters={"dataframe": table}, result_format="BASIC"
+    )
+    results = {one.expectation_config.meta["place"]: one for one in outcome.results if one.expectation_config}
+    return [_verdict(one, results[place]) for place, one in enumerate(declared)]
+
+
+def _new_context() -> Any:
+    """A context that lives in memory, and sends nothing anywhere."""
     from great_expectations.data_context.types import base
 
     config = base.DataContextConfig(
@@ -142,23 +183,7 @@ def _new_context() -> Any:
         progress_bars=base.ProgressBarsConfig(globally=False),
         analytics_enabled=False,
     )
-    return gx.get_context(project_config=config, mode="ephemeral")
-
-
-def _run(context: Any, suite: str, wanted: Iterable[Declared]) -> list[dict[str, Any]]:
-    """Validate one suite, and keep only what is safe to store."""
-    import great_expectations as gx
-    import pandas as pd
-
-    declared = list(wanted)
-    table = pd.DataFrame({name: values for one in declared for name, values in one.columns.items()}, copy=False)
-    data = context.data_sources.add_pandas(suite).add_dataframe_asset(suite).add_batch_definition_whole_dataframe(suite)
-    expectations = [_expectation(place, one) for place, one in enumerate(declared)]
-    expected = context.suites.add(gx.ExpectationSuite(suite, expectations=expectations))
-    definition = context.validation_definitions.add(gx.ValidationDefinition(name=suite, data=data, suite=expected))
-    outcome = definition.run(batch_parameters={"dataframe": table}, result_format="BASIC")
-    results = {one.expectation_config.meta["place"]: one for one in outcome.results if one.expectation_config}
-    return [_entry(suite, one, results[place]) for place, one in enumerate(declared)]
+    return _great_expectations().get_context(project_config=config, mode="ephemeral")
 
 
 def _expectation(place: int, declared: Declared) -> Any:
@@ -173,14 +198,7 @@ def _expectation(place: int, declared: Declared) -> Any:
         raise PlanError(f"expect: {declared.rule} is not valid: {' '.join(str(error).split())}. Correct it.") from None
 
 
-def _entry(suite: str, declared: Declared, result: Any) -> dict[str, Any]:
-    if suite == "plan" and not result.success and not result.result:
+def _verdict(declared: Declared, result: Any) -> tuple[bool, int]:
+    if not result.success and not result.result:
         raise PlanError(f"expect: {declared.rule} cannot be computed on a column of numbers. Correct its arguments.")
-    return {
-        "suite": suite,
-        "rule": declared.rule,
-        "type": declared.type,
-        "severity": "warning" if suite == "distribution" else "critical",
-        "success": bool(result.success),
-        "unexpected_count": int(result.result.get("unexpected_count") or 0),
-    }
+    return bool(result.success), int(result.result.get("unexpected_count") or 0)

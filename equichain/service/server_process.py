@@ -48,6 +48,7 @@ def _serve(listener: socket.socket, embedded: bool, parent: TextIO, on_parent_ex
     from prefect.server.api.server import create_app
 
     from equichain.service.busy import RetryWhenBusy
+    from equichain.service.last_task_states import LastTaskStates
     from equichain.service.stored_events import AnswerOnceStored
 
     app = create_app(ephemeral=embedded)
@@ -59,13 +60,14 @@ def _serve(listener: socket.socket, embedded: bool, parent: TextIO, on_parent_ex
             if migrated:
                 migrated.write_text(version("prefect"), encoding="utf-8")
             gc.freeze()
+            gc.set_threshold(50_000)
             gc.enable()
             os.write(parent.fileno(), b"ready\n")
             yield
             await _record_queued_events()
 
     app.router.lifespan_context = lifespan
-    served = RetryWhenBusy(app) if embedded else AnswerOnceStored(RetryWhenBusy(app))
+    served = LastTaskStates(RetryWhenBusy(app)) if embedded else AnswerOnceStored(RetryWhenBusy(app))
     server = uvicorn.Server(uvicorn.Config(served, log_level="warning", lifespan="on", timeout_graceful_shutdown=5))
     on_parent_exit.append(lambda: setattr(server, "should_exit", True))
     server.run([listener])

@@ -67,7 +67,7 @@ def put_result(store: Store, value: Any) -> dict[str, Ref]:
 
 
 def get_result(store: Store, ref: Ref) -> Any:
-    result = store.get(ref, Result)
+    result = store.get(ref, Result, keep=False)
     return _decode(result.value, get_table(store, result.arrays)["values"] if result.arrays else np.zeros(0))
 
 

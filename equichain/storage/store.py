@@ -76,13 +76,15 @@ class Store:
         self._refuse_newer(found := members.get("format", FORMAT))
         return self._parts.joined(members) if found > 1 and MARK.encode() in content else members
 
-    def get(self, ref: Ref, kind: type[R]) -> R:
+    def get(self, ref: Ref, kind: type[R], keep: bool = True) -> R:
+        """A record. With `keep` it stays in memory, for the next time."""
         if not isinstance(record := self._records.get(ref.name), kind):
             members = self.json(ref) if ref.is_json else {}
             if members.get("kind") != kind.kind:
                 raise self.damage(ref.path, f"is not the {kind.kind} record that is expected there")
             record = kind(**{f.name: members[f.name] for f in fields(kind) if f.name in members})
-            self._records[ref.name] = record
+            if keep:
+                self._records[ref.name] = record
         return record
 
     def put(self, record: Record) -> Ref:

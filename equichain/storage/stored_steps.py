@@ -26,7 +26,7 @@ from equichain.storage.references import Ref
 from equichain.storage.store import Store
 
 if TYPE_CHECKING:
-    from equichain.equating.chain.conversions import Conversion, Share
+    from equichain.equating.chain.conversions import Conversion
     from equichain.equating.chain.reporting import Decision, Reporting
     from equichain.equating.chain.routes import Drift
     from equichain.equating.estimates import Estimate
@@ -298,7 +298,6 @@ class StoredErrors(StoredStep):
     """A form's table, with its standard errors."""
 
     stage = "errors"
-    shares: OnDemand["tuple[Share, ...]"] = OnDemand()
     reporting: OnDemand["Reporting | None"] = OnDemand()
     drift: OnDemand["Drift | None"] = OnDemand()
     comparison: OnDemand["Comparison | None"] = OnDemand()
@@ -308,9 +307,11 @@ class StoredErrors(StoredStep):
     @cached_property
     def conversion(self) -> "Conversion":
         from equichain.equating.chain.conversions import Conversion
+        from equichain.storage.shares import StoredShares
 
+        shares: Any = StoredShares(self.store, self.record.outputs["shares"])
         unmeasured = self.record.facts.get("unmeasured", 0)  # Store format 1 does not say.
-        return Conversion(self.record.subject, self.table("table"), self.shares, unmeasured)
+        return Conversion(self.record.subject, self.table("table"), shares, unmeasured)
 
 
 class StoredCuts(StoredStep):

@@ -13,7 +13,7 @@ from equichain.report import NAME
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write.  [default: report.html beside the plan]",
+    help="The file to write, with every form's figures.  [default: report.html beside the plan]",
 )
 @click.option("--form", "forms", multiple=True, metavar="FORM", help="Give only this form a section. May be repeated.")
 @program_options
@@ -42,7 +42,9 @@ def command(out: Path | None, forms: tuple[str, ...], paths: ProgramPaths) -> No
     elif check.behind:
         note("Something has changed since the last run, and the report says so. `equichain status` says what.")
     path = out or paths.plan.with_name(NAME)
-    write_report(path, report_html(check.state.history if check.state else history, check, forms))
+    write_report(
+        path, report_html(check.state.history if check.state else history, check, forms, all_figures=bool(out))
+    )
     if out and (check.failure or check.behind):
         correct_report(paths)
     click.echo(f"Wrote {path}.")
