@@ -1,6 +1,5 @@
 """The one way from a store to a `Program`, for a run and for `reproduce` alike."""
 
-import gc
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -80,8 +79,8 @@ class StoredProgram:
 
     def free_program(self) -> None:
         """Let go of the errors that a run has summed, so that its report can use the memory."""
-        if vars(self).pop("program", None):
-            gc.collect()  # A program and its errors refer to each other.
+        if program := vars(self).pop("program", None):
+            del program.errors  # The two refer to each other, and would wait for the garbage collector.
 
     @cached_property
     def last_linked_to(self) -> dict[str, str]:

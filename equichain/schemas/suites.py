@@ -150,13 +150,20 @@ def _run(suite: str, wanted: Iterable[Declared]) -> list[dict[str, Any]]:
     if suite == "plan":
         found = _checked_verdicts(table, declared)
     else:
-        found = verdicts(table, [(one.type, one.arguments) for one in declared])
+        # Each form has its own anchors' names. Without those, most forms' expectations are the same.
+        names = {name: name if name == "total" else f"column {place}" for place, name in enumerate(table.columns)}
+        table.columns = pd.Index(names.values())
+        found = verdicts(table, [(one.type, _renamed(one.arguments, names)) for one in declared])
     severity = "warning" if suite == "distribution" else "critical"
     return [
         {"suite": suite, "rule": one.rule, "type": one.type, "severity": severity}
         | {"success": success, "unexpected_count": unexpected}
         for one, (success, unexpected) in zip(declared, found, strict=True)
     ]
+
+
+def _renamed(arguments: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {key: names[value] if key.startswith("column") else value for key, value in arguments.items()}
 
 
 def _checked_verdicts(table: Any, declared: Sequence[Declared]) -> list[tuple[bool, int]]:
