@@ -37,7 +37,7 @@ class StoredShares(Sequence[Share]):
 
     def __iter__(self) -> Iterator[Share]:
         if self.ref.is_json:  # Store format 1
-            return iter(get_result(self.store, self.ref))
+            return iter(tuple[Share, ...](get_result(self.store, self.ref)))
         table = get_table(self.store, self.ref)
         rows = zip(*(table[name].tolist() for name in ("source", "n", "share", "items")), strict=True)
         return (Share(source, n or None, share, items=items or None) for source, n, share, items in rows)
