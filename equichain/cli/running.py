@@ -60,6 +60,8 @@ def _run_flow(state: ProgramState, plan_path: Path, store_url: str | None) -> Pr
             if any(step.stage == "ingest" for step in state.steps):
                 import_module("great_expectations")
         server.wait()
+        if server.embedded:  # Each task's state says that it finished, so it needs no log record too.
+            logging.getLogger("prefect.task_runs").setLevel(logging.WARNING)
         if server.ui_url:
             note(f"Watch it at {server.ui_url}")
         with _Progress():

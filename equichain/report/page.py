@@ -152,11 +152,11 @@ def _evidence(drawn: Collection[str], section: Section) -> Markup:
     focal_scores = [[focal.cut, focal.row] for focal in view.focal_scores]
     ingredients = [drawn_from(version), view.base, view.half_point, focal_scores]
     if section.form in drawn:
-        links = cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot, figures=True))
+        links = cached(version.store, slot, ingredients, partial(_draw_evidence, section, slot, True))
     else:
         # A copy of the version reads the fits and checks, so that those of many forms do not stay in memory.
         copy = replace(section, version=replace(version))
-        draw = partial(_draw_evidence, copy, slot, figures=False)
+        draw = partial(_draw_evidence, copy, slot, False)
         links = cached(version.store, f"links of {slot}", ingredients, draw)
     return Markup(links + _technical(section, slot))
 

@@ -96,9 +96,11 @@ def same_data(first: AdministrationDetails, second: AdministrationDetails, limit
     if first.summary["examinees"] != second.summary["examinees"]:
         return False
     one, other = (_earned(details) for details in (first, second))
+    if one != other:
+        return False
     n = sum(one.values())
     chance = lgamma(n + 1) + sum(count * log(count / n) - lgamma(count + 1) for count in one.values())
-    return one == other and chance < log(1 - limits.hold_confidence)
+    return chance < log(1 - limits.hold_confidence)
 
 
 def same_data_finding(name: str, other: str) -> Finding:
