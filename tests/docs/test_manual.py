@@ -11,16 +11,19 @@ import click
 import pandas as pd
 import pytest
 
+from equichain import evaluate
 from equichain.cli.main import main
 from equichain.flows.order import run_steps
 from equichain.pipeline.project import open_project
 from equichain.simulation.demo import write_demo
-from equichain.simulation.item_demos import ON_THE_DAY, write_bank_demo
+from equichain.simulation.item_demos import GIVEN, ON_THE_DAY, SOUND, write_bank_demo, write_monthly_demo
+from tests.support.prefect_server import wait_for
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 # The first two need servers, and tests/operations runs their examples. The third shows source code.
-NOT_RUN = ("operations.md", "own-prefect.md", "contributing.md")
+# The last has a test of its own.
+NOT_RUN = ("operations.md", "own-prefect.md", "contributing.md", "start.md")
 
 PLANNED_FORM = """
 [forms.M]
@@ -105,6 +108,39 @@ def test_examples_run(name, demo, tmp_path, prefect_api):
     for example in examples(PAGES[name]):
         prepare(folder, example)
         python(folder, *example)
+
+
+@pytest.mark.long
+def test_the_first_page_goes_from_exports_to_released_scores(tmp_path, prefect_api):
+    plan = write_monthly_demo(tmp_path / "program")
+    folder, page = plan.parent, PAGES["start.md"]
+    arrivals, scale, operations = re.findall(r"^```toml\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    init, *by_hand, serve = examples(page)
+    plan.unlink()
+    key = (folder / "keys" / "C.csv").rename(folder / "inbox" / "C.csv")
+
+    python(folder, *init)
+    plan.write_text(plan.read_text() + scale)
+    assert len(evaluate(plan).forms) == 2
+
+    plan.write_text(arrivals + scale)
+    for example in by_hand:
+        python(folder, *example)
+        if example[2] == "score":
+            key.rename(folder / "keys" / "C.csv")
+            (folder / "inbox" / SOUND).rename(folder / "exports" / SOUND)
+
+    # Files that were written a moment ago would be taken as still being copied.
+    plan.write_text(arrivals + scale + operations + "settle_seconds = 0\n")
+    released = [folder / "released" / name for name in (*GIVEN, SOUND)]
+    with subprocess.Popen([sys.executable, *serve], cwd=folder) as served:
+        try:
+            wait_for(lambda: all(file.exists() for file in released), "every administration's scores")
+        finally:
+            served.terminate()
+    scores = pd.read_csv(folder / "scores.csv")
+    assert list(scores["id"]) == list(pd.read_csv(folder / "exports" / GIVEN[-1])["id"])
+    assert scores.equals(pd.read_csv(folder / "released" / GIVEN[-1]))
 
 
 def test_every_command_is_in_the_manual_with_options_that_exist():
