@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from equichain.equating.scales import Array
 from equichain.errors import DataError, suggest
 from equichain.readers.formats import with_named_index
 from equichain.schemas.reading import fold
@@ -28,6 +29,17 @@ class GivenGroup:
 
     def column(self, column: str) -> "pd.Series[Any]":
         return self.frame.iloc[:, self._folded.index(fold(column))]
+
+    def highest(self, column: str, less: str | None = None) -> float:
+        """A column's highest number, or the highest that any examinee has left when another is taken from it."""
+        scores = self._numbers(column)
+        if less:
+            scores = scores - self._numbers(less)
+            scores = scores[self._numbers("count") != 0] if self.has("count") else scores
+        return float(np.fmax.reduce(scores, initial=-np.inf))
+
+    def _numbers(self, column: str) -> Array:
+        return pd.to_numeric(self.column(column), errors="coerce").to_numpy(float, na_value=np.nan)
 
     def require(self, column: str, naming: str) -> None:
         """Refuse a group that lacks a column, which the argument `naming` would name."""

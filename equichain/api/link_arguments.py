@@ -63,7 +63,17 @@ class LinkArguments:
             any(each is None for each in internal),
         )
         omitted.check_method(self.method, self.options)
+        described = {
+            column: _scale_keys(scale, groups, [column]) | {"internal": bool(inside)}
+            for column, scale, inside in zip(anchors, scales, internal, strict=True)
+        }
         ends = _scale_keys(self.scale, groups, totals)
+        if self.scale is None:
+            # The form is at least as long as an internal anchor and the best score on the other items together.
+            on_it = groups if self.reference_scale is None else groups[:1]
+            inside = ((column, anchor["max"]) for column, anchor in described.items() if anchor["internal"])
+            least = [group.highest(totals[0], less=column) + top for column, top in inside for group in on_it]
+            ends = _scale_to([ends["max"], *least])
         link = {"new": "new", "reference": "reference", "method": self.method, **self.options}
         keys: Keys = {
             "base": "reference",
@@ -83,10 +93,7 @@ class LinkArguments:
             keys["administrations"]["reference"]["columns"] = {"total": totals[1], "new": totals[0]}
         if anchors:
             names = ["anchor"] if len(anchors) == 1 else [f"anchor {column}" for column in anchors]
-            keys["anchors"] = {
-                name: _scale_keys(scale, groups, [column]) | {"internal": bool(inside)}
-                for name, column, scale, inside in zip(names, anchors, scales, internal, strict=True)
-            }
+            keys["anchors"] = dict(zip(names, described.values(), strict=True))
             keys["data"]["columns"] |= dict(zip(names, anchors, strict=True))
             link["anchor"] = names if len(names) > 1 else names[0]
         return keys, {group.name: group.frame for group in groups}, omitted
@@ -139,7 +146,10 @@ def _scale_keys(scale: Scale | None, groups: Iterable[GivenGroup], columns: Sequ
     """A scale as a plan gives it. One that was left out runs to the highest score in the groups' columns."""
     if scale is not None:
         return plan_scale(scale)
-    highest = [pd.to_numeric(group.column(column), errors="coerce").max() for group in groups for column in columns]
+    return _scale_to(group.highest(column) for group in groups for column in columns)
+
+
+def _scale_to(highest: Iterable[float]) -> dict[str, float]:
     return {"max": float(np.ceil(max([1, *filter(np.isfinite, highest)])))}
 
 

@@ -128,3 +128,13 @@ def test_a_table_of_score_patterns_is_known_in_any_order():
     table = table.assign(aantal=1 + table.total % 4).sample(frac=1, random_state=1)
     with pytest.raises(DataError, match=r"column 'aantal' may say how many.*rename it 'count'"):
         equichain.equate(table, OLD, "tucker", scale=40, anchor_scale=10)
+
+
+def test_a_scale_that_is_left_out_has_room_for_an_internal_anchor():
+    """Someone has 15 on the other items and someone else 8 on the anchor, though nobody's total passes 20."""
+    new = pd.DataFrame({"total": [10, 12, 15, 18, 19, 20, 20], "anchor": [2, 3, 4, 5, 8, 5, 6]})
+    old = new.assign(total=new.total - 1)
+    equating = equichain.equate(new, old, "levine", internal=True)
+    assert equating.table().raw.max() == 23
+    stated = equichain.equate(new, old, "levine", internal=True, scale=30, anchor_scale=10)
+    np.testing.assert_allclose(equating.convert(new.total), stated.convert(new.total))
