@@ -175,7 +175,8 @@ def long_scale(seed: int, reps: int, peer_reps: int) -> None:
     equating = partial(equichain.equate, *pair, "chained-equipercentile", scale=top, anchor_scale=anchor_top)
     theirs, (scores,) = in_r([pair], ANCHORED[-2][2], top, anchor_top)
     table = equating().table()
-    sound = (table.flag == "").to_numpy()
+    # Every point of a gap between the reference group's scores has one rank. We take its middle, and R may take an end.
+    sound = ((table.flag == "") & table.equated.round().isin(pair[1].total)).to_numpy()
     np.testing.assert_allclose(table.equated[sound], scores[sound], atol=1e-5)
     ours = seconds(lambda: equating().table(), repeats=3)
     show("With errors: chained-equipercentile, 1,000 points, N = 20,000", ours, "R equate", theirs)
