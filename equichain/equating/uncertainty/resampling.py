@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -29,15 +30,38 @@ def draw(sample: Sample, reps: int, random: np.random.Generator) -> Array:
 def _draw_units(observed: Array, reps: int, random: np.random.Generator) -> Array:
     patterns, n = len(observed), int(observed.sum())
     if n > 12 * patterns:
-        return random.multinomial(n, observed / n, reps).astype(float)
+        return random.multinomial(n, observed / n, reps)
     # With few examinees to a pattern, drawing them one by one is quicker than a binomial for each pattern.
-    pattern_of, counts = np.repeat(np.arange(patterns), observed), np.empty((patterns, reps))
-    for rows in batches(reps, max(1, 32_000 // n)):
+    # The narrowest integers that can hold each number keep the work in the CPU's cache.
+    counts = np.empty((patterns, reps), np.min_scalar_type(n))
+    by_pattern, at_once = _adder(np.repeat(np.arange(patterns), observed), patterns, counts), max(1, 65_535 // n)
+    for rows in batches(reps, at_once):
         size = rows.stop - rows.start
-        drawn = (pattern_of * size).take(random.integers(n, size=(size, n)))
-        drawn += np.arange(size)[:, None]
-        counts[:, rows] = np.bincount(drawn.ravel(), minlength=size * patterns).reshape(patterns, size)
+        times_drawn, replicate = np.zeros(n * size, counts.dtype), np.arange(size, dtype=np.min_scalar_type(n * size))
+        places = _uniform(n, n * size, random).reshape(size, n) * replicate.dtype.type(size) + replicate[:, None]
+        np.add.at(times_drawn, places.ravel().astype(np.intp), counts.dtype.type(1))
+        counts[:, rows] = by_pattern @ times_drawn.reshape(n, size)
     return counts.T
+
+
+def _uniform(n: int, count: int, random: np.random.Generator) -> Array:
+    """`count` independent integers from 0 to n − 1, all exactly as likely, from only as many random bits as they need.
+
+    Each integer gets an equal share of a short word's values, and a word that falls in no share is drawn again.
+    """
+    word = np.min_scalar_type(16 * n)
+    words = random.integers(2**64, size=count * word.itemsize // 8 + 1, dtype=np.uint64).view(word)[:count]
+    drawn: Array = words // word.type(np.iinfo(word).max // n)
+    again = np.flatnonzero(drawn >= n)
+    drawn[again] = random.integers(n, size=len(again))
+    return drawn
+
+
+def _adder(labels: Array, size: int, like: Array) -> Any:
+    """The matrix that adds up the rows with each label from 0 to `size` − 1, in the number type of `like`."""
+    from scipy.sparse import csc_array  # slow to import
+
+    return csc_array((np.ones(len(labels), like.dtype), labels, np.arange(len(labels) + 1)), shape=(size, len(labels)))
 
 
 def batches(count: int, size: int) -> Iterator[slice]:
@@ -83,10 +107,7 @@ def follow(curves: Sequence[Curve]) -> Curve:
 
 
 def _part_weights(part: GroupPart, counts: Array) -> Array:
-    from scipy.sparse import csc_array  # slow to import
-
     rows = match_cells(part.sample, part.columns, part.cells)
     if part.sample.weights is not None:
         counts = scaled_weights(counts * (rows < len(part.cells)), part.sample.weights)
-    merge = csc_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), shape=(len(part.cells) + 1, len(rows)))
-    return np.asarray(merge @ counts.T)[:-1].T
+    return np.asarray(_adder(rows, len(part.cells) + 1, counts) @ counts.T, float)[:-1].T
