@@ -46,8 +46,7 @@ class Curve:
 
     def at(self, x: Array) -> Array:
         if self.straight:
-            low, high = self.values[..., :1], self.values[..., 1:]
-            line: Array = low + (x - self.scale.min) * ((high - low) / self.scale.span)
+            line: Array = self.values[..., :1] + (x - self.scale.min) * self._rise
             return line
         segment, part = self._locate(x)
         low, high = self._pick(segment), self._pick(segment + 1)
@@ -55,6 +54,8 @@ class Curve:
         return curve
 
     def slope(self, x: Array) -> Array:
+        if self.straight:
+            return np.asarray(self._rise + np.zeros(np.shape(x)))
         segment, _ = self._locate(x)
         slope: Array = (self._pick(segment + 1) - self._pick(segment)) * ((self.size - 1) / self.scale.span)
         return slope
@@ -67,11 +68,19 @@ class Curve:
 
     def weights(self, x: Array) -> Array:
         """The matrix that takes values at the knots to values at `x`."""
+        if self.straight:
+            part = (x - self.scale.min) * (1 / self.scale.span)
+            return np.array([1 - part, part]).T
         segment, part = self._locate(x)
         weights, rows = np.zeros((len(x), self.size)), np.arange(len(x))
         weights[rows, segment] = 1 - part
         weights[rows, segment + 1] = part
         return weights
+
+    @property
+    def _rise(self) -> Array:
+        """A line's slope."""
+        return np.asarray((self.values[..., 1:] - self.values[..., :1]) / self.scale.span)
 
     def _locate(self, x: Array) -> tuple[Array, Array]:
         position = (x - self.scale.min) * ((self.size - 1) / self.scale.span)

@@ -40,10 +40,10 @@ class Function:
 
     def then(self, other: "Function", reach: Array | None = None) -> "Function":
         """This function followed by another, whose slope is taken over ± `reach` at each score if that is given."""
-        x = knots(self.curve.scale, self.curve.straight and other.curve.straight)
-        y = self.curve.at(x)
+        same_knots = other.curve.straight or not self.curve.straight
+        y = self.curve.values if same_knots else self.curve.table
         slope = other.curve.slope(y) if reach is None or other.curve.straight else other.curve.secant(y, reach)
-        own = slope[:, None] * self.curve.weights(x)
+        own = np.diag(slope) if same_knots else slope[:, None] * self.curve.weights(self.curve.scale.points)
         jacobians = combine([(own, self.jacobians), (other.curve.weights(y), other.jacobians)])
         return Function(Curve(self.curve.scale, other.curve.at(y)), jacobians)
 

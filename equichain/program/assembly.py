@@ -3,7 +3,7 @@
 The `ChainErrors` that these functions take also gives them every link's fit, and the estimates of the earlier forms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +37,7 @@ class RouteEstimate:
 
 def unshrunk_route(plan: Plan, errors: ChainErrors, link: Link, fit: LinkFit) -> RouteEstimate:
     reference, own = errors.estimate(plan.reference_form(link)), fit.function
-    plain, reach = own.then(reference.function), _reach(plan, errors, link, fit)
+    plain, reach = own.then(reference.function), _reach(plan, errors, reference.form, fit)
     flags = fit.flags | flags_at(reference.flags, reference.curve.scale, fit.curve.table)
     return RouteEstimate(plain if reach is None else own.then(reference.function, reach), plain, flags)
 
@@ -54,7 +54,7 @@ def shrunk_route(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[P
             if link.shrink == "synthetic"
             else pointwise(fit, priors, errors)
         )
-        function = shrunk.then(reference.function, _reach(plan, errors, link, fit))
+        function = shrunk.then(reference.function, _reach(plan, errors, reference.form, fit))
         flags = flags | levelled * int(Flag.REPAIRED)
     unscaled = Function(record.curve, Jacobians(links={fit.name: fit.curve.weights(record.curve.knots)}))
     flags = flags | flags_at(reference.flags, reference.curve.scale, record.curve.table)
@@ -81,12 +81,12 @@ def averaged(
     return Estimate(form, average.curve, flags, recorded, at_knots, average.jacobians)
 
 
-def _reach(plan: Plan, errors: ChainErrors, link: Link, fit: LinkFit) -> Array | None:
+def _reach(plan: Plan, errors: ChainErrors, reference: str, fit: LinkFit) -> Array | None:
     """How far a link's error spans at each score, if its reference form's table is unsmoothed or given.
 
     From row to row such a table's slope is mostly noise, so `se` takes the slope over this span.
     """
-    if plan.reference_form(link) not in plan.ragged_forms:
+    if reference not in plan.ragged_forms:
         return None
     return np.asarray(REACH * np.sqrt(errors.variance(fit.function, "reported")))
 
@@ -102,26 +102,37 @@ def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior
         design = each.fitted_method, each.single_group, each.anchor and plan.anchors[each.anchor].scale
         return RunLink(errors.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
 
-    def route(each: Link) -> Function:
-        reference = plan.reference_form(each)
-        table = tables.get(reference) or errors.estimate(reference).function
-        return shrunk.links[each.label].then(table, _reach(plan, errors, each, errors.fit(each.label)))
+    def route(each: RunLink) -> Function:
+        table = tables.get(each.reference_form) or errors.estimate(each.reference_form).function
+        return shrunk.links[each.fit.name].then(table, _reach(plan, errors, each.reference_form, each.fit))
 
-    links = [*(each for own in run.values() for each in own), link]
-    shrunk = shrink_run(str(link.shrink), list(map(run_link, links)), priors, errors, link.method == "circle-arc")
-    for form, own in run.items():
+    behind, newest = {form: list(map(run_link, own)) for form, own in run.items()}, run_link(link)
+    links = [*(each for own in behind.values() for each in own), newest]
+    shrunk = shrink_run(str(link.shrink), links, priors, errors, link.method == "circle-arc")
+    for form, own in behind.items():
         tables[form] = weighted_sum(list(map(route, own)), [each.weight for each in errors.estimate(form).routes])
-    return shrunk.resolved(route(link)), shrunk.record
+    return shrunk.resolved(route(newest)), shrunk.record
 
 
 def _run(plan: Plan, link: Link, priors: set[str]) -> dict[str, list[Link]]:
     """The nearest forms behind a link whose own links are all its priors and shrunk like it, oldest first."""
     wanted, count = {plan.reference_form(link)}, 1
     run: dict[str, list[Link]] = {}
-    for form in reversed(plan.chain(plan.reference_form(link))):
+    for form in _back_from(plan, plan.reference_form(link)):
         links = plan.links_of[form]
         alike = all(each.shrink == link.shrink and each.label in priors for each in links)
         if form in wanted and links and alike and count + len(links) <= MAX_RUN:
             run[form], count = links, count + len(links)
             wanted.update(plan.references[form])
+        wanted.discard(form)
+        if not wanted:
+            break
     return dict(reversed(run.items()))
+
+
+def _back_from(plan: Plan, form: str) -> Iterator[str]:
+    """A form's chain in reverse. Single links are followed one by one, so that a long chain need not be sorted."""
+    while len(plan.references[form]) == 1:
+        yield form
+        (form,) = plan.references[form]
+    yield from reversed(plan.chain(form))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -48,6 +48,28 @@ def test_outlier_model_against_brute_force_integration(priors):
     result = posterior(learned, np.array([y]), np.array([[v]]))
     assert result.mean[0] == pytest.approx(mean, abs=0.02)
     assert result.covariance[0, 0] == pytest.approx(np.average((theta.ravel() - mean) ** 2, weights=density), rel=0.02)
+
+
+@settings(max_examples=12)
+@given(st.integers(1, 8), st.integers(0, 99), st.floats(-6, 2))
+def test_a_run_against_the_normal_model_at_each_tau(n, seed, log_variance):
+    random = np.random.default_rng(seed)
+    y, z, root = random.normal(size=n), random.normal(size=n), random.normal(size=(n, n))
+    v, design = 10**log_variance * root @ root.T, np.column_stack([np.ones(n), z])
+    shapes = np.array([np.eye(n), (np.eye(n) + 1) / 2])
+    learned = learn(Hyperprior(1.0, beta_sd=0.5, link_outliers=0), *random.uniform(size=(3, 4)))
+    weights, gains, means = [], [], []
+    for shape in shapes:
+        for t, tau2 in enumerate(learned.tau2):
+            expected = design @ learned.coefficients[t]
+            between = tau2 * shape + design @ learned.covariance[t] @ design.T
+            weights.append(np.exp(learned.log_weights[t]) * stats.multivariate_normal.pdf(y, expected, between + v))
+            gains.append(between @ np.linalg.inv(between + v))
+            means.append(expected + gains[-1] @ (y - expected))
+    result, gain = posterior(learned, y, v, z, shapes), np.average(gains, 0, weights)
+    assert result.mean == pytest.approx(np.average(means, 0, weights), abs=1e-9)
+    assert result.gain == pytest.approx(gain, abs=1e-9)
+    assert result.covariance == pytest.approx(gain @ v + np.cov(means, None, False, True, aweights=weights), abs=1e-9)
 
 
 numbers = st.floats(-50, 50)

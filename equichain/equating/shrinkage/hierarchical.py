@@ -4,6 +4,7 @@ Neighbouring links share a sample, so their errors partly cancel along a chain, 
 through it. Shrinking each link by itself would undo that. Here they are shrunk under their joint covariance.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from equichain.equating.curves import Curve, knots
 from equichain.equating.estimates import Function, Jacobians, Shrinkage, combine
-from equichain.equating.scales import Array
+from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.arcs import UNMEASURED_BEND, toward_arc
 from equichain.equating.shrinkage.lines import LearnedShape, learn_shape, shrink_lines, steadied
 from equichain.equating.shrinkage.pointwise import SHARED_TERM, listed, prior_term
@@ -66,33 +67,32 @@ def shrink_run(
     observed, derivatives = examinees.of_line(ends)
     derivatives /= np.array([scale.span for scale in scales])[:, None, None]
 
-    def factors(of: Kind) -> Array:
-        knotted = np.array(errors.factors([fit.function for fit in fits], of))
-        return np.asarray((derivatives @ knotted).swapaxes(0, 1))
+    def factors(of: Kind) -> tuple[Array, Array]:
+        sources, knotted = errors.link_factors([fit.name for fit in fits], of)
+        return sources, (derivatives @ knotted).swapaxes(0, 1)
 
     y, v = prior_shapes(priors, examinees)
     names = {fit.name for fit in fits}
     outside = np.array([prior.name not in names for prior in priors], dtype=bool)
     learned = learn_shape(examinees, y[outside], v[outside], toward_identity)
-    covariances = _covariances(run, factors("delta"), errors)
+    covariances = _covariances(run, *factors("delta"), errors)
     shift, slope = shrink_lines(learned, observed.T, covariances, _correlations(run))
     shapes = learned.shapes(shift.mean, slope.mean)
-    links = {fit.name: _function(fit, learned, shapes, i, arcs) for i, fit in enumerate(fits)}
+    links = _functions(fits, learned, shapes, arcs)
 
     history = learned if outside.all() else learn_shape(examinees, y, v, toward_identity)
     expected, spread = history.shift.predict(np.zeros(1))
+    target = history.shapes(expected, history.slope.predict(expected)[0])
     record = Shrinkage(
         kind=kind,
         curve=links[fits[-1].name].curve,
         own_weight=float(shift.gain[-1, -1]) if covariances[0, -1, -1] > 0 else 1.0,
-        target=_function(
-            fits[-1], history, history.shapes(expected, history.slope.predict(expected)[0]), 0, arcs
-        ).curve,
+        target=_functions(fits[-1:], history, target, arcs)[fits[-1].name].curve,
         priors=listed([prior for prior, used in zip(priors, np.isfinite(y[:, 0]), strict=True) if used], fits[-1]),
         conflict=float((observed[-1, 0] - expected[0]) / np.sqrt(spread[0] + covariances[0, -1, -1])),
     )
     # The jackknife of a very small sample runs high, so its part is held to the variance that the model used.
-    reported = factors("reported")
+    _, reported = factors("reported")
     held = np.sqrt(np.minimum(1, np.trace(covariances, 0, 1, 2) / np.maximum((reported**2).sum(axis=(1, 2)), 1e-30)))
     moves = _errors(fits, learned, (shift, slope), shapes[:, 2], held[:, None] * derivatives, (held * reported.T).T)
     return ShrunkRun(links, record, moves)
@@ -106,9 +106,9 @@ def _examinees(fits: Sequence[LinkFit]) -> BetaPopulation:
     return BetaPopulation.of(np.array([np.average(means, weights=[fit.new.n for fit in fits])]), np.sqrt([variance]))
 
 
-def _covariances(run: Sequence[RunLink], factors: Array, errors: ChainErrors) -> Array:
+def _covariances(run: Sequence[RunLink], sources: Array, factors: Array, errors: ChainErrors) -> Array:
     """The links' covariances of shift and of log slope, with each group's variance drawn toward the pooled one."""
-    samples = np.array(errors.sources.names)[errors.sources.owners[: factors.shape[-1]]]
+    samples = np.array([errors.sources.names[owner] for owner in errors.sources.owners[sources].tolist()], dtype=str)
     new = np.array([samples == link.fit.influences[0].sample for link in run])
     variances = np.stack([(factors**2 * side).sum(axis=-1) for side in (new, ~new)], axis=-1)
     sides = [(link.fit.new, link.fit.reference) for link in run]
@@ -134,31 +134,38 @@ def _correlations(run: Sequence[RunLink]) -> Array | None:
     """Either each form is built on the last, or all to one specification, so that a hard form's links offset."""
     if len(run) == 1:
         return None
-    forms = sorted({form for link in run for form in (link.new_form, link.reference_form)})
-    signs = np.array([[(form == link.new_form) - (form == link.reference_form) for form in forms] for link in run])
+    new, reference = np.array([(link.new_form, link.reference_form) for link in run]).T[..., None]
+    forms = np.union1d(new, reference)
+    signs = (new == forms).astype(float) - (reference == forms)
     return np.array([np.eye(len(run)), (1 - FORM_SHARE) * np.eye(len(run)) + FORM_SHARE * signs @ signs.T / 2])
 
 
-def _function(fit: LinkFit, learned: LearnedShape, shapes: Array, i: int, arc: bool) -> Function:
-    """The link whose shift, log slope and bend are `shapes[i]`, with its derivatives by all of `shapes`, by column.
+def _functions(fits: Sequence[LinkFit], learned: LearnedShape, shapes: Array, arcs: bool) -> dict[str, Function]:
+    """The links whose shifts, log slopes and bends are the rows of `shapes`, with derivatives by all of it, by column.
 
-    An arc is assumed and not measured. So the link keeps all of its line's error, and what the arc adds counts in full
+    An arc is assumed and not measured. So a link keeps all of its line's error, and what the arc adds counts in full
     as further error, in the same source as a borrowed bend. The link's own bend, which nothing measures, adds more.
     """
-    new, reference, examinees = fit.new.scale, fit.reference.scale, learned.examinees
-    u = (knots(new, straight=not (arc or shapes[i, 2])) - new.min) / new.span
-    derivatives = np.zeros((len(u), 3, len(shapes)))
-    derivatives[:, 0, i], derivatives[:, 1, i] = 1, np.exp(shapes[i, 1]) * (u - examinees.centre)
-    derivatives[:, 2, i] = examinees.quadratic(u)
-    values, terms = examinees.equating(shapes[i], u), {}
-    if arc:
-        added, bend = toward_arc(learned, shapes[i], u), UNMEASURED_BEND * examinees.sd * examinees.quadratic(u)
-        values = values + added
-        terms[SHARED_TERM] = np.outer(added, [0, 0, reference.span])
-        terms[f"{prior_term(fit.name)}, for its bend"] = reference.span * bend[:, None]
-    curve = Curve(new, reference.min + reference.span * values)
-    links = {_SHAPES: reference.span * derivatives.reshape(len(u), -1)}
-    return Function(curve, Jacobians(links=links, priors=terms))
+    examinees, functions = learned.examinees, {}
+    sharing_knots: dict[tuple[ScoreScale, bool], list[int]] = defaultdict(list)
+    for i, fit in enumerate(fits):
+        sharing_knots[fit.new.scale, not (arcs or shapes[i, 2])].append(i)
+    for (new, straight), rows in sharing_knots.items():
+        u, own = (knots(new, straight) - new.min) / new.span, shapes[rows]
+        added = toward_arc(learned, own, u) if arcs else np.zeros((len(rows), 1))
+        values, quadratic = examinees.equating(own, u) + added, examinees.quadratic(u)
+        by_own = np.stack(np.broadcast_arrays(1.0, np.exp(own[:, 1:2]) * (u - examinees.centre), quadratic), axis=-1)
+        for k, i in enumerate(rows):
+            name, reference, terms = fits[i].name, fits[i].reference.scale, {}
+            derivatives = np.zeros((len(u), shapes.size))
+            derivatives[:, i :: len(shapes)] = reference.span * by_own[k]
+            if arcs:
+                terms[SHARED_TERM] = np.outer(added[k], [0, 0, reference.span])
+                bend = UNMEASURED_BEND * examinees.sd * quadratic
+                terms[f"{prior_term(name)}, for its bend"] = reference.span * bend[:, None]
+            curve = Curve(new, reference.min + reference.span * values[k])
+            functions[name] = Function(curve, Jacobians(links={_SHAPES: derivatives}, priors=terms))
+    return functions
 
 
 def _errors(
@@ -180,7 +187,7 @@ def _errors(
     own = carried @ [_unexplained(result, factor) for result, factor in zip(results, factors, strict=True)]
     common = [matrix @ result.common for matrix, result in zip(carried, results, strict=True)]
     return Jacobians(
-        links={fit.name: gains[..., j].T @ derivatives[j] for j, fit in enumerate(fits)},
+        links={fit.name: block for fit, block in zip(fits, gains.T @ derivatives, strict=True)},
         priors={prior_term(fit.name): own[..., j].T for j, fit in enumerate(fits)}
         | {SHARED_TERM: np.column_stack([*common, np.concatenate([np.zeros(2 * n), bends])])},
     )

@@ -64,7 +64,7 @@ def identity(new: ScoreScale, reference: ScoreScale) -> Curve:
 
 def rescale(priors: Sequence[Prior], new: ScoreScale, reference: ScoreScale) -> tuple[Array, Array]:
     """The priors' values and variances on a link's scales, with a row for each score."""
-    pairs = np.array([prior.rescaled(new.points, new, reference) for prior in priors])
+    pairs = np.array([prior.rescaled(new, reference) for prior in priors])
     values, variances = pairs.reshape(len(priors), 2, new.size).transpose(1, 2, 0)
     return values, variances
 
@@ -72,7 +72,7 @@ def rescale(priors: Sequence[Prior], new: ScoreScale, reference: ScoreScale) -> 
 def listed(priors: Sequence[Prior], fit: LinkFit) -> dict[str, Array]:
     """The priors that say anything about a link, at each of its scores."""
     tables = rescale(priors, fit.new.scale, fit.reference.scale)[0].T
-    return {prior.name: table for prior, table in zip(priors, tables, strict=True) if np.isfinite(table).any()}
+    return {priors[i].name: tables[i] for i in np.flatnonzero(np.isfinite(tables).any(axis=1)).tolist()}
 
 
 def _with_errors(

@@ -7,7 +7,9 @@ Given τ and the newest link's kind the model is normal, so those two are summed
 Leading axes are separate problems throughout.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,16 +57,15 @@ class LearnedPrior:
 
     def predict(self, z: Array) -> tuple[Array, Array]:
         """The mean and variance of θ for links with covariates `z` (…, n) that are no outliers."""
-        means, unsure = self.regression(z)
-        weights = _normalized(self.log_weights, 1)[..., None]
+        design, weights = _design(z), _normalized(self.log_weights, 1)[..., None]
+        means = self.coefficients @ design.mT
         mean = (weights * means).sum(axis=-2)
-        variances = self.tau2[..., None] + np.diagonal(unsure, 0, -2, -1) + (means - mean[..., None, :]) ** 2
+        variances = self.tau2[..., None] + self.unsure(design) + (means - mean[..., None, :]) ** 2
         return mean, (weights * variances).sum(axis=-2)
 
-    def regression(self, z: Array) -> tuple[Array, Array]:
-        """At each τ, the mean and covariance of μ + βz."""
-        design = _design(z)[..., None, :, :]
-        return self.coefficients @ _design(z).mT, design @ self.covariance @ design.mT
+    def unsure(self, design: Array) -> Array:
+        """At each τ, the variance of μ + βz for each row (1, z) of `design`."""
+        return np.asarray(self.covariance.reshape(*self.covariance.shape[:-2], 4) @ _products(design).mT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ def learn(model: Hyperprior, y: Array, v: Array, z: Array | float = 0.0) -> Lear
     tau2 = (np.asarray(model.scale)[..., None] * np.exp(0.7 * _GRID)) ** 2
     design, known = _design(np.broadcast_to(np.nan_to_num(z), y.shape)), ~np.isnan(y + v)[..., None, :]
     y, v = (np.where(known, values[..., None, :], 0) for values in (y, v))
-    products = (design[..., :, None] * design[..., None, :]).reshape(*design.shape[:-1], 4)
+    products = _products(design)
     variances = (1e-16 if model.centred else 0.25) * tau2, np.asarray(model.beta_sd)[..., None] ** 2 + 1e-24
     before = 1 / np.stack(np.broadcast_arrays(*variances), axis=-1)
     usual, wide = 1 / (tau2[..., None] + v), 1 / (OUTLIER_SPREAD**2 * tau2[..., None] + v)
@@ -114,27 +115,86 @@ def posterior(
 
     `correlations` are equally likely correlation matrices of their θ, which are otherwise independent.
     """
-    expected, unsure = learned.regression(np.broadcast_to(z, y.shape))
-    shapes, log_shapes = _shapes(np.eye(y.shape[-1])[None] if correlations is None else correlations, learned.model)
-    # From here on, the two axes before the links' are τ and the shape.
-    v, between = v[..., None, None, :, :], learned.tau2[..., None, None, None] * shapes + unsure[..., None, :, :]
-    precision, log_determinant = _inverse(between + v)
-    gain, departure = between @ precision, (y[..., None, :] - expected)[..., None, :, None]
-    misfit = (departure * (precision @ departure)).sum(axis=(-2, -1)) + log_determinant
-    weights = _normalized(learned.log_weights[..., None] + log_shapes - misfit / 2, 2)
+    n = y.shape[-1]
+    design = _design(np.broadcast_to(z, y.shape))
+    shapes, log_shapes = _shapes(np.eye(n)[None] if correlations is None else correlations, learned.model)
+    # From here on, the two axes before the links' are the shape and τ.
+    precision = (_of_one_link if n == 1 else _of_a_run)(learned, design, shapes, v)
+    departure = (y[..., None, :] - learned.coefficients @ design.mT)[..., None, :, :]
+    pulls = precision.times(departure)
+    misfit = (departure * pulls).sum(axis=-1) + precision.log_determinant
+    weights = _normalized(learned.log_weights[..., None, :] + log_shapes[:, None] - misfit / 2, 2)
 
-    def average(matrices: Array) -> Array:
-        return np.asarray(np.einsum("...ts,...tsij->...ij", weights, matrices))
+    def average(vectors: Array) -> Array:
+        return np.asarray(np.einsum("...st,...sti->...i", weights, vectors))
 
-    means = expected[..., None, :, None] + gain @ departure
-    mean = average(means)
-    moves = means - mean[..., None, None, :, :]
-    common = np.sqrt(learned.covariance[..., None, :1, :1]) * (1 - gain.sum(axis=-1, keepdims=True))
-    return Posterior(mean[..., 0], average(gain @ v + moves * moves.mT), average(gain), average(common)[..., 0])
+    # Given τ and the shape, with precision P, the gain is 1 − vP and the covariance v − vPv.
+    pull, lost = average(pulls), v @ precision.average(weights)
+    moves = pulls - pull[..., None, None, :]
+    spread = ((weights[..., None] * moves).mT @ moves).sum(axis=-3)
+    common = average(np.sqrt(learned.covariance[..., None, :, 0, :1]) * precision.times(np.ones((1, n))))
+    pull, common = (np.vecdot(v, each[..., None, :]) for each in (pull, common))
+    return Posterior(y - pull, v - lost @ v + v @ spread @ v, np.eye(n) - lost, common)
+
+
+class _Precision(NamedTuple):
+    """P, the inverse of the covariance of the links' y, at each shape and τ."""
+
+    times: Callable[[Array], Array]
+    """P times a vector for each shape and τ."""
+    average: Callable[[Array], Array]
+    """P's mean under a weight for each shape and τ."""
+    log_determinant: Array
+    """That of the covariance."""
+
+
+def _of_one_link(learned: LearnedPrior, design: Array, shapes: Array, v: Array) -> _Precision:
+    variance = learned.tau2[..., None, :] * shapes[:, 0] + learned.unsure(design).mT + v
+    return _Precision(
+        lambda x: x / variance[..., None],
+        lambda weights: (weights / variance).sum(axis=(-2, -1), keepdims=True),
+        np.log(variance),
+    )
+
+
+def _of_a_run(learned: LearnedPrior, design: Array, shapes: Array, v: Array) -> _Precision:
+    """One basis for each shape makes τ² × shape + v diagonal at every τ, so no large matrix is inverted for each τ.
+
+    Not knowing μ and β adds a covariance of rank 2, which Woodbury's identity takes in.
+    """
+    least = learned.tau2[..., :1, None]
+    root = np.linalg.cholesky(least[..., None] * shapes + v[..., None, :, :])
+    whitening = np.linalg.inv(root)
+    spreads, directions = np.linalg.eigh(whitening @ shapes @ whitening.mT)
+    basis = whitening.mT @ directions
+    diagonal = 1 / (1 + (learned.tau2[..., None] - least)[..., None, :, :] * spreads[..., None, :])
+    rotated = basis.mT @ design[..., None, :, :]
+    before, log_before = _inverse(learned.covariance[..., None, :, :, :])
+    after, log_after = _inverse(before + (diagonal @ _products(rotated)).reshape(*diagonal.shape[:-1], 2, 2))
+    # In the basis, P = diagonal − leftᵀ right.
+    left = diagonal[..., None, :] * rotated.mT[..., None, :, :]
+    right = after @ left
+
+    def times(x: Array) -> Array:
+        x = x @ basis
+        return np.asarray((diagonal * x - (x[..., None, :] @ right.mT @ left)[..., 0, :]) @ basis.mT)
+
+    def average(weights: Array) -> Array:
+        rows = *left.shape[:-3], -1, left.shape[-1]
+        taken = (weights[..., None, None] * left).reshape(rows).mT @ right.reshape(rows)
+        return np.asarray(((basis * (weights[..., None, :] @ diagonal) - basis @ taken) @ basis.mT).sum(axis=-3))
+
+    log_least = 2 * np.log(np.diagonal(root, 0, -2, -1)).sum(axis=-1, keepdims=True)
+    return _Precision(times, average, log_least - np.log(diagonal).sum(axis=-1) + log_before + log_after)
 
 
 def _design(z: Array) -> Array:
     return np.stack([np.ones(z.shape), z], axis=-1)
+
+
+def _products(design: Array) -> Array:
+    """Each row's products with itself, as a row of four."""
+    return np.asarray((design[..., :, None] * design[..., None, :]).reshape(*design.shape[:-1], 4))
 
 
 def _shapes(correlations: Array, model: Hyperprior) -> tuple[Array, Array]:
@@ -146,13 +206,9 @@ def _shapes(correlations: Array, model: Hyperprior) -> tuple[Array, Array]:
 
 
 def _inverse(matrices: Array) -> tuple[Array, Array]:
-    """Each symmetric matrix's inverse and log determinant. The smallest are far quicker written out."""
-    if matrices.shape[-1] == 1:
-        return 1 / matrices, np.log(matrices[..., 0, 0])
-    if matrices.shape[-1] == 2:
-        determinant = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] ** 2
-        return matrices[..., ::-1, ::-1] * [[1, -1], [-1, 1]] / determinant[..., None, None], np.log(determinant)
-    return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]
+    """Each symmetric 2 × 2 matrix's inverse and log determinant, which are far quicker written out."""
+    determinant = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] ** 2
+    return matrices[..., ::-1, ::-1] * [[1, -1], [-1, 1]] / determinant[..., None, None], np.log(determinant)
 
 
 def _normalized(log_weights: Array, axes: int) -> Array:

@@ -38,16 +38,23 @@ class Prior:
         units = (unit for unit in (1, 0.5, 0.1, 0.01, 0.001, 1e-4, 1e-5, 1e-6) if _multiples(self.equated, unit))
         return next(units, 0.0)
 
-    def rescaled(self, x: Array, new: ScoreScale, reference: ScoreScale) -> tuple[Array, Array]:
-        """Its values and variances at scores `x` of other forms, matched by percent correct.
+    def rescaled(self, new: ScoreScale, reference: ScoreScale) -> Array:
+        """Its values and its variances, as two rows, at every score of other forms, matched by percent correct.
 
-        Both are NaN where it has no rows, or no errors.
+        Both are NaN where it has no rows, or no errors. They are kept, since every later link asks for them.
         """
-        own = np.round(self.new.min + (x - new.min) * (self.new.span / new.span), 10)
-        equated, se = (np.interp(own, self.raw, column, np.nan, np.nan) for column in (self.equated, self.se))
-        ratio = reference.span / self.reference.span
-        values = reference.min + (equated - self.reference.min) * ratio
-        return np.where(np.isnan(se), np.nan, values), (se * ratio) ** 2
+        if (rows := self._rescaled.get((new, reference))) is None:
+            own = np.round(self.new.min + (new.points - new.min) * (self.new.span / new.span), 10)
+            equated, se = (np.interp(own, self.raw, column, np.nan, np.nan) for column in (self.equated, self.se))
+            ratio = reference.span / self.reference.span
+            values = reference.min + (equated - self.reference.min) * ratio
+            rows = np.array([np.where(np.isnan(se), np.nan, values), (se * ratio) ** 2])
+            self._rescaled[new, reference] = rows
+        return rows
+
+    @cached_property
+    def _rescaled(self) -> dict[tuple[ScoreScale, ScoreScale], Array]:
+        return {}
 
 
 def _multiples(values: Array, unit: float) -> bool:

@@ -79,13 +79,13 @@ def prior_shapes(priors: Sequence[Prior], examinees: BetaPopulation) -> tuple[Ar
     The variances follow from its error nearest the mean, and grow as it covers fewer examinees. What a table
     does not estimate is NaN: a mean link's slope, a linear link's bend, and whatever its rounding could cause.
     """
-    tables = np.array([prior.rescaled(UNIT.points, UNIT, UNIT) for prior in priors]).reshape(-1, 2, UNIT.size)
+    tables = np.array([prior.rescaled(UNIT, UNIT) for prior in priors]).reshape(-1, 2, UNIT.size)
     rounding = np.array([prior.rounding / prior.reference.span for prior in priors])
     known = ~np.isnan(tables[:, 0])
     departure = np.where(known, tables[:, 0] - UNIT.points, 0).T
     w, z, q = examinees.weights, (UNIT.points - examinees.centre) / examinees.sd, examinees.quadratic(UNIT.points)
-    covered, sz, szz, sq, sqz, sqq = ((w * f) @ known.T for f in (1, z, z * z, q, q * z, q * q))
-    sy, szy, sqy = ((w * f) @ departure for f in (1, z, q))
+    covered, sz, szz, sq, sqz, sqq = np.array([w * f for f in (1, z, z * z, q, q * z, q * q)]) @ known.T.astype(float)
+    sy, szy, sqy = np.array([w * f for f in (1, z, q)]) @ departure
     determinant = covered * szz - sz * sz
     determinant = np.where((covered > LEAST_COVERED) & (determinant > 1e-9), determinant, np.nan)
     shift, tilt = (szz * sy - sz * szy) / determinant, (covered * szy - sz * sy) / determinant

@@ -119,6 +119,15 @@ class ChainErrors:
         width = max(factor.shape[1] for factor in factors)
         return [np.hstack([factor, np.zeros((len(factor), width - factor.shape[1]))]) for factor in factors]
 
+    def link_factors(self, names: list[str], kind: Kind) -> tuple[Array, Array]:
+        """The sources on which some links with as many knots depend, and each link's factor over those alone."""
+        blocks = [self._link(name, kind) for name in names]
+        sources = np.unique(np.concatenate([columns for columns, _ in blocks]))
+        factors = np.zeros((len(blocks), len(blocks[0][1]), len(sources)))
+        for factor, (columns, block) in zip(factors, blocks, strict=True):
+            factor[:, sources.searchsorted(columns)] = block
+        return sources, factors
+
     def table(self, form: str, kind: Kind) -> Array:
         """A conversion's factor, after those of the forms that it rests on."""
         pending = [form]
