@@ -40,6 +40,8 @@ class StudiedLink:
     internal: bool
     criterion: Array
     priors: tuple[Prior, ...]
+    reliabilities: tuple[float, ...] = ()
+    """The anchor's, if the link gives them."""
 
     @property
     def weights(self) -> Array:
@@ -126,7 +128,10 @@ class Replicates:
         method = self.methods[name]
         smoothing = SMOOTHING if "presmooth" in method.options else None
         weight = self.sizes[0] / sum(self.sizes)
-        return estimator(method, *self.groups, internal=self.subject.internal, weight=weight, smoothing=smoothing)
+        internal, given = self.subject.internal, self.subject.reliabilities
+        return estimator(
+            method, *self.groups, internal=internal, weight=weight, smoothing=smoothing, reliabilities=given
+        )
 
     def _shrunk(self, link: "_Link", shrink: str, chosen: Array, arc: bool) -> Array:
         if not shrink:

@@ -12,7 +12,12 @@ from equichain.schemas.links import Link
 
 
 def expected_term(program: Program, link: Link) -> TermOf | None:
-    """The link's own term if it has item scores, or else one from all links that have. None if there are none."""
+    """The link's own term if it has item scores, or else one from all links that have. None if there are none.
+
+    A link with several anchors has no such term.
+    """
+    if link.further_anchors:
+        return None
     plan = program.plan
     arrived = (each for each in plan.links if each.anchor and program.samples.keys() >= set(each.administrations))
     terms = {each.label: term for each in arrived if (term := program.fit(each.label).anchor)}

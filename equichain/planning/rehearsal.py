@@ -69,6 +69,11 @@ def _check(program: Program, form: str, ready: Sequence[str]) -> None:
         require_simple_samples(program, link, "forecast")
         if link.counterbalanced:
             raise PlanError(f"Link {link.label} is counterbalanced, and a forecast draws only one new group.")
+        if "anchor_reliability" in link.definition.options and not link.anchor_reliability:
+            raise PlanError(
+                f"Link {link.label} takes its anchor's reliability from item scores, and a forecast draws none. "
+                "Forecast a copy of the plan in which that link has, for example, anchor_reliability = [0.7, 0.7]."
+            )
         if link.model:
             raise PlanError(
                 f"Link {link.label} is by {link.method}, and a forecast draws only totals and anchor scores. For a "

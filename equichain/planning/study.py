@@ -122,13 +122,14 @@ def _large_links(program: Program, forms: Sequence[str]) -> list[Link]:
         plan.require_form(form)
 
     links = sorted((link for form in dict.fromkeys(forms or plan.forms) for link in plan.links_of[form]), key=plan.date)
-    links = [link for link in links if _arrived(program, link) and not link.both_forms]
+    links = [link for link in links if _arrived(program, link) and not (link.both_forms or link.further_anchors)]
     links = [link for link in links if min(group.n for group in link_groups(link, program.samples)) >= LARGE]
     missing = [form for form in forms if form not in map(plan.new_form, links)]
     if missing or not links:
         raise PlanError(
             f"{f'Form {missing[0]}' if missing else 'The plan'} has no link between two groups of {LARGE} or more, "
-            "which a study needs to draw small samples from. Study another form, or a larger program of a like test."
+            "which a study needs to draw small samples from. It leaves out links with several anchors, and those whose "
+            "examinees took both forms. Study another form, or a larger program of a like test."
         )
     alike = [link for link in links if bool(link.anchor) == bool(links[-1].anchor)]
     if forms and len(alike) < len(links):
@@ -146,8 +147,9 @@ def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
     plan, (new, reference) = program.plan, link_groups(link, program.samples)
     internal = bool(link.anchor and plan.anchors[link.anchor].internal)
     method = methods_for(bool(link.anchor))[criterion]
+    smoothing, reliabilities = Loglinear(5) if method.options else None, link.anchor_reliability or ()
     try:
-        truth = estimator(method, new, reference, internal=internal, smoothing=Loglinear(5) if method.options else None)
+        truth = estimator(method, new, reference, internal=internal, smoothing=smoothing, reliabilities=reliabilities)
         table = truth.curve.table
     except EquatingError as error:
         raise EquatingError(f"Link {link.label}, criterion {criterion}: {error}") from None
@@ -157,7 +159,7 @@ def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
         if other.method != "identity" and plan.new_form(other) != plan.new_form(link) and _arrived(program, other)
     ]
     priors = sorted([*program.tables.collateral, *own], key=lambda prior: prior.date)[-MAX_PRIORS:]
-    return StudiedLink(link.label, new, reference, internal, table, tuple(priors))
+    return StudiedLink(link.label, new, reference, internal, table, tuple(priors), reliabilities)
 
 
 def _check_methods(labels: Sequence[str], criterion: str, anchored: bool) -> None:

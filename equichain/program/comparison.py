@@ -25,6 +25,7 @@ _USUAL = {
     True: ("tucker", "levine", "chained-linear", "circle-arc", "chained-equipercentile"),
     False: ("mean", "linear", "circle-arc", "equipercentile"),
 }
+_USUAL_WITH_SEVERAL_ANCHORS = ("tucker-mean", "tucker", "frequency-estimation")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,8 @@ def compare(program: Program, form: str, methods: Sequence[str] = (), model: Irt
         raise PlanError(f"There is no model '{model}'. {suggest(model, get_args(IrtModel))}")
     if model and IRT_METHODS.keys().isdisjoint(methods):
         raise PlanError(f"Only an IRT method takes a model. Name {' or '.join(IRT_METHODS)} as a method to compare.")
-    usual = [name for name in _USUAL[bool(own[0].anchor)] if any(link.shrink or link.method != name for link in own)]
+    usual = _USUAL_WITH_SEVERAL_ANCHORS if own[0].further_anchors else _USUAL[bool(own[0].anchor)]
+    usual = tuple(name for name in usual if any(link.shrink or link.method != name for link in own))
     alternatives, undefined = [], {}
     for method in dict.fromkeys(methods or usual):
         try:
@@ -112,13 +114,14 @@ def route_difference(program: Program, form: str, number: int) -> tuple[Drift, D
 
 
 def _family(link: Link) -> Sequence[str]:
-    return list(methods_for(bool(link.anchor)))
+    """The methods that can take a link's place. One that would leave out some of its anchors cannot."""
+    return ["identity", *SEVERAL_ANCHOR_METHODS] if link.further_anchors else list(methods_for(bool(link.anchor)))
 
 
 def _route(program: Program, link: Link, method: str, model: IrtModel | None) -> tuple[Function, Array]:
     """The link's route by another method, or by its own if its design rules that one out."""
     other = link.model_copy(update={"method": method if method in _family(link) else link.method, "shrink": None})
-    if other.method not in SEVERAL_ANCHOR_METHODS:
+    if other.method == "identity":
         other = other.model_copy(update={"further_anchors": ()})
     options = other.definition.options
     smoothing = link.presmooth if "presmooth" in link.definition.options else Presmooth(degree=4)

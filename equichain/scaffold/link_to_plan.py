@@ -23,11 +23,11 @@ from equichain.scaffold.entries import DataFile, DraftPlan, PlanTable
 from equichain.scaffold.file_profile import FileProfile
 from equichain.scaffold.lengths import match_length
 from equichain.scaffold.profiles import profiles
-from equichain.schemas.links import LinkOptions, methods_for
+from equichain.schemas.links import Link, LinkOptions, Presmooth, methods_for
 from equichain.schemas.plan import Plan
 from equichain.schemas.reading import fold
 
-_CARRIED = set(LinkOptions.model_fields) - {"design", "unscored", "exclude"}
+_CARRIED = set(LinkOptions.model_fields) - {"design", "unscored", "exclude", "anchor_reliability"}
 
 
 def link_to_plan(entries: DraftPlan, own: list[DataFile], plan: Plan, folder: Path) -> None:
@@ -46,7 +46,8 @@ def link_to_plan(entries: DraftPlan, own: list[DataFile], plan: Plan, folder: Pa
     link = drafted_link(draft, pairing, earlier, [*earlier, *own], {})
     reference = pairing.reference[0].form
     draft.forms[reference].keys["max"] = plan.forms[reference].max
-    _follow_latest(link, plan, pairing)
+    internal = "anchor" in link.keys and draft.anchors[link.keys["anchor"]].keys.get("internal", False)
+    _follow_latest(link, plan, pairing, internal)
     if blank := next(filter(None, (draft.administrations[one.name].keys for one in pairing.reference)), None):
         link.guess("exclude", link.keys.get("exclude", []) + blank["exclude"], "these examinees are left out")
     if (anchor := link.keys.get("anchor")) in plan.anchors:
@@ -74,7 +75,7 @@ def _pairing(own: list[DataFile], earlier: list[DataFile]) -> Pairing:
     return best or random_groups(own, by_form(earlier)[earlier[-1].form])
 
 
-def _follow_latest(link: PlanTable, plan: Plan, pairing: Pairing) -> None:
+def _follow_latest(link: PlanTable, plan: Plan, pairing: Pairing, internal: bool) -> None:
     """Take the method and options of the latest link whose method suits this design. Identity is never passed on."""
     methods = methods_for("anchor" in link.keys)
     suited = [each for each in plan.links if each.method != "identity" and not plan.forms[plan.new_form(each)].since]
@@ -82,12 +83,20 @@ def _follow_latest(link: PlanTable, plan: Plan, pairing: Pairing) -> None:
     if not (latest := max(reversed(suited), key=plan.date, default=None)):
         choose_method(link, pairing.n, on_shrunk=False)
         return
-    options: dict[str, Any] = latest.model_dump(mode="json", include=_CARRIED, exclude_defaults=True)
+    options = carried_options(latest, internal)
     rules = [rule for rule in latest.exclude if rule.column and fold(rule.column) not in map(fold, plan.anchors)]
     link.keys |= options | (
         {"exclude": [one.model_dump(mode="json", exclude_defaults=True) for one in rules]} if rules else {}
     )
     link.notes["method"] = f"as for form {plan.new_form(latest)}; the smaller group has {pairing.n:,} examinees"
+
+
+def carried_options(link: Link, internal: bool) -> dict[str, Any]:
+    """A link's options that mean the same in a later link between two groups, whose anchor may be `internal`."""
+    unsuited: dict[str, Any] = {"weight": True} if link.counterbalanced else {}
+    if isinstance(link.presmooth, Presmooth):
+        unsuited["presmooth"] = {*["cross"] * link.both_forms, *["impossible"] * (not internal)}
+    return link.model_dump(mode="json", include=_CARRIED, exclude=unsuited, exclude_defaults=True)
 
 
 def _sound_administrations(plan: Plan, folder: Path, own: list[DataFile]) -> Iterator[DataFile]:

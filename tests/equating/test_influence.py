@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from equichain.program.fitting import legs
-from tests.support.chains import SETTINGS, groups, one_link, setting_name
+from tests.support.chains import OTHER_SETTINGS, SETTINGS, groups, one_link, setting_name
 
 
 def fitted(setting, n):
@@ -15,7 +15,7 @@ def fitted(setting, n):
     return estimator, program.fit("B -> A"), data
 
 
-@pytest.mark.parametrize("setting", SETTINGS, ids=setting_name)
+@pytest.mark.parametrize("setting", [*SETTINGS, *OTHER_SETTINGS.values()], ids=setting_name)
 def test_jacobian_agrees_with_finite_differences(setting):
     estimator, fit, _ = fitted(setting, 500)
     counts, step = [estimator.new.group.counts, estimator.reference.group.counts], 1e-3
@@ -48,7 +48,7 @@ def test_small_samples_report_the_jackknife(method):
     np.testing.assert_allclose(table.se, np.sqrt(sum(variances)), atol=1e-7)
 
 
-@pytest.mark.parametrize("setting", SETTINGS, ids=setting_name)
+@pytest.mark.parametrize("setting", [*SETTINGS, *OTHER_SETTINGS.values()], ids=setting_name)
 def test_bootstrap_agrees_with_the_delta_method(setting):
     data = groups("AB", 2000)
     results = one_link(data["B"], data["A"], **setting)

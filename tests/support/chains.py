@@ -19,9 +19,28 @@ SETTINGS = [
     if name != "identity"
 ]
 """A link's keys for every method that uses its data, with and without presmoothing."""
+RANDOM, ANCHOR = {"design": "random-groups"}, {"anchor": "V"}
+OPTIONS = {
+    "beta4": RANDOM | {"method": "equipercentile", "presmooth": "beta4"},
+    "logistic": RANDOM | SMOOTH | {"method": "kernel", "kernel": "logistic"},
+    "uniform": ANCHOR | SMOOTH | {"method": "chained-kernel", "kernel": "uniform"},
+}
+"""Less common options that have every property of `SETTINGS`."""
+SETTINGS += OPTIONS.values()
+OTHER_SETTINGS = {
+    "empty": ANCHOR
+    | {"method": "frequency-estimation", "presmooth": {"degree": 3, "anchor_degree": 2, "impossible": "empty"}},
+    "spline": RANDOM | {"method": "equipercentile", "postsmooth": 0.1},
+    "chained spline": ANCHOR | {"method": "chained-equipercentile", "postsmooth": 0.1},
+    "two anchors, tucker": {"anchor": ["V", "W"], "method": "tucker"},
+    "two anchors, smoothed": {"anchor": ["V", "W"], "method": "frequency-estimation", "presmooth": {"degree": 2}},
+}
+"""Those that cannot serve in every test, since they need an internal anchor or several, or work only at the scores."""
 
 
 def setting_name(setting):
+    if names := [name for name, each in (OPTIONS | OTHER_SETTINGS).items() if each == setting]:
+        return names[0]
     return setting["method"] + "-anchor" * ("anchor" in setting) + "-smooth" * ("presmooth" in setting)
 
 

@@ -1,4 +1,4 @@
-"""Tucker's method with several anchors or covariates: a total's regression on them is the same in both groups."""
+"""Several anchors or covariates. For Tucker's method, a total's regression on them is the same in both groups."""
 
 import numpy as np
 
@@ -6,7 +6,21 @@ from equichain.equating.complex_step import real
 from equichain.equating.methods.definition import Setting
 from equichain.equating.methods.linear import in_synthetic_population, line, parallel
 from equichain.equating.samples.covariances import Covariances
+from equichain.equating.samples.groups import Group
 from equichain.equating.scales import Array
+from equichain.errors import EquatingError
+
+MOST_UNMATCHED = 0.05  # of a group: with more, the errors of an unsmoothed link are far too small
+
+
+def check_overlap(new: Group, reference: Group) -> None:
+    """Refuse to post-stratify, unsmoothed, on a cross-table of anchors that the groups fill too thinly."""
+    for group, other in ((new, reference), (reference, new)):
+        if (share := group.weights @ ~np.isin(group.anchor, other.anchor) / group.n) > MOST_UNMATCHED:
+            raise EquatingError(
+                f"{share:.1%} of {group.name} have a combination of anchor scores that nobody in {other.name} has, "
+                f'past the limit of {MOST_UNMATCHED:.0%}. Add presmooth = "aic", drop an anchor, or use tucker.'
+            )
 
 
 def tucker(new: Covariances, reference: Covariances, setting: Setting) -> Array:

@@ -45,19 +45,31 @@ class Smoother:
     def spline(self, table: Array, distance: float) -> "Spline":
         """Through each row of equivalents, at a mean squared `distance`."""
         values = table[:, self.rows]
-        components = values / self.se @ self.directions.T
-        shares = self._shares(components**2, distance * len(self.se))
-        values = values - self.se * ((shares * components) @ self.directions)
+        values = self._smoothed(values, self._shares(values, distance))
         edges = np.array([self.target.min, self.target.max]) + np.array([-0.5, 0.5]) * self.target.step
         low, high = (np.broadcast_to(edge, (len(values), 1)) for edge in edges)
         knots = np.concatenate([[-0.5], np.arange(self.scale.size)[self.rows], [self.scale.size - 0.5]])
         return Spline(knots, np.hstack([low, values, high]), np.pad(values @ self.bends, ((0, 0), (2, 2))))
 
-    def _shares(self, squares: Array, goal: float) -> Array:
+    def error_factors(self, table: Array, distance: float, factors: Array) -> Array:
+        """What the spline's errors are multiplied by at each score, if the equivalents' are by each row of `factors`.
+
+        Neighbouring equivalents err together, so the spline's error is about the spline through their errors.
+        """
+        shares, factors = self._shares(table[:, self.rows], distance), factors[:, self.rows]
+        ratios = self._smoothed(self.se * factors, shares) / self._smoothed(self.se[None], shares)
+        ratios = np.clip(ratios, factors.min(axis=1, keepdims=True), factors.max(axis=1, keepdims=True))
+        return np.pad(ratios, ((0, 0), (self.rows.start, self.scale.size - self.rows.stop)), mode="edge")
+
+    def _smoothed(self, values: Array, shares: Array) -> Array:
+        return np.asarray(values - self.se * ((shares * (values / self.se @ self.directions.T)) @ self.directions))
+
+    def _shares(self, values: Array, distance: float) -> Array:
         """By Newton's method on the reciprocal distance, which is concave in 1 / λ. At 0 the spline is a line.
 
         One last step carries the complex step.
         """
+        squares, goal = (values / self.se @ self.directions.T) ** 2, distance * len(self.se)
 
         def step(inverse: Array, squares: Array) -> Array:
             shares = self.curvatures / (self.curvatures + inverse)

@@ -1,6 +1,8 @@
 """A postsmoothed link. It is built here because its spline is weighted by the unsmoothed link's standard errors."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,17 @@ from equichain.equating.uncertainty.influences import fit_link
 from equichain.errors import EquatingError
 
 
+@dataclass(frozen=True, eq=False)
+class _Postsmoothed(Estimator):
+    """A spline gives most weight to the equivalents whose slope is too small by chance, so its errors need secants."""
+
+    through_spline: Callable[[Array], tuple[Array, Array] | None] = field(kw_only=True)
+
+    @cached_property
+    def secants(self) -> tuple[Array, Array] | None:
+        return self.through_spline(self.curve.table)
+
+
 def postsmoothed(estimator: Estimator, distance: float) -> Estimator:
     """The mean of the spline through a link, and the inverse of that through the link in the other direction."""
     backward = estimator.reversed()
@@ -26,9 +39,18 @@ def postsmoothed(estimator: Estimator, distance: float) -> Estimator:
         positions = back.spline(backward.convert(reference, new), distance).inverse(setting.x)
         return np.asarray((direct + setting.reference.min + setting.reference.step * positions) / 2)
 
+    def secants(equated: Array) -> tuple[Array, Array] | None:
+        """The unsmoothed links' factors, each taken through its spline, and averaged as the splines are."""
+        if not (estimator.secants and backward.secants):
+            return None
+        direct = there.error_factors(estimator.curve.table[None], distance, np.array(estimator.secants))
+        inverse = back.error_factors(backward.curve.table[None], distance, np.array(backward.secants[::-1]))
+        new, reference = (direct + [np.interp(equated, back.scale.points, each) for each in inverse]) / 2
+        return new, reference
+
     advice = "Its spline may not rise. Change postsmooth, or use presmooth in its place."
     method = replace(estimator.method, convert=convert, stages=None, bandwidths=None, advice=advice)
-    return replace(estimator, method=method, setting=estimator.fitted_setting)
+    return _Postsmoothed(method, estimator.fitted_setting, estimator.new, estimator.reference, through_spline=secants)
 
 
 def _smoother(estimator: Estimator) -> Smoother:

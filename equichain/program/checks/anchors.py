@@ -1,6 +1,6 @@
 """Whether a link's anchor can carry it: its length, its tie to the total, and how the groups differ on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import atanh, log, sqrt
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from equichain.equating.samples.design_effects import design_effect
 from equichain.equating.samples.groups import Group
+from equichain.equating.scales import Array
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.noise import NOISE, critical, graded
 from equichain.schemas.limits import Limits
@@ -48,14 +49,31 @@ class AnchorStatistics:
         return (self.new.sd / self.reference.sd) ** 2 if self.new.sd and self.reference.sd else None
 
 
-def anchor_group(group: Group) -> AnchorGroup:
-    assert group.anchor_scale
-    scores = np.array([group.scale.points[group.total], group.anchor_scale.points[group.anchor]])
+def anchor_statistics(anchors: Sequence[str], new: Group, reference: Group) -> AnchorStatistics:
+    """Several anchors are judged as one: by their sum, weighted by the mean of the two totals' regressions on them."""
+    slopes = (_slopes(new) + _slopes(reference)) / 2 if anchors[1:] else None
+    return AnchorStatistics(" + ".join(anchors), anchor_group(new, slopes), anchor_group(reference, slopes))
+
+
+def _anchor_scores(group: Group) -> Array:
+    return np.array([scale.points[at] for scale, at in zip(group.anchor_scales, group.anchor_positions, strict=True)])
+
+
+def _slopes(group: Group) -> Array:
+    scores = np.vstack([group.scale.points[group.total], _anchor_scores(group)])
+    covariances = np.cov(scores, aweights=group.weights, ddof=0)
+    return np.asarray(np.linalg.lstsq(covariances[1:, 1:], covariances[1:, 0], rcond=1e-10)[0])
+
+
+def anchor_group(group: Group, slopes: Array | None = None) -> AnchorGroup:
+    """`slopes` weight several anchors."""
+    anchors = _anchor_scores(group)
+    scores = np.array([group.scale.points[group.total], anchors[0] if slopes is None else slopes @ anchors])
     means = scores @ group.weights / group.n
     centred = scores - means[:, None]
     (total, cross), (_, anchor) = np.round((centred * group.weights) @ centred.T / max(group.n - 1, 1), 14).tolist()
     correlation = cross / sqrt(total * anchor) if total * anchor else 0.0
-    share = group.anchor_scale.span / group.scale.span
+    share = sum(scale.span for scale in group.anchor_scales) / group.scale.span
     x, v = centred / np.sqrt([[total or 1], [anchor or 1]])
     return AnchorGroup(
         *(group.name, group.n, float(means[1]), sqrt(anchor), correlation, share),
