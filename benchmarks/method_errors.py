@@ -102,6 +102,8 @@ def error_ratio(keys: dict[str, Any], n: int, reps: int, seed: int) -> tuple[flo
         except EquatingError:
             continue
         controls.append(means)
+    if 2 * len(tables) < reps:  # too few are left to stand for the rest
+        return np.nan, np.nan, np.nan, 1 - len(tables) / reps
     low, high = np.percentile(groups["x"].scores["total"], [5, 95]).astype(int)
     ratios = (np.mean(errors, axis=0) / _spread(np.array(tables), np.array(controls)))[low : high + 1]
     return ratios.mean(), ratios.min(), ratios.max(), 1 - len(tables) / reps

@@ -66,7 +66,7 @@ def compare(program: Program, form: str, methods: Sequence[str] = (), model: Irt
     own, estimate = program.plan.links_of[form], program.estimate(form)
     if not own:
         raise PlanError(f"Form {form} has no link of its own, so there is no method to compare.")
-    known = [name for name in METHOD_NAMES if any(name in _family(link) for link in own)]
+    known = [name for name in METHOD_NAMES if any(name in methods_for(bool(link.anchor)) for link in own)]
     for method in methods:
         if method not in known:
             raise PlanError(f"Form {form}'s links cannot use method '{method}'. {suggest(method, known)}")
@@ -74,10 +74,11 @@ def compare(program: Program, form: str, methods: Sequence[str] = (), model: Irt
         raise PlanError(f"There is no model '{model}'. {suggest(model, get_args(IrtModel))}")
     if model and IRT_METHODS.keys().isdisjoint(methods):
         raise PlanError(f"Only an IRT method takes a model. Name {' or '.join(IRT_METHODS)} as a method to compare.")
-    usual = _USUAL_WITH_SEVERAL_ANCHORS if own[0].further_anchors else _USUAL[bool(own[0].anchor)]
-    usual = tuple(name for name in usual if any(link.shrink or link.method != name for link in own))
     alternatives, undefined = [], {}
-    for method in dict.fromkeys(methods or usual):
+    for method in dict.fromkeys(methods or usual_methods(own)):
+        if not any(method in _family(link) for link in own):
+            undefined[method] = f"{method} takes one anchor. For several, use {', '.join(SEVERAL_ANCHOR_METHODS)}."
+            continue
         try:
             routes, flags = zip(*(_route(program, link, method, model) for link in own), strict=True)
         except EquatingError as error:
@@ -88,6 +89,12 @@ def compare(program: Program, form: str, methods: Sequence[str] = (), model: Irt
         gap = difference((method, form), (other, estimate.function), flagged, program.errors)
         alternatives.append(Alternative(method, other.curve.table, gap.difference, gap.se))
     return Comparison(form, estimate.curve.scale.points, tuple(alternatives), undefined)
+
+
+def usual_methods(links: Sequence[Link]) -> list[str]:
+    """Those that a form with these links is compared with, unless others are named."""
+    usual = _USUAL_WITH_SEVERAL_ANCHORS if links[0].further_anchors else _USUAL[bool(links[0].anchor)]
+    return [name for name in usual if any(link.shrink or link.method != name for link in links)]
 
 
 def with_item_scores(program: Program, form: str, details: Mapping[str, AdministrationDetails]) -> Program:

@@ -8,9 +8,11 @@ import equichain
 from benchmarks.method_errors import LINKS, error_ratio
 from equichain.equating.samples.groups import Group
 from equichain.program.checks.anchors import anchor_findings, anchor_statistics
+from equichain.program.comparison import compare
 from equichain.scaffold.link_to_plan import carried_options
 from equichain.schemas.links import Link
 from tests.support.chains import OTHER_SETTINGS, group, link, one_link, plan_of
+from tests.support.projects import Office
 
 RAW = np.arange(41)
 BOTH = {"design": "counterbalanced"}
@@ -112,10 +114,20 @@ def test_no_comparison_leaves_out_an_anchor(data):
     compared = results.compare("B").set_index("method").equated
     assert set(compared.index) == {"tucker-mean", "frequency-estimation"}
     np.testing.assert_allclose(compared["tucker-mean"], evaluated(data, ["G", "V"], "tucker-mean").table("B").equated)
-    with pytest.raises(equichain.PlanError, match="cannot use method 'levine'"):
-        results.compare("B", "levine")
+    assert "takes one anchor" in compare(results.program, "B", ["levine"]).undefined["levine"]
     with pytest.raises(equichain.PlanError, match="leaves out links with several anchors"):
         equichain.study(results)
+
+
+@pytest.mark.long
+def test_a_run_stores_a_link_with_several_anchors(data, tmp_path):
+    office = Office(tmp_path, plan_of("AB", [link("B", "A", anchor=["V", "W"])], name="Two anchors"))
+    (tmp_path / "data").mkdir()
+    for name, frame in data.items():
+        office.plan["administrations"][name]["file"] = f"data/{name}.csv"
+        office.write(name, frame)
+    office.run()
+    np.testing.assert_allclose(office.table("B").equated, evaluated(data, ["V", "W"]).table("B").equated, atol=1e-9)
 
 
 def test_several_anchors_are_judged_together(data):
