@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from equichain.equating.methods import ANCHOR_METHODS, PLAIN_METHODS
-from equichain.equating.methods.estimators import Smoothing, estimator
+from equichain.equating.methods.estimators import estimator
+from equichain.equating.methods.summarizing import Smoothing
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.samples.patterns import Sample

@@ -19,6 +19,22 @@ def real(values: Array) -> Array:
     return values.real[:1] if values.dtype.kind == "c" else values
 
 
+def step_of(values: Array) -> Array | None:
+    """The imaginary part, or None if there is none."""
+    return values.imag if values.dtype.kind == "c" else None
+
+
+def stepped(values: Array, *terms: tuple[Array | float, Array | None]) -> Array:
+    """Real values with the step that some terms give them. Each is a slope, and the step of what it is the slope in."""
+    steps = [slope * step for slope, step in terms if step is not None]
+    if not steps:
+        return values
+    total = sum(steps[1:], steps[0])
+    both = np.empty(total.shape, complex)
+    both.real, both.imag = values, total
+    return both
+
+
 def positive(values: Array) -> Array:
     """The values, or NaN where rounding error alone could have kept them above zero."""
     return np.where(real(values) > 1e-10, values, np.nan)
@@ -27,11 +43,14 @@ def positive(values: Array) -> Array:
 def jacobian(function: Callable[[Array], Array], point: Array, batch: int) -> Array:
     """The derivatives of `function` at `point`, with a row for each input, taken `batch` at a time."""
     size = point.shape[-1]
-    rows = []
+    derivatives = None
     for start in range(0, size, batch):
-        steps = np.eye(min(batch, size - start), size, start, dtype=complex)
-        steps *= STEP * 1j
-        steps += point
-        changes = function(steps).imag / STEP
-        rows.append(changes if len(changes) == len(steps) else changes.repeat(len(steps), axis=0))
-    return np.concatenate(rows)
+        steps = np.empty((min(batch, size - start), size), complex)
+        steps[:] = point
+        np.fill_diagonal(steps.imag[:, start:], STEP)
+        changes = function(steps).imag
+        if derivatives is None:
+            derivatives = np.empty((size, *changes.shape[1:]))
+        np.divide(changes, STEP, out=derivatives[start : start + batch])
+    assert derivatives is not None
+    return derivatives

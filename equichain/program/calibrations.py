@@ -8,7 +8,7 @@ from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
 from equichain.equating.irt.linking import undetermined
 from equichain.equating.irt.methods import IRT_METHODS
-from equichain.equating.methods.estimators import check_variation
+from equichain.equating.methods.summarizing import check_variation
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.response_groups import ResponseGroup

@@ -7,7 +7,8 @@ from functools import reduce
 from equichain.equating.irt.estimators import IrtEstimator
 from equichain.equating.irt.methods import IrtMethod
 from equichain.equating.methods import PLAIN_METHODS, Method
-from equichain.equating.methods.estimators import Estimator, Smoothing, estimator
+from equichain.equating.methods.estimators import Estimator, estimator
+from equichain.equating.methods.summarizing import Smoothing
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.samples.moments import SampleMoments

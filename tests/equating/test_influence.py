@@ -28,7 +28,7 @@ def test_jacobian_agrees_with_finite_differences(setting):
             rows = [np.tile(each, (len(cells), 1)).astype(float) for each in counts]
             rows[side] += sign * step * toward_cell
             moved.append(estimator.resampled(*rows))
-        exact = influence.delta.loadings[cells] @ influence.delta.jacobian
+        exact = influence.delta.moves[cells]
         assert np.abs(exact[:, usable]).max() > 1e-3
         np.testing.assert_allclose(exact[:, usable], (moved[0] - moved[1])[:, usable] / (2 * step), atol=2e-5)
 

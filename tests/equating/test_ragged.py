@@ -76,7 +76,7 @@ def test_one_scores_huge_error_does_not_drown_the_others():
     for each in results.program.fit("B -> A").influences:
         sample = results.program.samples[each.sample]
         counts = np.bincount(sample.cells(each.columns), sample.counts)[each.cells]
-        variance += counts @ (each.delta.loadings @ each.delta.jacobian) ** 2
+        variance += counts @ each.delta.moves**2
     known = table.se.notna()
     assert variance.max() > 1e9
     np.testing.assert_allclose(table.se_delta[known], np.sqrt(variance[known]), rtol=1e-5)

@@ -255,7 +255,11 @@ def test_an_unsmoothed_link_allows_for_few_clusters():
         fit_link("link", estimator(PLAIN_METHODS["equipercentile"], each, plain)).influences[0]
         for each in (group, plain)
     )
-    assert_allclose(clustered.reported.jacobian, simple.reported.jacobian * np.sqrt(4 / 3))
+    by_clusters, by_examinees = (
+        np.linalg.norm(each.reported.moves[:, MIDDLE], axis=0) / np.linalg.norm(each.delta.moves[:, MIDDLE], axis=0)
+        for each in (clustered, simple)
+    )
+    assert_allclose(by_clusters, by_examinees * np.sqrt(4 / 3))
 
 
 def test_one_cluster_is_refused():

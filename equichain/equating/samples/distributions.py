@@ -1,15 +1,15 @@
 """The observed score distributions that a curved link takes from a group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from equichain.equating.complex_step import real
+from equichain.equating.complex_step import jacobian, real
 from equichain.equating.curves import Curve
 from equichain.equating.samples.groups import Group
-from equichain.equating.samples.summaries import Summary
+from equichain.equating.samples.summaries import Derivatives, Summary
 from equichain.equating.scales import Array, ScoreScale
 
 
@@ -55,8 +55,7 @@ class MarginSummary(Summary[Margins]):
 
     def __init__(self, group: Group) -> None:
         super().__init__(group)
-        self.earned, total = np.unique(group.total, return_inverse=True)
-        self.anchors_earned, anchor = np.unique(group.anchor, return_inverse=True)
+        (self.earned, total), (self.anchors_earned, anchor) = _earned(group.total), _earned(group.anchor)
         self.columns = total, len(self.earned) + anchor
         self.size = len(self.earned) + len(self.anchors_earned)
 
@@ -69,15 +68,15 @@ class MarginSummary(Summary[Margins]):
         both: Array = total + anchor
         return both
 
-    def features_times(self, rows: slice, matrix: Array) -> Array:
-        product: Array = matrix[self.columns[0][rows]] + matrix[self.columns[1][rows]]
-        return product
+    def derivatives(self, function: Callable[[Margins], Array], batch: int) -> Derivatives:
+        places = np.array(self.columns).T
+        return Derivatives(np.ones(places.shape), places, self._jacobian(function, batch))
 
     def view(self, means: Array, n: Any) -> Margins:
-        total = np.zeros((len(means), self.group.scale.size), means.dtype)
-        anchor = np.zeros((len(means), self.group.anchor_size), means.dtype)
-        total[:, self.earned], anchor[:, self.anchors_earned] = np.hsplit(means, [len(self.earned)])
-        return Margins(total, anchor)
+        total, anchor = means[:, : len(self.earned)], means[:, len(self.earned) :]
+        return Margins(
+            _at(total, self.earned, self.group.scale.size), _at(anchor, self.anchors_earned, self.group.anchor_size)
+        )
 
 
 class JointSummary(Summary[Joint]):
@@ -90,14 +89,15 @@ class JointSummary(Summary[Joint]):
     def totals(self, weights: Array) -> Array:
         return weights
 
-    def features_times(self, rows: slice, matrix: Array) -> Array:
-        return matrix[rows]
+    def derivatives(self, function: Callable[[Joint], Array], batch: int) -> Derivatives:
+        places = np.arange(len(self.group.counts))[:, None]
+        return Derivatives(np.ones(places.shape), places, self._jacobian(function, batch))
 
     def view(self, means: Array, n: Any) -> Joint:
         group = self.group
         if means is self.means:
-            table = np.zeros((group.anchor_size, group.scale.size))
-            np.add.at(table, (group.anchor, group.total), means[0])
+            cells, size = group.anchor * group.scale.size + group.total, group.anchor_size * group.scale.size
+            table = np.bincount(cells, means[0], size).reshape(group.anchor_size, -1)
             return Joint(
                 table.sum(axis=0)[None], table.sum(axis=1)[None], lambda weights: weights @ table, lambda: table.T[None]
             )
@@ -116,6 +116,61 @@ class JointSummary(Summary[Joint]):
             lambda weights: sum_by(means * weights[:, group.anchor], group.total, group.scale.size),
             lambda: sum_by(means, group.total * shape[2] + group.anchor, shape[1] * shape[2]).reshape(shape),
         )
+
+
+class ReweightedSummary(JointSummary):
+    """The same, for a method that does not read the whole table.
+
+    Such a method sees a cell only through the anchor's margin and some reweighted margins of the total. So its
+    derivatives need a step for each score, and not for each cell.
+    """
+
+    def derivatives(self, function: Callable[[Any], Array], batch: int) -> Derivatives:
+        group, read = self.group, _MarginsRead(self.observed)
+        function(read)
+        (earned, total), (anchors_earned, anchor) = _earned(group.total), _earned(group.anchor)
+        starts = len(earned) * np.arange(len(read.weights) + 1)
+
+        def stepped(steps: Array) -> Array:
+            *totals, anchors = np.hsplit(steps, starts[1:])
+            totals = [_at(each, earned, group.scale.size) for each in totals]
+            return function(_MarginsRead(self.observed, _at(anchors, anchors_earned, group.anchor_size), totals))
+
+        features = np.array([*(weights[0, group.anchor] for weights in read.weights), np.ones(len(anchor))]).T
+        places = np.array([total] * len(read.weights) + [anchor]).T + starts
+        return Derivatives(features, places, jacobian(stepped, np.zeros(starts[-1] + len(anchors_earned)), batch))
+
+
+class _MarginsRead:
+    """Stands in for a `Joint` during one call of a method, and notes the `weights` of the margins that it reads.
+
+    `anchor_steps` are added to the anchor's margin, and `total_steps` to those of the total, in the order of reading.
+    """
+
+    def __init__(self, at: Joint, anchor_steps: Array | float = 0.0, total_steps: Sequence[Array] = ()) -> None:
+        self.at, self.anchor, self.total_steps = at, at.anchor + anchor_steps, iter(total_steps)
+        self.weights: list[Array] = []
+
+    @property
+    def total(self) -> Array:
+        return self.reweighted(np.ones(self.at.anchor.shape))
+
+    def reweighted(self, weights: Array) -> Array:
+        self.weights.append(real(weights))
+        return np.asarray(self.at.reweighted(weights) + next(self.total_steps, 0.0))
+
+
+def _earned(scores: Array) -> tuple[Array, Array]:
+    """The scores that someone earned, in order, and each cell's place among them."""
+    earned = np.bincount(scores) > 0
+    return np.flatnonzero(earned), (earned.cumsum() - 1)[scores]
+
+
+def _at(values: Array, columns: Array, size: int) -> Array:
+    """Rows of length `size`, with the values in `columns` and 0 elsewhere."""
+    rows = np.zeros((len(values), size), values.dtype)
+    rows[:, columns] = values
+    return rows
 
 
 def sum_by(values: Array, labels: Array, size: int) -> Array:

@@ -1,13 +1,26 @@
 """What a link takes from a group: a vector T, the mean over examinees of some features."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from equichain.equating.complex_step import jacobian
 from equichain.equating.samples.groups import Group
 from equichain.equating.scales import Array
 
 View = TypeVar("View", covariant=True)
+
+
+class Derivatives(NamedTuple):
+    """How a function of a group changes with each cell's share of the group: by the cell's features times `jacobian`.
+
+    With `places` the features are sparse rows, and each cell's last entry is 1.
+    """
+
+    features: Array
+    places: Array | None
+    jacobian: Array
 
 
 class Summary(ABC, Generic[View]):
@@ -40,10 +53,12 @@ class Summary(ABC, Generic[View]):
         totals: Array = weights @ self.features
         return totals
 
-    def features_times(self, rows: slice, matrix: Array) -> Array:
-        """The features of some cells, times a matrix."""
-        product: Array = self.features[rows] @ matrix
-        return product
+    def derivatives(self, function: Callable[[View], Array], batch: int) -> Derivatives:
+        """The derivatives of a function of the view, taken `batch` at a time."""
+        return Derivatives(self.features, None, self._jacobian(function, batch))
+
+    def _jacobian(self, function: Callable[[View], Array], batch: int) -> Array:
+        return jacobian(lambda means: function(self.view(means, self.group.n)), self.means, batch)
 
     @cached_property
     def means(self) -> Array:

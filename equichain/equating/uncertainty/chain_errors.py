@@ -17,8 +17,9 @@ from equichain.equating.estimates import Estimate, Function, Jacobians
 from equichain.equating.samples.distributions import sum_by
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
+from equichain.equating.sparse_rows import product
 from equichain.equating.uncertainty.anchor_errors import AnchorSources, AnchorVariance
-from equichain.equating.uncertainty.error_sources import ErrorSources, SampleSize, SampleSources
+from equichain.equating.uncertainty.error_sources import Block, ErrorSources, SampleSize, SampleSources
 from equichain.equating.uncertainty.influences import LinkFit
 
 Kind = Literal["delta", "independent", "reported", "anchor"]
@@ -26,9 +27,6 @@ Kind = Literal["delta", "independent", "reported", "anchor"]
 
 The sources of an "anchor" factor are not independent, so only `ChainErrors.with_anchors` can sum it.
 """
-
-Block = tuple[Array, Array]
-"""The numbers of some error sources, and a factor with a column for each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,19 +167,14 @@ class ChainErrors:
         return _fewest(item for sizes in inherited + own for item in sizes.items())
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
-        tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
-        links = [(matrix, *self._link(name, kind)) for name, matrix in jacobians.links.items()]
-        terms = jacobians.priors.items() if kind == "reported" else ()
-        priors = [(matrix, self._prior(name, matrix.shape[1])) for name, matrix in terms]
-        ends = [int(term[1][-1]) + 1 for term in (*links, *priors) if len(term[1])]
-        factor = np.zeros((size, max([0, *ends, *(table.shape[1] for _, table in tables)])))
-        for matrix, table in tables:
-            factor[:, : table.shape[1]] += matrix @ table
-        for matrix, columns, link in links:
-            factor[:, columns] += matrix @ link
-        for matrix, columns in priors:
-            factor[:, columns] += matrix
-        return factor
+        tables = [product(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
+        blocks = [(np.arange(table.shape[1]), table) for table in tables]
+        for name, matrix in jacobians.links.items():
+            columns, link = self._link(name, kind)
+            blocks.append((columns, product(matrix, link)))
+        if kind == "reported":
+            blocks += [(self._prior(name, matrix.shape[1]), matrix) for name, matrix in jacobians.priors.items()]
+        return _added(blocks, size, max((int(columns[-1]) + 1 for columns, _ in blocks if len(columns)), default=0))
 
     def _prior(self, name: str, count: int) -> Array:
         if name not in self._priors:
@@ -198,15 +191,9 @@ class ChainErrors:
         for influence in fit.influences:
             if influence.sample not in self._samples:
                 self._samples[influence.sample] = SampleSources(self.samples[influence.sample], self.sources)
-            sources = self._samples[influence.sample]
-            factor = sources.factor(influence, influence.delta.loadings)
-            deltas.append((sources.columns, influence.delta.jacobian.T @ factor))
-            if not (corrected := influence.reported):
-                reported.append(deltas[-1])
-                continue
-            if not np.array_equal(corrected.loadings, influence.delta.loadings):
-                factor = sources.factor(influence, corrected.loadings)
-            reported.append((sources.columns, corrected.jacobian.T @ factor))
+            plain, corrected = self._samples[influence.sample].blocks(influence)
+            deltas.append(plain)
+            reported.append(corrected)
         delta = _merge(deltas, fit.curve.size)
         own = _narrowed(delta[1])
         corrections = any(influence.reported for influence in fit.influences)
@@ -222,7 +209,8 @@ class ChainErrors:
 
 def variance(curve: Curve, factor: Array) -> Array:
     """A function's variance at every score."""
-    return _at_every_score(curve, _products(curve, factor).sum(axis=1, keepdims=True))[:, 0]
+    sums = _products(curve, factor).sum(axis=1) if curve.straight else np.einsum("ij,ij->i", factor, factor)
+    return _at_every_score(curve, sums[:, None])[:, 0]
 
 
 def _products(curve: Curve, factor: Array) -> Array:
@@ -253,14 +241,22 @@ def _fewest(sizes: Iterable[tuple[str, SampleSize]]) -> dict[str, SampleSize]:
 def _merge(blocks: list[Block], size: int) -> Block:
     """One block in which each source appears once."""
     columns = np.array(sorted({column for block, _ in blocks for column in block.tolist()}), dtype=np.intp)
-    merged = np.zeros((size, len(columns)))
-    for block, factor in blocks:
-        merged[:, columns.searchsorted(block)] += factor
-    return columns, merged
+    return columns, _added([(columns.searchsorted(block), factor) for block, factor in blocks], size, len(columns))
+
+
+def _added(blocks: list[Block], size: int, width: int) -> Array:
+    """The sum of some blocks, whose columns ascend, as a factor with `width` columns. It may be a block's own."""
+    if len(filled := [block for block in blocks if len(block[0])]) == 1 and len(filled[0][0]) == width:
+        return filled[0][1]
+    total = np.zeros((size, width), order="F" if filled and not filled[0][1].flags.c_contiguous else "C")
+    for columns, factor in filled:
+        together = columns[-1] - columns[0] + 1 == len(columns)
+        total[:, slice(columns[0], columns[-1] + 1) if together else columns] += factor
+    return total
 
 
 def _narrowed(factor: Array) -> Array:
-    """A factor with the same covariance, and at most twice as many columns as rows."""
-    if factor.shape[1] <= 2 * len(factor):
+    """A factor with the same covariance, and at most three times as many columns as rows."""
+    if factor.shape[1] <= 3 * len(factor):
         return factor
     return np.asarray(np.linalg.qr(factor.T, mode="r")).T

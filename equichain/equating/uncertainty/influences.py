@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from equichain.equating.complex_step import jacobian
 from equichain.equating.curves import Curve
 from equichain.equating.estimates import Function, Jacobians
 from equichain.equating.flags import Flag, flags_at, no_flags
@@ -15,9 +13,10 @@ from equichain.equating.irt.linked_items import LinkedItems
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.groups import Group, GroupPart, match_cells
 from equichain.equating.samples.patterns import Sample
-from equichain.equating.samples.summaries import Summary
+from equichain.equating.samples.summaries import Derivatives, Summary
 from equichain.equating.samples.units import keys_of, places_in
 from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.sparse_rows import times
 from equichain.equating.uncertainty.anchor_terms import AnchorTerm, anchor_term
 
 SMALL_SAMPLE = 200  # with fewer sampling units the delta method is too small, and `se` takes the jackknife
@@ -26,13 +25,20 @@ SPARSE_TAIL = 5  # a tail is sparse where fewer examinees than this are at or be
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """A sampling unit of kind k moves the link's values at its knots by `loadings[k] @ jacobian`.
+    """A sampling unit of kind k moves the link's values at its knots by row k of the loadings times `jacobian`.
 
     The variance that a sample adds is the sum of those moves' squares over its units.
     """
 
     loadings: Array
     jacobian: Array
+    places: Array | None = field(default=None, kw_only=True)
+    """If the loadings are sparse rows, the row of `jacobian` that each one multiplies."""
+
+    @property
+    def moves(self) -> Array:
+        """A row for each kind of unit, and a column for each knot."""
+        return times(self.loadings, self.places, self.jacobian)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +74,8 @@ class Influence:
         """The influence with each row's effects times `units`, and taken to other knots by the matrix `knots`."""
 
         def moved(old: Effects) -> Effects:
-            return Effects(old.loadings * units, old.jacobian if knots is None else old.jacobian @ knots.T)
+            jacobian = old.jacobian if knots is None else old.jacobian @ knots.T
+            return replace(old, loadings=old.loadings * units, jacobian=jacobian)
 
         return replace(self, delta=moved(self.delta), reported=self.reported and moved(self.reported))
 
@@ -154,20 +161,45 @@ def _influences(estimator: Estimator, summary: Summary[Any], stratified: bool) -
     """
     if estimator.method.reads == "nothing":
         return []
-    group = summary.group
-    derivatives = jacobian(partial(estimator.varying, summary, n=group.n), summary.means, estimator.batch)
-    left, right = _factored(derivatives)
+    group, derivatives = summary.group, estimator.derivatives(summary)
     influences = []
     for part in group.parts:
         if n := int(group.counts[part.rows].sum()):
-            loadings = _centred(summary.features_times(part.rows, left), group.weights[part.rows]) / group.n
-            delta = Effects(part.units.weights @ loadings if part.units else loadings, right)
+            delta = _sparse_effects(derivatives, group, part) or _dense_effects(derivatives, group, part)
             reported = _corrected(estimator, summary, part, delta, n if stratified else group.n)
             influence = Influence(part.sample.name, n, part.columns, part.cells, delta, reported)
             if units := part.units:
                 influence = replace(influence, cells=units.keys, units=int(units.counts.sum()), kept=group.columns.kept)
             influences.append(influence)
     return influences
+
+
+def _sparse_effects(derivatives: Derivatives, group: Group, part: GroupPart) -> Effects | None:
+    """None unless each unit is in one cell, and the features are sparse and not far more than the knots."""
+    features, places, jacobian = derivatives
+    if places is None or len(jacobian) > 2 * jacobian.shape[1] or part.sample.clusters is not None:
+        return None
+    features, places, weights = features[part.rows], places[part.rows], group.weights[part.rows]
+    means = np.bincount(places.ravel(), (features * weights[:, None]).ravel(), len(jacobian)) / weights.sum()
+    # Every cell has a 1 in one of the last features, so the sample's mean can be taken from their rows alone.
+    centred = jacobian.copy()
+    centred[places[:, -1].min() :] -= means @ jacobian
+    if part.units:
+        cells = part.units.weights.indices
+        features, places = features[cells] * part.units.weights.data[:, None], places[cells]
+    return Effects(features / group.n, centred, places=places)
+
+
+def _dense_effects(derivatives: Derivatives, group: Group, part: GroupPart) -> Effects:
+    features, places, jacobian = derivatives
+    features, places = features[part.rows], None if places is None else places[part.rows]
+    if places is None or (features == 1).all():
+        left, right = _factored(jacobian)
+        moves = times(features, places, left)
+    else:  # Reweighted margins can have huge derivatives that cancel, so each cell's are added up before scaling.
+        moves, right = _factored(times(features, places, jacobian))
+    loadings = _centred(moves, group.weights[part.rows]) / group.n
+    return Effects(part.units.weights @ loadings if part.units else loadings, right)
 
 
 def _factored(derivatives: Array) -> tuple[Array, Array]:
@@ -190,7 +222,7 @@ def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, del
     if secants := estimator.secants:
         pooled = np.sqrt(n / (n - 1) * (whole - 1) / whole) if 1 < n < whole else 1
         unbiased = pooled if part.sample.clusters is None else np.sqrt(units / (units - 1))  # clusters can be very few
-        return Effects(delta.loadings, delta.jacobian * secants[summary is not estimator.new] * unbiased)
+        return replace(delta, jacobian=delta.jacobian * (secants[summary is not estimator.new] * unbiased))
     return _jackknife(estimator, summary, part, delta, n) if units < SMALL_SAMPLE else None
 
 
@@ -204,7 +236,7 @@ def _jackknife(estimator: Estimator, summary: Summary[Any], part: GroupPart, del
     batches = np.array_split(np.arange(len(means)), -(-len(means) // estimator.batch))
     moves = estimator.curve.values - np.concatenate([estimator.varying(summary, means[k], n[k]) for k in batches])
     failed = ~np.isfinite(moves).all(axis=1, keepdims=True)
-    moves = np.where(failed, delta.loadings @ delta.jacobian * (whole / n), moves)
+    moves = np.where(failed, delta.moves * (whole / n), moves)
     if own < whole:
         if counts.sum() == 1:  # It has no spread of its own, so it is measured from the whole group's mean.
             return Effects(moves, np.eye(moves.shape[1]))
@@ -222,7 +254,7 @@ def _without_each_unit(summary: Summary[Any], part: GroupPart) -> tuple[Array, A
         rest = (units.counts @ own - own) / (units.counts @ weight - weight)
         sums, n = sums - own + (weight - size) * rest, group.n - size
     else:
-        sums = sums - summary.features_times(part.rows, np.eye(sums.shape[1]))
+        sums = sums - summary.totals(np.eye(len(part.cells), len(group.weights), part.rows.start))
         n = np.full((len(sums), 1), group.n - 1)
     return np.where(np.abs(sums) < 1e-11, 0, sums) / n, n
 

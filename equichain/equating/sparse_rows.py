@@ -1,0 +1,31 @@
+"""Matrices with a few entries in each row: `values[k, j]` is in column `places[k, j]` of row k.
+
+No column is used for two different j. Where `places` is None, `values` is the whole matrix.
+"""
+
+import numpy as np
+
+from equichain.equating.scales import Array
+
+
+def times(values: Array, places: Array | None, matrix: Array) -> Array:
+    """The product with an ordinary matrix."""
+    if places is None:
+        return np.asarray(values @ matrix)
+    return np.asarray(sum(value[:, None] * matrix[place] for value, place in zip(values.T, places.T, strict=True)))
+
+
+def cross_products(values: Array, places: Array, size: int, start: int) -> Array:
+    """The sum of products of each of the `size` columns with each from `start` on, which no row's first entry is in."""
+    values, places, width = np.ascontiguousarray(values.T), np.ascontiguousarray(places.T), size - start
+    pairs, products = places[:, None] * width + (places[1:] - start), values[:, None] * values[1:]
+    return np.bincount(pairs.ravel(), products.ravel(), size * width).reshape(size, width).astype(float, copy=False)
+
+
+def product(matrix: Array, other: Array) -> Array:
+    """`matrix @ other`, with no work for the zeros of a large diagonal matrix. It may be `other` itself."""
+    if len(matrix) > 16 and len(matrix) == matrix.shape[1]:
+        diagonal = matrix.diagonal()
+        if np.count_nonzero(matrix != 0) == np.count_nonzero(diagonal):
+            return other if (diagonal == 1).all() else diagonal[:, None] * other
+    return np.asarray(matrix @ other)
