@@ -14,7 +14,7 @@ from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.scales import Array
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.form_checks import form_checks
-from equichain.program.comparison import _USUAL, Comparison, compare, with_item_scores
+from equichain.program.comparison import Comparison, compare, usual_methods, with_item_scores
 from equichain.program.form_results import FormResults
 from equichain.program.needs import waiting
 from equichain.program.program import Program
@@ -79,9 +79,7 @@ def quick_comparison(program: Program, form: str) -> Comparison | None:
     """The usual other methods, as a run stores them. On a long scale it leaves out the equipercentile one."""
     if not (links := program.plan.links_of[form]):
         return None
-    usual = [
-        name for name in _USUAL[bool(links[0].anchor)] if any(link.shrink or link.method != name for link in links)
-    ]
+    usual = usual_methods(links)
     long = any(_cells(program, link) > MOST_CELLS for link in links)
     slow = [method for method in usual if long and method.endswith("equipercentile")]
     found = compare(program, form, [method for method in usual if method not in slow])

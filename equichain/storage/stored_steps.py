@@ -309,7 +309,7 @@ class StoredErrors(StoredStep):
         from equichain.equating.chain.conversions import Conversion
         from equichain.storage.shares import StoredShares
 
-        shares: Any = StoredShares(self.store, self.record.outputs["shares"])
+        shares = StoredShares(self.store, self.record.outputs["shares"])
         unmeasured = self.record.facts.get("unmeasured", 0)  # Store format 1 does not say.
         return Conversion(self.record.subject, self.table("table"), shares, unmeasured)
 

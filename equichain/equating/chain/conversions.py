@@ -1,6 +1,6 @@
 """The conversion table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,7 +31,7 @@ class Conversion:
 
     form: str
     columns: Mapping[str, Array]
-    shares: tuple[Share, ...]
+    shares: Sequence[Share]
     unmeasured: int
     """How many links of its chain have an anchor whose items' error is not in `se`, for want of item scores."""
 
