@@ -116,7 +116,7 @@ class Program:
         conversion = convert(estimate, self.errors, self.frequencies(form), self.reporting(form), ends, unmeasured)
         for reference in self.plan.references[form]:
             self._unconverted[reference].discard(form)
-            if not self._unconverted[reference] and not self.estimate(reference).curve.straight:
+            if not self._unconverted[reference]:
                 self.errors.forget(reference)
         return conversion
 

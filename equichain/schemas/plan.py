@@ -1,6 +1,7 @@
 """The plan: a program's forms, administrations and links, checked against each other."""
 
 import datetime
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -196,14 +197,16 @@ class Plan(PlanSettings):
         """The program's own links from which a shrunk link learns, oldest first."""
         if link.shrink in (None, "synthetic"):
             return []
-        earlier = (
-            other
-            for other in self.links
-            if self.date(other) < self.date(link)
-            and other.method != "identity"
-            and (link.priors is None or not {other.label, *other.new}.isdisjoint(link.priors))
-        )
-        return sorted(earlier, key=lambda other: (self.date(other), other.label))
+        earlier = self._links_by_date[: bisect_left(self._links_by_date, self.date(link), key=self.date)]
+        if link.priors is None:
+            return earlier
+        return [other for other in earlier if not {other.label, *other.new}.isdisjoint(link.priors)]
+
+    @cached_property
+    def _links_by_date(self) -> list[Link]:
+        """The links that can be priors, oldest first."""
+        measured = (link for link in self.links if link.method != "identity")
+        return sorted(measured, key=lambda link: (self.date(link), link.label))
 
     def learns_from(self, link: Link, name: str, date: datetime.date) -> bool:
         """Whether a collateral equating of this name and date is among a link's priors."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -104,15 +105,15 @@ class Side:
         """The distribution that was equated: weighted, if the group has weights."""
         return self.observed if self.weighted is None else self.weighted
 
-    @property
+    @cached_property
     def n(self) -> int:
         return int(self.observed.sum())
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.frequencies @ self.scale.points / self.n)
 
-    @property
+    @cached_property
     def sd(self) -> float:
         return float(np.sqrt(self.frequencies @ (self.scale.points - self.mean) ** 2 / max(self.n - 1, 1)))
 
