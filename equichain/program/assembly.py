@@ -99,7 +99,8 @@ def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior
     run, tables = _run(plan, link, {prior.name for prior in priors}), dict[str, Function]()
 
     def run_link(each: Link) -> RunLink:
-        design = each.fitted_method, each.single_group, each.anchor and plan.anchors[each.anchor].scale
+        anchors = frozenset(plan.anchors[name].scale for name in each.anchors), len(each.anchors)
+        design = each.fitted_method, each.single_group, each.counterbalanced, anchors
         return RunLink(errors.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
 
     def route(each: RunLink) -> Function:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def quick_comparison(program: Program, form: str) -> Comparison | None:
         return None
     usual = usual_methods(links)
     long = any(_cells(program, link) > MOST_CELLS for link in links)
-    slow = [method for method in usual if long and method.endswith("equipercentile")]
+    slow = [method for method in usual if long and method.endswith(("equipercentile", "frequency-estimation"))]
     found = compare(program, form, [method for method in usual if method not in slow])
     reason = "It is slow on so long a scale, so a run leaves it to `equichain compare`."
     return replace(found, undefined=found.undefined | dict.fromkeys(slow, reason))
@@ -92,7 +93,7 @@ def _cells(program: Program, link: Link) -> int:
     plan = program.plan
     new, reference = (plan.forms[form].scale.size for form in (plan.new_form(link), plan.reference_form(link)))
     if link.anchor:
-        return max(new, reference) * plan.anchors[link.anchor].scale.size
+        return max(new, reference) * prod(plan.anchors[name].scale.size for name in link.anchors)
     return new * reference if link.single_group else max(new, reference)
 
 

@@ -114,8 +114,8 @@ def legs(
 def link_groups(link: Link, samples: Mapping[str, Sample]) -> tuple[Group, Group]:
     """The link's new group and its reference group, which in a single-group design are the same examinees."""
     new, reference = ([samples[name] for name in side] for side in (link.new, link.reference_administrations))
-    columns = link.groups()
-    return Group.of(new, *columns[0]), Group.of(reference or new, *columns[1])
+    columns, further = link.groups(), [link.own(anchor) for anchor in link.further_anchors]
+    return Group.of(new, *columns[0], further), Group.of(reference or new, *columns[1], further)
 
 
 def check_design(link: Link, samples: Mapping[str, Sample]) -> None:
@@ -130,15 +130,9 @@ def check_design(link: Link, samples: Mapping[str, Sample]) -> None:
 
 
 def _classical(plan: Plan, link: Link, method: Method, groups: tuple[Group, Group], moments: GivenMoments) -> Estimator:
-    jointly = link.single_group and isinstance(link.presmooth, Presmooth) and link.presmooth.cross
-    if jointly or link.further_anchors:
-        further = [link.own(anchor) for anchor in link.further_anchors]
-        seconds = [group.columns.total if jointly else group.columns.anchor for group in groups[::-1]]
-        new, reference = (
-            Group.of([part.sample for part in group.parts], group.columns.total, second, link.kept, further)
-            for group, second in zip(groups, seconds, strict=True)
-        )
-        groups = new, reference
+    if link.single_group and isinstance(link.presmooth, Presmooth) and link.presmooth.cross:
+        samples, totals = [part.sample for part in groups[0].parts], [group.columns.total for group in groups]
+        groups = Group.of(samples, totals[0], totals[1], link.kept), Group.of(samples, totals[1], totals[0], link.kept)
     smoothing, reference_smoothing = _smoothing(link)
     unsmoothed = estimator(
         method,

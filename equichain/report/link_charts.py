@@ -1,5 +1,6 @@
 """The figures of one link: its groups, its smoothing, its anchor items and its shrinkage."""
 
+from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
@@ -34,7 +35,7 @@ def link_charts(view: FormView, label: str) -> dict[str, Chart]:
     charts = {
         "shrinkage": _shrinkage(view, fit, shrinkage) if shrinkage else None,
         "scores": _distributions("Total scores", "Raw score on each group's own form", link, totals),
-        "anchor": _distributions("Anchor scores", "Anchor score", link, _anchors(view, link)) if link.anchor else None,
+        **dict(_anchor_charts(view, link)),
         "smoothing": _smoothing(fit),
         **irt_charts(view, label, checks),
         "delta plot": _delta_plot(checks),
@@ -43,10 +44,17 @@ def link_charts(view: FormView, label: str) -> dict[str, Chart]:
     return {name: chart for name, chart in charts.items() if chart}
 
 
-def _anchors(view: FormView, link: Link) -> list[Counts]:
+def _anchor_charts(view: FormView, link: Link) -> Iterator[tuple[str, Chart]]:
+    for number, anchor in enumerate(link.anchors, 1):
+        title = f"Scores on anchor {anchor}" if link.further_anchors else "Anchor scores"
+        chart = _distributions(title, "Anchor score", link, _anchors(view, link, anchor))
+        yield "anchor" + f" {number}" * (number > 1), chart
+
+
+def _anchors(view: FormView, link: Link, anchor: str) -> list[Counts]:
     samples, counts = [view.result.samples[name] for name in link.administrations], []
     for side in (samples[: len(link.new)], samples[len(link.new) :]):
-        group = Group.of(side, link.own("total"), link.own(str(link.anchor)), link.kept)
+        group = Group.of(side, link.own("total"), link.own(anchor), link.kept)
         assert group.anchor_scale
         counts.append((group.anchor_scale, np.bincount(group.anchor, group.weights, group.anchor_scale.size)))
     return counts

@@ -59,7 +59,9 @@ def methods(links: "Sequence[Link]", between: str) -> str:
 
 
 def method(link: "Link") -> str:
-    smoothing = ", presmoothed" * bool(link.presmooth) + ", postsmoothed" * bool(link.postsmooth)
+    smoothing = f" ({link.kernel})" * (link.kernel != "gaussian")
+    smoothing += ", presmoothed" * bool(link.presmooth) + " (beta4)" * (link.presmooth == "beta4")
+    smoothing += f", postsmoothed (S = {link.postsmooth:g})" if link.postsmooth else ""
     return _with_model(link) + smoothing + f", shrunk ({link.shrink})" * bool(link.shrink)
 
 

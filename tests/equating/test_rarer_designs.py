@@ -103,6 +103,17 @@ def test_half_points_only_relabel_the_scores(data, name):
     np.testing.assert_allclose(halves[["equated", "se"]], whole[["equated", "se"]] / 2, atol=1e-6)
 
 
+def test_a_weak_first_anchor_holds_nothing_beside_strong_ones(data):
+    assert "anchor correlation" not in set(evaluated(data, ["G", "V", "W"]).findings("B").check)
+
+
+def test_a_thinly_filled_cross_table_is_refused_until_it_is_smoothed(data):
+    few = {name: frame[:100] for name, frame in data.items()}
+    with pytest.raises(equichain.EquatingError, match="combination of anchor scores that nobody"):
+        evaluated(few, ["V", "W"], "frequency-estimation").table("B")
+    assert evaluated(few, ["V", "W"], "frequency-estimation", presmooth="aic").table("B").se[20] > 0
+
+
 def test_collinear_anchors_are_refused(data):
     frames = {name: x.assign(W=x.V, total=x.total - x.W + x.V) for name, x in data.items()}
     with pytest.raises(equichain.EquatingError, match="One anchor may follow from the others"):

@@ -10,6 +10,7 @@ import numpy as np
 from equichain.equating.curves import Curve, decreases, knots
 from equichain.equating.methods.definition import KernelName, Method, Reliability, Setting
 from equichain.equating.methods.secants import secant_factors
+from equichain.equating.methods.several_anchors import check_overlap
 from equichain.equating.methods.summarizing import Smoothing, check_group, summarize
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.moments import SampleMoments
@@ -123,6 +124,8 @@ def estimator(
     """
     for group in (new, reference):
         check_group(group, method)
+    if new.anchor_scales[1:] and method.reads == "joint" and not smoothing:
+        check_overlap(new, reference)
     setting = Setting(
         new=new.scale,
         reference=reference.scale,

@@ -7,7 +7,7 @@ from equichain.equating.scales import Array
 from equichain.program.calibrations import irt_estimator
 from equichain.program.checks import assumptions, link_checks, totals
 from equichain.program.checks.anchor_assembly import assembly_findings
-from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_group
+from equichain.program.checks.anchors import AnchorStatistics, anchor_findings, anchor_statistics
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.displaced_items import displacement_findings, displacements
 from equichain.program.checks.findings import Finding, gravest_first
@@ -117,7 +117,7 @@ def _link_checks(
     findings += of_items
     statistics = plot = None
     if link.anchor:
-        statistics = AnchorStatistics(link.anchor, *map(anchor_group, link_groups(link, program.samples)))
+        statistics = anchor_statistics(link.anchors, *link_groups(link, program.samples))
         findings += anchor_findings(link.label, statistics, limits)
         findings += assembly_findings(link, sides, limits)
         if plot := delta_plot(link.own(link.anchor), sides[: len(link.new)], sides[len(link.new) :], limits):

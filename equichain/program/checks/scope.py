@@ -52,7 +52,10 @@ def introduced_administrations(plan: Plan, form: str) -> list[str]:
 
 def checked_settings(plan: Plan, form: str) -> list[object]:
     """What the form's findings read of the plan, besides its links, the checks' limits and the reported scale."""
-    behind = [[link.label, link.anchor and plan.anchors[link.anchor].scale.size] for link in links_behind(plan, form)]
+    behind = [
+        [link.label, link.anchor and sum(plan.anchors[name].scale.size for name in link.anchors)]
+        for link in links_behind(plan, form)
+    ]
     return [plan.forms[form].unconfirmed, without_cuts(plan, form), behind]
 
 

@@ -146,7 +146,7 @@ def _unmeasured_variance(program: Program, links: Sequence[Link], contrast: Arra
     """What common items without item scores are taken to add. A link's shift moves every later group's mean."""
     moves = contrast[::-1].cumsum()[::-1][1:]
     return sum(
-        float(ITEM_DRIFT * move) ** 2 / (program.plan.anchors[link.anchor].scale.size - 1)
+        float(ITEM_DRIFT * move) ** 2 / sum(program.plan.anchors[name].scale.size - 1 for name in link.anchors)
         for link, move in zip(links, moves, strict=True)
         if link.anchor and link.method != "identity" and not program.fit(link.label).anchor
     )
