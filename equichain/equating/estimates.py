@@ -7,6 +7,7 @@ import numpy as np
 
 from equichain.equating.curves import Curve, knots
 from equichain.equating.scales import Array
+from equichain.equating.sparse_rows import product
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,8 @@ def combine(terms: Iterable[tuple[Array, Jacobians]]) -> Jacobians:
     for matrix, term in terms:
         for total, blocks in zip(sums, (term.tables, term.links, term.priors), strict=True):
             for name, block in blocks.items():
-                total[name] = total[name] + matrix @ block if name in total else matrix @ block
+                moved = product(matrix, block)
+                total[name] = total[name] + moved if name in total else moved
     return Jacobians(*sums)
 
 
