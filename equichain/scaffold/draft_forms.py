@@ -10,7 +10,7 @@ from equichain.errors import DataError
 from equichain.readers.item_lists import said_unscored
 from equichain.scaffold.concise import list_items, share_reading, split_by_form_column
 from equichain.scaffold.draft_keys import key_for, points_seen, worth
-from equichain.scaffold.draft_links import add_links
+from equichain.scaffold.draft_links import add_links, by_form
 from equichain.scaffold.entries import (
     MOST_IN_A_SHORT_PLAN,
     DataFile,
@@ -108,6 +108,19 @@ def _name_forms(files: list[DataFile]) -> None:
                 alike[file.label] = fresh if file.label else next(iter(alike.values()), fresh)
             file.form = alike[file.label]
             taken.add(file.form)
+    _name_by_code(files)
+
+
+def _name_by_code(files: list[DataFile]) -> None:
+    """Rename form B_2025-04-12 as B, if all of its files are named with that code and no other form's file is."""
+    forms = by_form(files)
+    codes = {form: {form_code(file.name) for file in own} for form, own in forms.items()}
+    uses = Counter(fold(code) for form in forms for code in {form, *codes[form]} if code)
+    for form, own in forms.items():
+        code = None if any(file.label for file in own) else form_code(form)
+        if code and codes[form] == {code} and uses[fold(code)] == 1:
+            for file in own:
+                file.form = code
 
 
 def drafted_administration(file: DataFile, place: int, files: list[DataFile]) -> PlanTable:

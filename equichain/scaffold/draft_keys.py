@@ -36,9 +36,11 @@ def key_for(data: FileProfile, lists: list[FileProfile], may_copy: bool = False)
     if data.layout != "responses" and not coded:
         return None
     if not (key := closest_key(data, fitting)):
+        elsewhere = "Name its key, or the keys' folder, in the same command. If you have no key file, give"
+        found, give = ("several keys fit", "Give") if fitting else ("no key fits", elsewhere)
         raise DataError(
-            f"{data.file}: holds answers, and {'several keys fit' if fitting else 'no key fits'} them. Give a file "
-            f"with columns item and key, and a row for each item, named like it: {data.name}-key.csv."
+            f"{data.file}: holds answers, and {found} them. {give} a file with columns item and key, and a row for "
+            f"each item, named like it: {data.name}-key.csv."
         )
     partial, whole = key.copied and not data.part, max(len(one.key) for one in keys if one.file == key.file)
     marks = _points_for_answers(data, key)
