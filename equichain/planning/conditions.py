@@ -98,7 +98,8 @@ def run_condition(condition: Condition) -> list[Accuracy]:
     return results
 
 
-def methods_for(anchored: bool) -> dict[str, Method]:
+def study_methods(anchored: bool) -> dict[str, Method]:
+    """The methods that a study can try, by name. It has no IRT method, and the identity with any design."""
     return {"identity": PLAIN_METHODS["identity"]} | (ANCHOR_METHODS if anchored else PLAIN_METHODS)
 
 
@@ -109,7 +110,7 @@ class Replicates:
         self.condition, self.subject = condition, condition.subject
         self.groups, self.sizes = (self.subject.new, self.subject.reference), (condition.n, condition.reference_n)
         new, reference = (subsamples(group, n, reps, random) for group, n in zip(self.groups, self.sizes, strict=True))
-        self.counts, self.methods = (new, reference), methods_for(self.subject.new.anchor_scale is not None)
+        self.counts, self.methods = (new, reference), study_methods(self.subject.new.anchor_scale is not None)
         self.order = random.random((reps, len(self.subject.priors))).argsort(axis=1)
 
     def tables(self) -> Iterator[tuple[tuple[str, int], Array]]:

@@ -12,7 +12,7 @@ from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods.estimators import estimator
 from equichain.equating.samples.loglinear import Loglinear
 from equichain.errors import EquatingError, PlanError, suggest
-from equichain.planning.conditions import Accuracy, Condition, StudiedLink, methods_for, run_condition
+from equichain.planning.conditions import Accuracy, Condition, StudiedLink, run_condition, study_methods
 from equichain.planning.replicates import require_simple_samples
 from equichain.program.fitting import link_groups
 from equichain.program.program import Program
@@ -146,7 +146,7 @@ def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
     require_simple_samples(program, link, "study")
     plan, (new, reference) = program.plan, link_groups(link, program.samples)
     internal = bool(link.anchor and plan.anchors[link.anchor].internal)
-    method = methods_for(bool(link.anchor))[criterion]
+    method = study_methods(bool(link.anchor))[criterion]
     smoothing, reliabilities = Loglinear(5) if method.options else None, link.anchor_reliability or ()
     try:
         truth = estimator(method, new, reference, internal=internal, smoothing=smoothing, reliabilities=reliabilities)
@@ -163,7 +163,7 @@ def _studied(program: Program, link: Link, criterion: str) -> StudiedLink:
 
 
 def _check_methods(labels: Sequence[str], criterion: str, anchored: bool) -> None:
-    known = methods_for(anchored)
+    known = study_methods(anchored)
     for name in (criterion, *(label.partition("+")[0] for label in labels)):
         if name in IRT_METHODS:
             raise PlanError(

@@ -215,7 +215,7 @@ def _long(spec: SourceSpec, sheet: Sheet, scoring: ItemScoring) -> ItemScores:
         lacking = np.bincount(owners[place < len(places)], minlength=len(starts)) < len(places)
         listed = np.array([fold(text) in places or fold(text) in scoring.form for text in texts])
         _check_names(records, sheet, owners, lacking, np.where(listed[codes], -1, codes))
-        _check_end(records, sheet, owners, lacking, place, len(places))
+        _check_end(records, owners, lacking, place, len(places))
     return item_scores
 
 
@@ -233,7 +233,7 @@ def _check_names(records: Records, sheet: Sheet, owners: Array, lacking: Array, 
         records.faults.append(RecordFault(owners[at], sheet.rows[at], sheet.wanted["item"], problem))
 
 
-def _check_end(records: Records, sheet: Sheet, owners: Array, lacking: Array, place: Array, items: int) -> None:
+def _check_end(records: Records, owners: Array, lacking: Array, place: Array, items: int) -> None:
     """An export that lacks only the rows that would come last, by examinee or by item, was cut short."""
     short = np.flatnonzero(lacking)
     if not len(short) or len(lacking) < 2 * FEW_EXAMINEES or short[0] != len(lacking) - len(short):

@@ -70,10 +70,17 @@ def random_items(count: int, model: IrtModel, random: np.random.Generator, most_
     maxima = np.ones(count, int)
     if most_steps > 1:
         maxima[3::4] = 2 + np.arange(count // 4) % (most_steps - 1)
-    slopes = np.ones(count) if model == "rasch" else random.lognormal(0.1, 0.25, count)
-    difficulties = np.concatenate([np.sort(random.normal(-0.3, 0.9, steps)) for steps in maxima])
-    guessing = random.uniform(0.1, 0.25, count) * (maxima == 1) * (model == "3pl")
     names = tuple(f"i{number:03}" for number in range(1, count + 1))
+    return drawn_items(names, maxima, model, random, mean=-0.3, sd=0.9)
+
+
+def drawn_items(
+    names: tuple[str, ...], maxima: Array, model: IrtModel, random: np.random.Generator, *, mean: float, sd: float
+) -> Items:
+    """Items with random parameters. `mean` and `sd` are those of their steps' difficulties."""
+    slopes = np.ones(len(names)) if model == "rasch" else random.lognormal(0.1, 0.25, len(names))
+    difficulties = np.concatenate([np.sort(random.normal(mean, sd, steps)) for steps in maxima])
+    guessing = random.uniform(0.1, 0.25, len(names)) * (maxima == 1) * (model == "3pl")
     return Items(names, maxima, slopes, -difficulties * slopes.repeat(maxima), guessing)
 
 

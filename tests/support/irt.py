@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from equichain.equating.irt.items import Grid, Items, Parameters
-from equichain.simulation.item_programs import item_scores
+from equichain.simulation.item_programs import drawn_items, item_scores
 
 CASES = Path(__file__).parents[3] / "shared" / "cases"
 needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="needs the reference cases in ../shared/cases")
@@ -16,13 +16,8 @@ needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="needs the reference
 
 def random_items(count, model="2pl", *, seed=0, most_steps=1, prefix="i", difficulty=0.0):
     """Items named i0, i1…, whose numbers of steps cycle from 1 to `most_steps`."""
-    random = np.random.default_rng(seed)
-    maxima = 1 + np.arange(count) % most_steps
-    slopes = np.ones(count) if model == "rasch" else random.lognormal(0.1, 0.25, count)
-    difficulties = np.concatenate([np.sort(random.normal(difficulty, 1, steps)) for steps in maxima])
-    guessing = random.uniform(0.1, 0.25, count) * (maxima == 1) * (model == "3pl")
-    names = tuple(f"{prefix}{number}" for number in range(count))
-    return Items(names, maxima, slopes, -difficulties * slopes.repeat(maxima), guessing)
+    names, maxima = tuple(f"{prefix}{number}" for number in range(count)), 1 + np.arange(count) % most_steps
+    return drawn_items(names, maxima, model, np.random.default_rng(seed), mean=difficulty, sd=1)
 
 
 def simulate_responses(items, examinees, *, mean=0.0, sd=1.0, seed=0):
