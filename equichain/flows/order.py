@@ -97,8 +97,10 @@ def _make_pass(project: Project, tasks: Tasks, dry_run: bool) -> ProgramState:
         stored.chains[form] = steps.reuse_or(tasks.chain, ChainStep(store, form, resolved, stored, samples[form]))
         unsound = status.lacking_columns, list(held.reasons)
         checks = steps.reuse_or(tasks.checks, ChecksStep(store, form, resolved, stored, *unsound))
-        errors = steps.reuse_or(tasks.errors, ErrorsStep(store, form, resolved, stored, form in latest))
-        conversions.add_draft(form, checks, errors)
+        errors = ErrorsStep(store, form, resolved, stored, with_comparison=True)
+        if form not in latest and not steps.find(errors):  # An earlier form keeps a comparison that it has.
+            errors = ErrorsStep(store, form, resolved, stored, with_comparison=False)
+        conversions.add_draft(form, checks, steps.reuse_or(tasks.errors, errors))
 
     stored.free_program()
 

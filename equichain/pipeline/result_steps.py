@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from equichain.pipeline.digests import digest_of
 from equichain.pipeline.resolved_inputs import ResolvedInputs, written
 from equichain.pipeline.steps import DATA, OPTION, UPSTREAM, Step
 from equichain.pipeline.stored_program import StoredProgram
@@ -95,7 +96,12 @@ def _kept_data_finding(name: str) -> Finding:
 class ErrorsStep(_FormStep[StoredErrors]):
     stored_as = StoredErrors
     with_comparison: bool
-    """Whether to store other methods beside the table. No result depends on them, so this is no ingredient."""
+    """Whether to store other methods beside the table."""
+
+    @cached_property
+    def key(self) -> str:
+        """`with_comparison` is in the key but is no ingredient, since users would be told that an option changed."""
+        return digest_of([self.stage, self.subject, self.digests, self.with_comparison])
 
     def ingredients(self) -> dict[str, Any]:
         return {OPTION: self.resolved.scale(self.subject), UPSTREAM: self.stored.chains[self.subject].trace}

@@ -6,7 +6,7 @@ from equichain.program.computed_results import quick_comparison
 from equichain.report import page, sections
 from equichain.simulation.programs import simulated_program
 from tests.support.pages import text_of
-from tests.support.projects import Office, assert_same_table
+from tests.support.projects import Office, assert_same_table, redone
 
 
 def test_an_earlier_form_keeps_its_table_and_says_how_to_get_the_rest(tmp_path, monkeypatch):
@@ -27,6 +27,20 @@ def test_an_earlier_form_keeps_its_table_and_says_how_to_get_the_rest(tmp_path, 
     )
     assert "[F2 True]" in page.report_html(history, all_figures=True)
     assert "[F2 True]" in page.report_html(history, forms=["F2"])
+
+
+def test_a_latest_form_has_its_comparison_whatever_was_run_before(tmp_path, monkeypatch):
+    monkeypatch.setattr(needs, "LATEST", 1)
+    office = Office.new(tmp_path)
+    office.run()
+    del office.plan["forms"]["F3"], office.plan["administrations"]["A3"], office.plan["links"][-1]
+    office.run()
+    assert len(office.history().current("F2").comparison.alternatives) == 4
+
+    office.add_form()
+    assert "errors F2" not in redone(office.run())
+    assert office.history().current("F2").comparison
+    assert not redone(office.state())
 
 
 def test_a_long_scale_is_compared_with_the_quick_methods_alone():
