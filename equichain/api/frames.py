@@ -13,7 +13,9 @@ from equichain.equating.scales import Array
 
 
 def frame(columns: Mapping[str, Array], **attrs: Any) -> pd.DataFrame:
-    table = pd.DataFrame(dict(enumerate(map(np.array, columns.values()))), copy=False)
+    arrays = [np.array(column) for column in columns.values()]
+    rows = pd.RangeIndex.from_range(range(len(arrays[0]) if arrays else 0))
+    table = pd.DataFrame(dict(enumerate(arrays)), index=rows, copy=False)
     table.columns = _names(tuple(columns)).copy()
     table.attrs.update(attrs)
     return table

@@ -78,8 +78,11 @@ class Curve:
         return weights
 
     @property
-    def _rise(self) -> Array:
+    def _rise(self) -> Array | float:
         """A line's slope."""
+        if self.values.ndim == 1:
+            rise: float = (self.values[1] - self.values[0]) / self.scale.span
+            return rise
         return np.asarray((self.values[..., 1:] - self.values[..., :1]) / self.scale.span)
 
     def _locate(self, x: Array) -> tuple[Array, Array]:

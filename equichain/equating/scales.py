@@ -18,7 +18,7 @@ class ScoreScale:
     max: float
     step: float = 1.0
 
-    @property
+    @cached_property
     def span(self) -> float:
         return self.max - self.min
 

@@ -28,4 +28,5 @@ def product(matrix: Array, other: Array) -> Array:
         diagonal = matrix.diagonal()
         if np.count_nonzero(matrix != 0) == np.count_nonzero(diagonal):
             return other if (diagonal == 1).all() else diagonal[:, None] * other
-    return np.asarray(matrix @ other)
+    moved: Array = matrix.dot(other) if len(matrix) == 2 else matrix @ other  # `dot` has less overhead
+    return moved

@@ -42,12 +42,17 @@ def unshrunk_route(plan: Plan, errors: ChainErrors, link: Link, fit: LinkFit) ->
     return RouteEstimate(plain if reach is None else own.then(reference.function, reach), plain, flags)
 
 
-def shrunk_route(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior]) -> RouteEstimate:
-    """The route of a link that is shrunk toward its priors by empirical Bayes, or toward the identity."""
+def shrunk_route(
+    plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior], run_links: dict[str, RunLink] | None = None
+) -> RouteEstimate:
+    """The route of a link that is shrunk toward its priors by empirical Bayes, or toward the identity.
+
+    `run_links` keeps the links that are shrunk together by label, for later calls with the same plan and fits.
+    """
     fit, reference = errors.fit(link.label), errors.estimate(plan.reference_form(link))
     flags = fit.flags
     if link.shrink in JOINT:
-        function, record = _jointly(plan, errors, link, priors)
+        function, record = _jointly(plan, errors, link, priors, {} if run_links is None else run_links)
     else:
         shrunk, record, levelled = (
             synthetic(fit, link.synthetic_weight or 0.5, errors)
@@ -91,7 +96,9 @@ def _reach(plan: Plan, errors: ChainErrors, reference: str, fit: LinkFit) -> Arr
     return np.asarray(REACH * np.sqrt(errors.variance(fit.function, "reported")))
 
 
-def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior]) -> tuple[Function, Shrinkage]:
+def _jointly(
+    plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior], known: dict[str, RunLink]
+) -> tuple[Function, Shrinkage]:
     """The route through the run of links shrunk the same way, all estimated afresh at this link's date.
 
     Earlier conversions stay as they are. This is the one exception to chaining through the reference's table.
@@ -99,9 +106,11 @@ def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior
     run, tables = _run(plan, link, {prior.name for prior in priors}), dict[str, Function]()
 
     def run_link(each: Link) -> RunLink:
-        anchors = frozenset(plan.anchors[name].scale for name in each.anchors), len(each.anchors)
-        design = each.fitted_method, each.single_group, each.counterbalanced, anchors
-        return RunLink(errors.fit(each.label), plan.new_form(each), plan.reference_form(each), design)
+        if (label := each.label) not in known:
+            anchors = frozenset(plan.anchors[name].scale for name in each.anchors), len(each.anchors)
+            design = each.fitted_method, each.single_group, each.counterbalanced, anchors
+            known[label] = RunLink(errors.fit(label), plan.new_form(each), plan.reference_form(each), design)
+        return known[label]
 
     def route(each: RunLink) -> Function:
         table = tables.get(each.reference_form) or errors.estimate(each.reference_form).function
@@ -111,7 +120,8 @@ def _jointly(plan: Plan, errors: ChainErrors, link: Link, priors: Sequence[Prior
     links = [*(each for own in behind.values() for each in own), newest]
     shrunk = shrink_run(str(link.shrink), links, priors, errors, link.method == "circle-arc")
     for form, own in behind.items():
-        tables[form] = weighted_sum(list(map(route, own)), [each.weight for each in errors.estimate(form).routes])
+        weights = [each.weight for each in errors.estimate(form).routes] if len(own) > 1 else [1]
+        tables[form] = weighted_sum(list(map(route, own)), weights)
     return shrunk.resolved(route(newest)), shrunk.record
 
 

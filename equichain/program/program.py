@@ -19,6 +19,7 @@ from equichain.equating.irt.estimators import IrtEstimator
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
+from equichain.equating.shrinkage.hierarchical import RunLink
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
@@ -57,6 +58,7 @@ class Program:
         self.calibrations = Calibrations(samples, calibrations)
         self._awaiting_influences: dict[str, list[Estimator | IrtEstimator]] = {}
         self._priors: dict[str, Prior] = {}
+        self._run_links: dict[str, RunLink] = {}
         self._unmeasured: dict[str, int] = {}
         self._link_bits: dict[str, int] = {}
         self._unconverted = {form: set[str]() for form in plan.forms}
@@ -143,7 +145,9 @@ class Program:
         """A link, shrunk if the plan says so, followed by its reference form's table."""
         if not link.shrink:
             return unshrunk_route(self.plan, self.errors, link, self.fit(link.label))
-        return self._shrunk.get(link.label) or shrunk_route(self.plan, self.errors, link, self.priors(link))
+        return self._shrunk.get(link.label) or shrunk_route(
+            self.plan, self.errors, link, self.priors(link), self._run_links
+        )
 
     def _assemble(self, form: str) -> Estimate:
         plan, scale = self.plan, self.plan.forms[form].scale
@@ -169,9 +173,9 @@ class Program:
         return [*collateral_priors(self.plan, link, self.tables), *own]
 
     def as_prior(self, link: Link) -> Prior:
-        if link.label not in self._priors:
-            self._priors[link.label] = Prior.of(self.fit(link.label), self.plan.date(link), self.errors)
-        return self._priors[link.label]
+        if (label := link.label) not in self._priors:
+            self._priors[label] = Prior.of(self.fit(label), self.plan.date(link), self.errors)
+        return self._priors[label]
 
 
 def collateral_priors(plan: Plan, link: Link, tables: Tables) -> list[Prior]:

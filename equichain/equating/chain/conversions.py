@@ -1,7 +1,9 @@
 """The conversion table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from equichain.equating.flags import Flag, describe
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.chain_errors import ChainErrors, VarianceComponents, variance
 from equichain.errors import EquatingError
+
+_ASSUMED = int(Flag.IDENTITY | Flag.GIVEN | Flag.BANK)
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,9 @@ def convert(
     curve, flags, form = estimate.curve, estimate.flags, estimate.form
     components = errors.with_anchors(estimate.function, errors.table(form, "reported"))
     equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(components.total), components.margin
-    known = np.where(flags & Flag.NO_ERROR, np.nan, 1.0)
+    known = np.where(flags & int(Flag.NO_ERROR), np.nan, 1.0)
     # An assumption, a given table or a bank has no sampling error, which is not the same as being exact.
-    reportable = np.where((flags & (Flag.IDENTITY | Flag.GIVEN | Flag.BANK) > 0) & (se == 0), np.nan, known)
+    reportable = np.where((flags & _ASSUMED > 0) & (se == 0), np.nan, known)
     columns = {
         "raw": curve.scale.points,
         "equated": equated,
@@ -67,9 +71,9 @@ def convert(
         flags = flags | overridden * int(Flag.OVERRIDE)
         flags = flags | (reporting.off_scale(reported) & ~overridden) * int(Flag.OFF_SCALE)
         flags = flags | (reporting.near_boundary(scaled) & (se > 0) & ~overridden) * int(Flag.BOUNDARY)
-    columns["flag"] = np.array([describe(flag) for flag in flags.tolist()], dtype=object)
+    columns["flag"] = np.array(list(map(describe, flags.tolist())), dtype=object)
     columns["se_anchor"] = reportable * (np.sqrt(components.anchors.variance) if components.anchors else np.nan)
-    return Conversion(form, columns, _shares(components, frequencies), unmeasured)
+    return Conversion(form, columns, _Shares(components, frequencies), unmeasured)
 
 
 def decide(
@@ -116,14 +120,40 @@ def _override(form: str, reported: Array, bottom: float | None, top: float | Non
     return final, final != reported
 
 
-def _shares(components: VarianceComponents, frequencies: Array) -> tuple[Share, ...]:
-    """The largest first. A measured anchor is listed even if it adds nothing."""
-    total = max(float(frequencies @ components.total), 1e-300)
-    sources = zip(
-        components.names, components.sizes, (frequencies @ components.variances / total).tolist(), strict=True
-    )
-    shares = [Share(name, size.examinees if size else None, share) for name, size, share in sources if share > 1e-12]
-    if part := components.anchors:
-        anchors = zip(part.anchors.items(), (frequencies @ part.variances / total).tolist(), strict=True)
+class _Shares(Sequence[Share]):
+    """The largest first. A measured anchor is listed even if it adds nothing.
+
+    A form has a share for every sample behind it, so they stay as an array until they are asked for.
+    """
+
+    def __init__(self, components: VarianceComponents, frequencies: Array) -> None:
+        total, part = max(float(frequencies @ components.total), 1e-300), components.anchors
+        self._sources = components.names, components.sizes, frequencies @ components.variances / total
+        self._anchors = (list(part.anchors.items()), (frequencies @ part.variances / total).tolist()) if part else ()
+
+    @cached_property
+    def _listed(self) -> tuple[Share, ...]:
+        names, sizes, parts = self._sources
+        sources = (source for source in zip(names, sizes, parts.tolist(), strict=True) if source[2] > 1e-12)
+        shares = [Share(name, size.examinees if size else None, share) for name, size, share in sources]
+        anchors = zip(*self._anchors, strict=True)
         shares += [Share(f"common items of {name}", None, share, items=items) for (name, items), share in anchors]
-    return tuple(sorted(shares, key=lambda each: -each.share))
+        return tuple(sorted(shares, key=lambda each: -each.share))
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._listed[place]
+
+    def __iter__(self) -> Iterator[Share]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._listed == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._listed)
+
+    def __repr__(self) -> str:
+        return repr(self._listed)

@@ -7,6 +7,7 @@ through it. Shrinking each link by itself would undo that. Here they are shrunk 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def shrink_run(
         curve=links[fits[-1].name].curve,
         own_weight=float(shift.gain[-1, -1]) if covariances[0, -1, -1] > 0 else 1.0,
         target=_functions(fits[-1:], history, target, arcs)[fits[-1].name].curve,
-        priors=listed([prior for prior, used in zip(priors, np.isfinite(y[:, 0]), strict=True) if used], fits[-1]),
+        priors=listed(list(compress(priors, np.isfinite(y[:, 0]).tolist())), fits[-1]),
         conflict=float((observed[-1, 0] - expected[0]) / np.sqrt(spread[0] + covariances[0, -1, -1])),
     )
     # The jackknife of a very small sample runs high, so its part is held to the variance that the model used.
@@ -108,16 +109,15 @@ def _examinees(fits: Sequence[LinkFit]) -> BetaPopulation:
 
 def _covariances(run: Sequence[RunLink], sources: Array, factors: Array, errors: ChainErrors) -> Array:
     """The links' covariances of shift and of log slope, with each group's variance drawn toward the pooled one."""
-    samples = np.array([errors.sources.names[owner] for owner in errors.sources.owners[sources].tolist()], dtype=str)
-    new = np.array([samples == link.fit.influences[0].sample for link in run])
+    new = errors.sources.owners[sources] == [[errors.owner(link.fit.influences[0].sample)] for link in run]
     variances = np.stack([(factors**2 * side).sum(axis=-1) for side in (new, ~new)], axis=-1)
     sides = [(link.fit.new, link.fit.reference) for link in run]
     sizes = np.array([[side.units or side.n for side in pair] for pair in sides])
     simple = np.array([[side.units is None for side in pair] for pair in sides])
     used = np.array([(True, len({each.sample for each in link.fit.influences}) > 1) for link in run])
-    pools = [
-        np.array([[link.design == design] for link in run]) & used & simple for design in {link.design for link in run}
-    ]
+    numbers: dict[Hashable, int] = {}
+    designs = np.array([[numbers.setdefault(link.design, len(numbers))] for link in run])
+    pools = [(designs == number) & used & simple for number in numbers.values()]
     # The variance per unit of a weighted or clustered group is its own, so it is pooled with no other group's.
     pools += [(np.arange(used.size) == k).reshape(used.shape) for k in np.flatnonzero(used & ~simple)]
     ratios = np.ones_like(variances)
@@ -155,16 +155,19 @@ def _functions(fits: Sequence[LinkFit], learned: LearnedShape, shapes: Array, ar
         added = toward_arc(learned, own, u) if arcs else np.zeros((len(rows), 1))
         values, quadratic = examinees.equating(own, u) + added, examinees.quadratic(u)
         by_own = np.stack(np.broadcast_arrays(1.0, np.exp(own[:, 1:2]) * (u - examinees.centre), quadratic), axis=-1)
-        for k, i in enumerate(rows):
+        lowest, spans = np.array([(fits[i].reference.scale.min, fits[i].reference.scale.span) for i in rows]).T[
+            ..., None
+        ]
+        by_all = np.zeros((len(rows), len(u), *shapes.T.shape))
+        by_all[np.arange(len(rows)), ..., rows] = spans[..., None] * by_own
+        tables = zip(rows, lowest + spans * values, by_all.reshape(len(rows), len(u), -1), strict=True)
+        for k, (i, table, derivatives) in enumerate(tables):
             name, reference, terms = fits[i].name, fits[i].reference.scale, {}
-            derivatives = np.zeros((len(u), shapes.size))
-            derivatives[:, i :: len(shapes)] = reference.span * by_own[k]
             if arcs:
                 terms[SHARED_TERM] = np.outer(added[k], [0, 0, reference.span])
                 bend = UNMEASURED_BEND * examinees.sd * quadratic
                 terms[f"{prior_term(name)}, for its bend"] = reference.span * bend[:, None]
-            curve = Curve(new, reference.min + reference.span * values[k])
-            functions[name] = Function(curve, Jacobians(links={_SHAPES: derivatives}, priors=terms))
+            functions[name] = Function(Curve(new, table), Jacobians(links={_SHAPES: derivatives}, priors=terms))
     return functions
 
 

@@ -8,7 +8,7 @@ from equichain.equating.curves import Curve, decreases
 from equichain.equating.estimates import Function, Jacobians, Shrinkage
 from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Hyperprior, learn, posterior
-from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.shrinkage.priors import Prior, rescaled
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
 
@@ -64,15 +64,15 @@ def identity(new: ScoreScale, reference: ScoreScale) -> Curve:
 
 def rescale(priors: Sequence[Prior], new: ScoreScale, reference: ScoreScale) -> tuple[Array, Array]:
     """The priors' values and variances on a link's scales, with a row for each score."""
-    pairs = np.array([prior.rescaled(new, reference) for prior in priors])
+    pairs = np.array([(table.values, table.variances) for table in rescaled(priors, new, reference)])
     values, variances = pairs.reshape(len(priors), 2, new.size).transpose(1, 2, 0)
     return values, variances
 
 
 def listed(priors: Sequence[Prior], fit: LinkFit) -> dict[str, Array]:
     """The priors that say anything about a link, at each of its scores."""
-    tables = rescale(priors, fit.new.scale, fit.reference.scale)[0].T
-    return {priors[i].name: tables[i] for i in np.flatnonzero(np.isfinite(tables).any(axis=1)).tolist()}
+    tables = rescaled(priors, fit.new.scale, fit.reference.scale)
+    return {prior.name: table.values for prior, table in zip(priors, tables, strict=True) if table.has_values}
 
 
 def _with_errors(

@@ -88,24 +88,33 @@ def learn(model: Hyperprior, y: Array, v: Array, z: Array | float = 0.0) -> Lear
     tau2 = (np.asarray(model.scale)[..., None] * np.exp(0.7 * _GRID)) ** 2
     design, known = _design(np.broadcast_to(np.nan_to_num(z), y.shape)), ~np.isnan(y + v)[..., None, :]
     y, v = (np.where(known, values[..., None, :], 0) for values in (y, v))
+    known = known.astype(float)
     products = _products(design)
     variances = (1e-16 if model.centred else 0.25) * tau2, np.asarray(model.beta_sd)[..., None] ** 2 + 1e-24
     before = 1 / np.stack(np.broadcast_arrays(*variances), axis=-1)
     usual, wide = 1 / (tau2[..., None] + v), 1 / (OUTLIER_SPREAD**2 * tau2[..., None] + v)
-    # A prior's density is that of an outlier, times `prior_outliers` + `ratio`.
-    peak, fall = (1 - model.prior_outliers) * np.sqrt(usual / wide), (wide - usual) / 2
-    ratio = peak * np.exp(np.maximum(fall * y * y, -700))
+    peak, fall = (1 - model.prior_outliers) * np.sqrt(usual / wide), (wide - usual) * 0.5
+
+    def density_ratio(squares: Array) -> Array:
+        """A prior's density over that of an outlier, given its squared residual."""
+        ratio: Array = fall * squares
+        np.exp(np.maximum(ratio, -700, out=ratio), out=ratio)
+        ratio *= peak
+        ratio += model.prior_outliers
+        return ratio
+
+    ratio, most, lost = density_ratio(y * y), known * usual, known * (2 * model.prior_outliers) * fall
     for _ in range(2):
-        precisions = known * (ratio * usual + model.prior_outliers * wide) / (ratio + model.prior_outliers)
+        precisions = most + lost / ratio
         information = precisions @ products
         information = information.reshape(*information.shape[:-1], 2, 2) + before[..., None] * np.eye(2)
         covariance, log_determinant = _inverse(information)
         coefficients = (covariance @ ((precisions * y) @ design)[..., None])[..., 0]
         squares = (y - coefficients @ design.mT) ** 2
-        ratio = peak * np.exp(np.maximum(fall * squares, -700))
-    log_densities = np.log((ratio + model.prior_outliers) * np.sqrt(wide)) - squares * wide / 2
+        ratio = density_ratio(squares)
+    log_densities = np.log(ratio * np.sqrt(wide)) - squares * wide * 0.5
     misfit = _GRID**2 + (before * coefficients**2 - np.log(before)).sum(axis=-1) + log_determinant
-    return LearnedPrior(model, tau2, (known * log_densities).sum(axis=-1) - misfit / 2, coefficients, covariance)
+    return LearnedPrior(model, tau2, np.vecdot(known, log_densities) - misfit / 2, coefficients, covariance)
 
 
 def posterior(
@@ -158,6 +167,28 @@ def _of_one_link(learned: LearnedPrior, design: Array, shapes: Array, v: Array) 
 
 
 def _of_a_run(learned: LearnedPrior, design: Array, shapes: Array, v: Array) -> _Precision:
+    """The later half of the shapes only add to the newest link's variance, so Sherman and Morrison's formula serves."""
+    count = len(shapes) // 2
+    usual = _by_diagonalizing(learned, design, shapes[:count], v)
+    added = (shapes[count:, -1, -1:] - shapes[:count, -1, -1:]) * learned.tau2[..., None, :]
+    newest = usual.times(np.eye(v.shape[-1])[-1:])
+    growth = 1 + added * newest[..., -1]
+    taken = newest * (added / growth)[..., None]
+
+    def times(x: Array) -> Array:
+        product = usual.times(x)
+        return np.concatenate([product, product - taken * product[..., -1:]], axis=-3)
+
+    def average(weights: Array) -> Array:
+        outlier = weights[..., count:, :]
+        less = ((outlier[..., None] * taken).mT @ newest).sum(axis=-3)
+        return np.asarray(usual.average(weights[..., :count, :] + outlier) - less)
+
+    log_determinant = np.concatenate([usual.log_determinant, usual.log_determinant + np.log(growth)], axis=-2)
+    return _Precision(times, average, log_determinant)
+
+
+def _by_diagonalizing(learned: LearnedPrior, design: Array, shapes: Array, v: Array) -> _Precision:
     """One basis for each shape makes τ² × shape + v diagonal at every τ, so no large matrix is inverted for each τ.
 
     Not knowing μ and β adds a covariance of rank 2, which Woodbury's identity takes in.
@@ -189,12 +220,14 @@ def _of_a_run(learned: LearnedPrior, design: Array, shapes: Array, v: Array) -> 
 
 
 def _design(z: Array) -> Array:
-    return np.stack([np.ones(z.shape), z], axis=-1)
+    design = np.ones((*z.shape, 2))
+    design[..., 1] = z
+    return design
 
 
 def _products(design: Array) -> Array:
     """Each row's products with itself, as a row of four."""
-    return np.asarray((design[..., :, None] * design[..., None, :]).reshape(*design.shape[:-1], 4))
+    return np.asarray(design.take([0, 0, 1, 1], axis=-1) * design.take([0, 1, 0, 1], axis=-1))
 
 
 def _shapes(correlations: Array, model: Hyperprior) -> tuple[Array, Array]:

@@ -1,9 +1,10 @@
 """Earlier equatings, from which a shrunk link learns."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -38,23 +39,32 @@ class Prior:
         units = (unit for unit in (1, 0.5, 0.1, 0.01, 0.001, 1e-4, 1e-5, 1e-6) if _multiples(self.equated, unit))
         return next(units, 0.0)
 
-    def rescaled(self, new: ScoreScale, reference: ScoreScale) -> Array:
-        """Its values and its variances, as two rows, at every score of other forms, matched by percent correct.
-
-        Both are NaN where it has no rows, or no errors. They are kept, since every later link asks for them.
-        """
-        if (rows := self._rescaled.get((new, reference))) is None:
-            own = np.round(self.new.min + (new.points - new.min) * (self.new.span / new.span), 10)
-            equated, se = (np.interp(own, self.raw, column, np.nan, np.nan) for column in (self.equated, self.se))
-            ratio = reference.span / self.reference.span
-            values = reference.min + (equated - self.reference.min) * ratio
-            rows = np.array([np.where(np.isnan(se), np.nan, values), (se * ratio) ** 2])
-            self._rescaled[new, reference] = rows
-        return rows
+    def _rescale(self, new: ScoreScale, reference: ScoreScale) -> "Rescaled":
+        own = np.round(self.new.min + (new.points - new.min) * (self.new.span / new.span), 10)
+        equated, se = (np.interp(own, self.raw, column, np.nan, np.nan) for column in (self.equated, self.se))
+        ratio = reference.span / self.reference.span
+        values = np.where(np.isnan(se), np.nan, reference.min + (equated - self.reference.min) * ratio)
+        return Rescaled(values, (se * ratio) ** 2, bool(np.isfinite(values).any()))
 
     @cached_property
-    def _rescaled(self) -> dict[tuple[ScoreScale, ScoreScale], Array]:
+    def _rescaled(self) -> dict[tuple[float, ...], "Rescaled"]:
         return {}
+
+
+class Rescaled(NamedTuple):
+    """A prior at every score of other forms, matched by percent correct. NaN where it has no rows, or no errors."""
+
+    values: Array
+    variances: Array
+    has_values: bool
+
+
+def rescaled(priors: Sequence[Prior], new: ScoreScale, reference: ScoreScale) -> list[Rescaled]:
+    """Each prior on other forms' scales. It keeps the result, since every later link asks for it."""
+    key = new.min, new.max, new.step, reference.min, reference.max  # far quicker to look up than the scales
+    return [
+        prior._rescaled.get(key) or prior._rescaled.setdefault(key, prior._rescale(new, reference)) for prior in priors
+    ]
 
 
 def _multiples(values: Array, unit: float) -> bool:

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from equichain.equating.scales import Array, ScoreScale
-from equichain.equating.shrinkage.priors import Prior
+from equichain.equating.shrinkage.priors import Prior, rescaled
 
 UNIT = ScoreScale(0, 1, 0.005)
 REACH = 3.0  # standard deviations from the mean, at about which a bend stops growing
@@ -79,13 +79,14 @@ def prior_shapes(priors: Sequence[Prior], examinees: BetaPopulation) -> tuple[Ar
     The variances follow from its error nearest the mean, and grow as it covers fewer examinees. What a table
     does not estimate is NaN: a mean link's slope, a linear link's bend, and whatever its rounding could cause.
     """
-    tables = np.array([prior.rescaled(UNIT, UNIT) for prior in priors]).reshape(-1, 2, UNIT.size)
+    tables = rescaled(priors, UNIT, UNIT)
     rounding = np.array([prior.rounding / prior.reference.span for prior in priors])
-    known = ~np.isnan(tables[:, 0])
-    departure = np.where(known, tables[:, 0] - UNIT.points, 0).T
+    departure = np.array([table.values for table in tables]).reshape(-1, UNIT.size) - UNIT.points
+    known = ~np.isnan(departure)
+    departure[~known] = 0
     w, z, q = examinees.weights, (UNIT.points - examinees.centre) / examinees.sd, examinees.quadratic(UNIT.points)
     covered, sz, szz, sq, sqz, sqq = np.array([w * f for f in (1, z, z * z, q, q * z, q * q)]) @ known.T.astype(float)
-    sy, szy, sqy = np.array([w * f for f in (1, z, q)]) @ departure
+    sy, szy, sqy = np.array([w * f for f in (1, z, q)]) @ departure.T
     determinant = covered * szz - sz * sz
     determinant = np.where((covered > LEAST_COVERED) & (determinant > 1e-9), determinant, np.nan)
     shift, tilt = (szz * sy - sz * szy) / determinant, (covered * szy - sz * sy) / determinant
@@ -93,7 +94,8 @@ def prior_shapes(priors: Sequence[Prior], examinees: BetaPopulation) -> tuple[Ar
     bend = (sqy - shift * sq - tilt * sqz) / sqq
     tilt, bend = (np.where(np.abs(each) > rounding / 4 + 1e-9, each, np.nan) for each in (tilt, bend))
     nearest = (w[..., None, :] * known).argmax(axis=-1)
-    v = tables[np.arange(len(priors)), 1, nearest] + rounding**2 / 12
+    at_nearest = [table.variances[at] for table, at in zip(tables, nearest.T, strict=True)]
+    v = np.array(at_nearest).T.reshape(nearest.shape) + rounding**2 / 12
     slope = np.where(tilt > -examinees.sd, 1 + tilt / examinees.sd, np.nan)
     variances = v * szz / determinant, v * covered / determinant / (examinees.sd * slope) ** 2, v / sqq
     return np.stack([shift, np.log(slope), bend], axis=-1), np.stack(variances, axis=-1)

@@ -28,6 +28,8 @@ Kind = Literal["delta", "independent", "reported", "anchor"]
 The sources of an "anchor" factor are not independent, so only `ChainErrors.with_anchors` can sum it.
 """
 
+_FIRST, _SECOND = np.triu_indices(2)  # the pairs of a line's knots
+
 
 @dataclass(frozen=True, eq=False)
 class VarianceComponents:
@@ -120,11 +122,15 @@ class ChainErrors:
     def link_factors(self, names: list[str], kind: Kind) -> tuple[Array, Array]:
         """The sources on which some links with as many knots depend, and each link's factor over those alone."""
         blocks = [self._link(name, kind) for name in names]
-        sources = np.unique(np.concatenate([columns for columns, _ in blocks]))
+        columns, knotted = (np.concatenate(each, axis=-1) for each in zip(*blocks, strict=True))
+        sources, places = np.unique(columns, return_inverse=True)
         factors = np.zeros((len(blocks), len(blocks[0][1]), len(sources)))
-        for factor, (columns, block) in zip(factors, blocks, strict=True):
-            factor[:, sources.searchsorted(columns)] = block
+        factors[np.arange(len(blocks)).repeat([len(own) for own, _ in blocks]), :, places] = knotted.T
         return sources, factors
+
+    def owner(self, sample: str) -> int:
+        """What `sources.owners` has for the sources of a sample that a link has used."""
+        return self._samples[sample].owner
 
     def table(self, form: str, kind: Kind) -> Array:
         """A conversion's factor, after those of the forms that it rests on."""
@@ -150,7 +156,9 @@ class ChainErrors:
         count = int(owners.max(initial=-1)) + 1
         variances = _at_every_score(curve, sum_by(_products(curve, factor), owners, count))
         names = self.sources.names[:count]
-        sizes = [size and fewer.get(name, size) for name, size in zip(names, self.sources.sizes, strict=False)]
+        sizes = self.sources.sizes[:count]
+        if fewer:
+            sizes = [size and fewer.get(name, size) for name, size in zip(names, sizes, strict=True)]
         return VarianceComponents(variance(curve, factor), variances, names, sizes)
 
     def with_anchors(self, function: Function, factor: Array) -> VarianceComponents:
@@ -168,7 +176,7 @@ class ChainErrors:
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
         tables = [product(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
-        blocks = [(np.arange(table.shape[1]), table) for table in tables]
+        blocks = [(np.arange(table.shape[1]), table) for table in tables if table.size]
         for name, matrix in jacobians.links.items():
             columns, link = self._link(name, kind)
             blocks.append((columns, product(matrix, link)))
@@ -215,7 +223,7 @@ def variance(curve: Curve, factor: Array) -> Array:
 
 def _products(curve: Curve, factor: Array) -> Array:
     """Each knot's squares. A line's two knots need their product too."""
-    products: Array = factor[[0, 0, 1]] * factor[[0, 1, 1]] if curve.straight else factor**2
+    products: Array = factor.take(_FIRST, axis=0) * factor.take(_SECOND, axis=0) if curve.straight else factor**2
     return products
 
 
@@ -248,6 +256,9 @@ def _added(blocks: list[Block], size: int, width: int) -> Array:
     """The sum of some blocks, whose columns ascend, as a factor with `width` columns. It may be a block's own."""
     if len(filled := [block for block in blocks if len(block[0])]) == 1 and len(filled[0][0]) == width:
         return filled[0][1]
+    if len(filled) > 1 and size == 2:  # a line's blocks are small, and may be many
+        columns, factors = (np.concatenate(each, axis=-1) for each in zip(*filled, strict=True))
+        return np.array([np.bincount(columns, row, width) for row in factors])
     total = np.zeros((size, width), order="F" if filled and not filled[0][1].flags.c_contiguous else "C")
     for columns, factor in filled:
         together = columns[-1] - columns[0] + 1 == len(columns)

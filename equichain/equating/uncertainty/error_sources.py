@@ -60,6 +60,7 @@ class SampleSources:
     def __init__(self, sample: Sample, sources: ErrorSources) -> None:
         self.sample, self.sources = sample, sources
         self.counts = sample.unit_counts
+        self._roots = np.sqrt(self.counts)
         self.owner = sources.owner(sample.name, SampleSize(int(self.counts.sum()), sample.n))
         self.columns = np.zeros(0, dtype=np.intp)
         self._basis = np.zeros((len(self.counts), 0))
@@ -81,8 +82,9 @@ class SampleSources:
 
     def _take_in(self, effects: Effects, rows: Array) -> ToFactor:
         self._complete_basis()
-        roots = np.sqrt(self.counts) * (rows < len(effects.loadings))
-        loadings = effects.loadings.take(rows, axis=0, mode="clip") * roots[:, None]
+        roots = self._roots * (rows < len(effects.loadings))
+        loadings = effects.loadings.take(rows, axis=0, mode="clip")
+        loadings = np.multiply(loadings, roots[:, None], order="F" if loadings.shape[1] < 8 else "C")  # long loops
         if effects.places is None:
             return self._dense(loadings)
         places, size = effects.places.take(rows, axis=0, mode="clip"), len(effects.jacobian)
@@ -132,9 +134,10 @@ class SampleSources:
         if self._latest:
             added, self._latest = self._latest(), None
             # Rounding leaves a short direction slightly askew, and each later link would magnify that.
-            added -= self._basis @ (self._basis.T @ added)
+            if len(self._basis.T):
+                added -= self._basis @ (self._basis.T @ added)
             added = added @ np.linalg.inv(np.linalg.cholesky(added.T @ added)).T
-            self._basis = np.concatenate([self._basis, added], axis=1)
+            self._basis = np.concatenate([self._basis, added], axis=1) if len(self._basis.T) else added
 
 
 def _new_sources(products: Array, known: Array, rescale: bool) -> tuple[Array, Array]:
