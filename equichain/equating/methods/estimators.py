@@ -173,6 +173,9 @@ def _narrow(setting: Setting) -> bool:
 
 
 def _resampled_view(summary: Summary[Any], counts: Array) -> Any:
-    n = counts.sum(axis=1, keepdims=True)
+    at_once = max(16, BATCH_NUMBERS // 2 // counts.shape[1])
+    parts = (counts[start : start + at_once].astype(float, copy=False) for start in range(0, len(counts), at_once))
+    sums = [(summary.totals(part), part @ np.ones((part.shape[1], 1))) for part in parts]
+    totals, n = map(np.concatenate, zip(*sums, strict=True))
     with np.errstate(all="ignore"):
-        return summary.view(summary.totals(counts) / n, n)
+        return summary.view(totals / n, n)

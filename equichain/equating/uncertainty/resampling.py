@@ -38,7 +38,8 @@ def _draw_units(observed: Array, reps: int, random: np.random.Generator) -> Arra
     for rows in batches(reps, at_once):
         size = rows.stop - rows.start
         times_drawn, replicate = np.zeros(n * size, counts.dtype), np.arange(size, dtype=np.min_scalar_type(n * size))
-        places = _uniform(n, n * size, random).reshape(size, n) * replicate.dtype.type(size) + replicate[:, None]
+        places = _uniform(n, n * size, random).reshape(size, n) * replicate.dtype.type(size)
+        places += replicate[:, None]
         np.add.at(times_drawn, places.ravel().astype(np.intp), counts.dtype.type(1))
         counts[:, rows] = by_pattern @ times_drawn.reshape(n, size)
     return counts.T
@@ -50,8 +51,8 @@ def _uniform(n: int, count: int, random: np.random.Generator) -> Array:
     Each integer gets an equal share of a short word's values, and a word that falls in no share is drawn again.
     """
     word = np.min_scalar_type(16 * n)
-    words = random.integers(2**64, size=count * word.itemsize // 8 + 1, dtype=np.uint64).view(word)[:count]
-    drawn: Array = words // word.type(np.iinfo(word).max // n)
+    drawn: Array = random.integers(2**64, size=count * word.itemsize // 8 + 1, dtype=np.uint64).view(word)[:count]
+    drawn //= word.type(np.iinfo(word).max // n)
     again = np.flatnonzero(drawn >= n)
     drawn[again] = random.integers(n, size=len(again))
     return drawn
@@ -81,7 +82,7 @@ class Replicates:
 
     def _leg(self, leg: Estimator | IrtEstimator) -> Curve:
         if isinstance(leg, Estimator):
-            weights = (self._cell_weights(side.group.parts) for side in (leg.new, leg.reference))
+            weights = (self._cell_weights(side.group.parts, None) for side in (leg.new, leg.reference))
             return Curve(leg.setting.new, leg.resampled(*weights))
         reference = self._calibrated(leg.reference)
         fixed = leg.link.linking == "fixed-anchor"
@@ -93,9 +94,10 @@ class Replicates:
             self._calibrations[side] = side.resampled(self._cell_weights(side.group.parts))
         return self._calibrations[side]
 
-    def _cell_weights(self, parts: Sequence[GroupPart]) -> Array:
+    def _cell_weights(self, parts: Sequence[GroupPart], dtype: type | None = float) -> Array:
+        """With no `dtype`, unweighted counts stay as the narrow integers in which they were drawn."""
         counts = [_part_weights(part, self.draws[part.sample.name]) for part in parts]
-        return np.concatenate(counts, axis=1) if len(counts) > 1 else counts[0]
+        return np.asarray(np.concatenate(counts, axis=1) if len(counts) > 1 else counts[0], dtype)
 
 
 def follow(curves: Sequence[Curve]) -> Curve:
@@ -110,4 +112,4 @@ def _part_weights(part: GroupPart, counts: Array) -> Array:
     rows = match_cells(part.sample, part.columns, part.cells)
     if part.sample.weights is not None:
         counts = scaled_weights(counts * (rows < len(part.cells)), part.sample.weights)
-    return np.asarray(_adder(rows, len(part.cells) + 1, counts) @ counts.T, float)[:-1].T
+    return np.asarray(_adder(rows, len(part.cells) + 1, counts) @ counts.T)[:-1].T
