@@ -23,12 +23,15 @@ class Jacobians:
 
 
 def combine(terms: Iterable[tuple[Array, Jacobians]]) -> Jacobians:
-    """The Jacobians of Σ matrix @ function, given each matrix and the Jacobians of its function."""
+    """The Jacobians of Σ matrix @ function, given each matrix and the Jacobians of its function.
+
+    A diagonal matrix may be given as its diagonal.
+    """
     sums: tuple[dict[str, Array], ...] = ({}, {}, {})
     for matrix, term in terms:
         for total, blocks in zip(sums, (term.tables, term.links, term.priors), strict=True):
             for name, block in blocks.items():
-                moved = product(matrix, block)
+                moved = matrix[:, None] * block if matrix.ndim == 1 else product(matrix, block)
                 total[name] = total[name] + moved if name in total else moved
     return Jacobians(*sums)
 
@@ -45,7 +48,7 @@ class Function:
         same_knots = other.curve.straight or not self.curve.straight
         y = self.curve.values if same_knots else self.curve.table
         slope = other.curve.slope(y) if reach is None or other.curve.straight else other.curve.secant(y, reach)
-        own = np.diag(slope) if same_knots else slope[:, None] * self.curve.weights(self.curve.scale.points)
+        own = slope if same_knots else slope[:, None] * self.curve.weights(self.curve.scale.points)
         jacobians = combine([(own, self.jacobians), (other.curve.weights(y), other.jacobians)])
         return Function(Curve(self.curve.scale, other.curve.at(y)), jacobians)
 

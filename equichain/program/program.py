@@ -59,7 +59,7 @@ class Program:
         self._awaiting_influences: dict[str, list[Estimator | IrtEstimator]] = {}
         self._priors: dict[str, Prior] = {}
         self._run_links: dict[str, RunLink] = {}
-        self._unmeasured: dict[str, int] = {}
+        self._unmeasured = {form: 0 for form, links in plan.links_of.items() if not links}
         self._link_bits: dict[str, int] = {}
         self._unconverted = {form: set[str]() for form in plan.forms}
         for form, references in plan.references.items():

@@ -24,13 +24,15 @@ def first_rows(records: Records, kept: Array) -> Array:
     if (whole := integers(ids)) is not None and all_differ(whole):
         return sheet.rows
     records.note_fault(rounded_ids(ids), header, ROUNDED_ID)
-    if not isinstance(ids, np.ndarray):
+    if isinstance(ids, np.ndarray):
+        empty = is_empty(ids)
+    else:
         ids = id_texts(ids)
-    empty = is_empty(ids)
+        empty = np.asarray(pc.binary_length(ids)) == 0  # `id_texts` has left no spaces
     records.note_fault(empty, header, "has no id. Fill it in, or delete the row if it is not an examinee's.")
-    judged = np.flatnonzero(kept & ~empty)
-    if len(judged) == len(kept):
+    if kept.all() and not empty.any():
         return np.asarray(sheet.rows[first_occurrence(ids)])
+    judged = np.flatnonzero(kept & ~empty)
     first = judged[first_occurrence(take(ids, judged))]
     rows = sheet.rows.copy()
     rows[judged] = sheet.rows[first]

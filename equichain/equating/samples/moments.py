@@ -112,7 +112,7 @@ class MomentSummary(Summary[Moments]):
         return sums
 
     def view(self, means: Array, n: Any) -> Moments:
-        x, v, xx, vv, xv = means.T[:, :, None]
+        x, v, xx, vv, xv = np.ascontiguousarray(means.T)[:, :, None]
         unbiased = np.divide(n, n - 1)
         return Moments(
             x + self.centre,

@@ -175,8 +175,8 @@ class ChainErrors:
         return _fewest(item for sizes in inherited + own for item in sizes.items())
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
-        tables = [product(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
-        blocks = [(np.arange(table.shape[1]), table) for table in tables if table.size]
+        tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
+        blocks = [(np.arange(table.shape[1]), product(matrix, table)) for matrix, table in tables if table.size]
         for name, matrix in jacobians.links.items():
             columns, link = self._link(name, kind)
             blocks.append((columns, product(matrix, link)))
@@ -248,7 +248,10 @@ def _fewest(sizes: Iterable[tuple[str, SampleSize]]) -> dict[str, SampleSize]:
 
 def _merge(blocks: list[Block], size: int) -> Block:
     """One block in which each source appears once."""
-    columns = np.array(sorted({column for block, _ in blocks for column in block.tolist()}), dtype=np.intp)
+    listed = [column for block, _ in blocks for column in block.tolist()]
+    columns = np.array(ordered := sorted(set(listed)), dtype=np.intp)
+    if listed and listed == ordered:
+        return columns, np.concatenate([factor for _, factor in blocks], axis=1)
     return columns, _added([(columns.searchsorted(block), factor) for block, factor in blocks], size, len(columns))
 
 
