@@ -20,7 +20,7 @@ CURVED = [
 @pytest.mark.parametrize("columns", [{"weight": "wt"}, {"weight": "wt", "cluster": "school"}], ids=str)
 @pytest.mark.parametrize("first", range(3))
 def test_links_that_share_a_sample_have_the_covariance_of_their_moves(first, columns):
-    data, random = groups("AB"), np.random.default_rng(3)
+    data, random = groups("AB", n=1500), np.random.default_rng(3)
     for frame in data.values():
         frame["wt"] = random.lognormal(0, 1, len(frame)) * np.where(random.random(len(frame)) > 0.03, 1, 1e-7)
         if "cluster" in columns:
