@@ -32,10 +32,14 @@ def columns_key(columns: Iterable[str]) -> str:
     return json.dumps(sorted(set(columns)), ensure_ascii=False)
 
 
+def _anchor_key(column: str, kept: str | None) -> str:
+    return columns_key(filter(None, [column, kept]))
+
+
 def anchor_digests(sample: Sample) -> dict[str, str]:
     """A digest of each link's common items, by their columns. The order of rows moves a sum's last digits only."""
     return {
-        columns_key(filter(None, [each.column, each.kept])): value_digest(
+        _anchor_key(each.column, each.kept): value_digest(
             [each.names, each.passages, *(x.round(9) for x in (each.means, each.with_anchor, each.n * each.sampling))]
         )
         for each in sample.anchor_items
@@ -44,7 +48,7 @@ def anchor_digests(sample: Sample) -> dict[str, str]:
 
 def anchor_view(data: StoredAdministration, link: Link) -> str | None:
     """The digest of a link's common items in an administration, if it has their scores."""
-    return link.anchor and data.anchor_digests.get(columns_key(filter(None, [link.own(link.anchor), link.kept])))
+    return link.anchor and data.anchor_digests.get(_anchor_key(link.own(link.anchor), link.kept))
 
 
 def link_reading(plan: Plan, link: Link) -> str:

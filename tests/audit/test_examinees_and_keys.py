@@ -15,8 +15,8 @@ from equichain.pipeline.project import open_store
 from equichain.readers.plan_file import parse_plan
 from equichain.storage.history import History
 from tests.support.data_files import plan_for
-from tests.support.format_1 import FIXTURE
 from tests.support.projects import Office, redone
+from tests.support.stored_formats import FORMAT_1
 
 ITEMS = [f"I{number}" for number in range(12)]
 
@@ -87,7 +87,7 @@ def test_a_mistyped_plan_quotes_no_key(form):
 
 
 def test_format_1_gives_its_included_examinees(tmp_path):
-    with zipfile.ZipFile(FIXTURE / "program.zip") as zipped:
+    with zipfile.ZipFile(FORMAT_1 / "program.zip") as zipped:
         zipped.extractall(tmp_path)
     stored = History(open_store(tmp_path / "equating.toml")).inputs.data
     assert stored

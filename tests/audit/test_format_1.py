@@ -4,7 +4,6 @@ A failure here means that users' stores would break. Change the code, never the 
 """
 
 import io
-import json
 import zipfile
 
 import numpy as np
@@ -17,7 +16,7 @@ from equichain.storage.codec import get_result
 from equichain.storage.history import History
 from tests.support.chains import one_link
 from tests.support.damage import command, reported_problems
-from tests.support.format_1 import FIXTURE, REQUIRED, contract
+from tests.support.stored_formats import FORMAT_1
 from tests.support.story import CONVERSIONS, Folder
 
 PUBLISHED = [(form, number) for form, number in CONVERSIONS if number]
@@ -25,14 +24,14 @@ PUBLISHED = [(form, number) for form, number in CONVERSIONS if number]
 
 @pytest.fixture
 def old(tmp_path, monkeypatch):
-    with zipfile.ZipFile(FIXTURE / "program.zip") as zipped:
+    with zipfile.ZipFile(FORMAT_1 / "program.zip") as zipped:
         zipped.extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
     return Folder(tmp_path)
 
 
 def as_signed(form, number):
-    with zipfile.ZipFile(FIXTURE / "audit.zip") as zipped:
+    with zipfile.ZipFile(FORMAT_1 / "audit.zip") as zipped:
         return pd.read_csv(zipped.open(f"audit/data/conversions/{form}-v{number}.csv"))
 
 
@@ -43,21 +42,10 @@ def assert_prints_as_signed():
         pd.testing.assert_frame_equal(table[list(signed)], signed, check_exact=True)
 
 
-def test_names_and_defaults_that_stores_rely_on_still_hold():
-    was, now = json.loads((FIXTURE / "contract.json").read_text()), contract()
-    for kind, members in was.items():
-        assert kind in now, f"{kind} is in users' stores, so it cannot be renamed or removed."
-        for name, default in members.items():
-            assert name in now[kind], f"{kind}.{name} is in users' stores, so it cannot be renamed or removed."
-            assert default in (REQUIRED, now[kind][name]), f"Old stores assume that {kind}.{name} is {default!r}."
-        added = [name for name, default in now[kind].items() if default == REQUIRED and name not in members]
-        assert not added, f"Old stores lack {kind}.{added[0]}, so it needs a default."
-
-
 def test_the_store_and_its_package_verify(old):
-    with open_package(FIXTURE / "audit.zip") as package:
+    with open_package(FORMAT_1 / "audit.zip") as package:
         head = package.bag.info()["Equichain-Log-Head"]
-    assert reported_problems("--head", head) == reported_problems(FIXTURE / "audit.zip", "--head", head) == {}
+    assert reported_problems("--head", head) == reported_problems(FORMAT_1 / "audit.zip", "--head", head) == {}
 
 
 def test_every_result_and_plan_in_it_can_be_read(old):
@@ -87,7 +75,7 @@ def test_it_prints_what_was_signed(old):
 
 
 def test_every_version_still_reproduces():
-    with open_package(FIXTURE / "audit.zip") as package:
+    with open_package(FORMAT_1 / "audit.zip") as package:
         results = reproduce(package.store)
     assert [(each.form, each.version) for each in results] == CONVERSIONS
     assert [each.differences for each in results] == [[]] * len(CONVERSIONS)

@@ -13,13 +13,13 @@ from equichain.storage.backend import StorageFault
 from equichain.storage.history import History
 from tests.support.damage import command, contents
 from tests.support.faults import Disk
-from tests.support.format_1 import FIXTURE
+from tests.support.stored_formats import FORMAT_1
 from tests.support.story import Folder
 
 
 @pytest.fixture
 def old(tmp_path):
-    with zipfile.ZipFile(FIXTURE / "program.zip") as zipped:
+    with zipfile.ZipFile(FORMAT_1 / "program.zip") as zipped:
         zipped.extractall(tmp_path / "old")
     return Folder(tmp_path / "old")
 

@@ -14,7 +14,7 @@ import equichain
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import fit_link
 from equichain.program import fitting
-from tests.support.irt import CASES, needs_cases
+from tests.support.reference_cases import CASES, needs_cases
 
 pytestmark = needs_cases
 DAY = datetime.date(2026, 1, 1)

@@ -10,7 +10,7 @@ from equichain.equating.irt.calibration import NO_PRIORS, ItemPriors, calibrate
 from equichain.equating.irt.items import normal_grid
 from equichain.equating.samples.responses import Responses
 from examples.pisa.prepare import responses as pisa_responses
-from tests.support.irt import CASES, needs_cases
+from tests.support.reference_cases import CASES, needs_cases
 
 MODELS = {"rasch": "rasch", "pcm": "rasch", "2pl": "2pl", "gpcm": "2pl"}
 

@@ -14,7 +14,8 @@ from equichain.equating.irt.observed_scores import observed_scores
 from equichain.equating.irt.true_scores import true_score_derivatives, true_scores
 from equichain.equating.samples.responses import Responses
 from examples.pisa.prepare import responses as pisa_responses
-from tests.support.irt import case_grid, case_table, kolen_brennan_items, needs_cases, pisa_parameters
+from tests.support.irt import case_grid, case_table, kolen_brennan_items, pisa_parameters
+from tests.support.reference_cases import needs_cases
 
 pytestmark = needs_cases
 

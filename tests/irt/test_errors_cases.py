@@ -9,7 +9,8 @@ import pytest
 import equichain
 from equichain.equating.irt.true_scores import true_scores
 from examples.pisa.prepare import responses
-from tests.support.irt import case_table, needs_cases
+from tests.support.irt import case_table
+from tests.support.reference_cases import needs_cases
 
 pytestmark = needs_cases
 

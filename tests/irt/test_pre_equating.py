@@ -10,7 +10,8 @@ import equichain
 from equichain.arrivals.plan_loading import whole_plan
 from equichain.errors import DataError, PlanError
 from equichain.simulation.item_programs import item_program
-from tests.support.irt import case_table, needs_cases
+from tests.support.irt import case_table
+from tests.support.reference_cases import needs_cases
 
 FLAG = "errors conditional on the bank"
 DAY = datetime.date(2027, 1, 1)

@@ -12,9 +12,9 @@ from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.tasks import artifacts
 from tests.support.arrivals import Desk
-from tests.support.format_1 import FIXTURE
 from tests.support.outcomes import record_outcome
 from tests.support.projects import drafted
+from tests.support.stored_formats import FORMAT_1
 
 JANUARY, FEBRUARY = "A_2025-01-10", "A_2025-02-10"
 
@@ -58,7 +58,7 @@ def test_outdated_scores_hold_the_program_until_each_is_scored_again(tmp_path):
 
 
 def test_an_upgrade_repeats_no_alert_and_no_news_of_publications(tmp_path):
-    with zipfile.ZipFile(FIXTURE / "program.zip") as zipped:
+    with zipfile.ZipFile(FORMAT_1 / "program.zip") as zipped:
         zipped.extractall(tmp_path)
     store = Store(str(tmp_path / "store"))
     entries = [entry for _, entry in log.entries(store, log.latest(store))]

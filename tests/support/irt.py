@@ -1,17 +1,13 @@
 """Simulated items and responses for item response theory, and other programs' results from ../shared/cases."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from equichain.equating.irt.items import Grid, Items, Parameters
 from equichain.simulation.item_programs import drawn_items, item_scores
-
-CASES = Path(__file__).parents[3] / "shared" / "cases"
-needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="needs the reference cases in ../shared/cases")
+from tests.support.reference_cases import CASES
 
 
 def random_items(count, model="2pl", *, seed=0, most_steps=1, prefix="i", difficulty=0.0):

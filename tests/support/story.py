@@ -15,8 +15,10 @@ from equichain.flows.order import current_state, run_steps
 from equichain.pipeline.project import open_project
 from equichain.publishing.keeping import keep
 from equichain.publishing.signing import publish
+from equichain.simulation.windows import ARRIVALS, Windows
 from equichain.storage.store import Store
 from tests.support.chains import group, link
+from tests.support.damage import command
 
 ITEMS = {anchor: [f"{anchor.lower()}{number}" for number in range(10)] for anchor in "VW"}
 CONVERSIONS = [("A", 1), ("B", 1), ("C", 1), ("C", 2), ("D", 1), ("E", 1), ("F", None), ("G", None)]
@@ -126,6 +128,48 @@ def tell_story(path):
     folder.keep()
     folder.run()
     folder.publish("E")
+    return folder
+
+
+def tell_bank_story(path):
+    """Answers that arrive by themselves: a pre-equated form, and a rekeyed form with an IRT link. Both are scored."""
+    windows = Windows(path, seed=3, items=20, common=8, pretest=2)
+    for form, earlier in (("A", None), ("E", None), ("F", "E")):
+        windows.add_form(form, earlier)
+    bank = pd.concat([windows.keys[form] for form in "AE"]).query("status == 'scored'")
+    bank[["item", "a", "b", "c"]].round(3).to_csv(path / "bank.csv", index=False)
+    files = [windows.give(form, date, n=150) for form, date in (("E", "2026-01-10"), ("F", "2026-02-14"))]
+    item, key = windows.keys["F"].loc[12, ["item", "key"]]
+    plan = {
+        "base": "A",
+        "bank": {"file": "bank.csv", "D": 1.7},
+        "forms": {"E": {"items": "keys/E.csv", "pre_equated": True}, "F": {"rekey": {item: sorted({key, "A", "B"})}}},
+        "arrivals": ARRIVALS | {"method": "irt-true-score", "model": "rasch"},
+        "data": {"exclude": [{"reason": "repeaters", "column": "attempt", "above": 1}]},
+        "scale": {"points": [[0, 100], [20, 300]], "cuts": {"pass": 220}},
+    }
+    folder = Folder(path).write(plan)
+    folder.run()
+    folder.publish("F")
+    for file in files:
+        scored = command("score", file, "--plan", path / "equating.toml", "--out", path / f"scores {file.name}")
+        assert scored.exit_code == 0, scored.output
+    return folder
+
+
+def tell_survey_story(path):
+    """Weighted, clustered samples, and links by the less common methods."""
+    random = np.random.default_rng(8)
+    links = [
+        link("B", "A", anchor=["V", "W"]),
+        link("C", "B", "modified-frequency-estimation", anchor_reliability=[0.7, 0.7], postsmooth=0.2),
+        link("D", "C", "chained-kernel", kernel="logistic", presmooth="beta4"),
+    ]
+    plan = plan_with_files("ABCD", links, data={"columns": {"weight": "weight", "cluster": "school"}})
+    design = {"weight": random.integers(1, 4, 300), "school": np.arange(300) // 10}
+    folder = Folder(path).write(plan, **{form: group(random, 300).assign(**design) for form in "ABCD"})
+    folder.run()
+    folder.publish("D")
     return folder
 
 

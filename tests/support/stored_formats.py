@@ -1,8 +1,8 @@
-"""Writes the store and package of format 1 that every later version must open.
+"""Writes the stores and packages of the current format, which every later version must open.
 
-    python -m tests.support.format_1
+    python -m tests.support.stored_formats
 
-Run it only before the first release. After that the files stand for what users have, and a new format gets its own.
+Run it only before that format is released. After that the files stand for what users have.
 """
 
 import dataclasses
@@ -19,9 +19,10 @@ from equichain.schemas.plan import Plan
 from equichain.storage.codec import TYPES
 from equichain.storage.records import Record
 from tests.support.damage import contents
-from tests.support.story import tell_story
+from tests.support.story import tell_bank_story, tell_story, tell_survey_story
 
-FIXTURE = Path(__file__).parents[1] / "audit" / "format-1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parents[1] / "audit" / f"format-{number}" for number in (1, 2))
+STORIES = {"totals": tell_story, "bank": tell_bank_story, "survey": tell_survey_story}
 REQUIRED = "required"
 
 
@@ -57,14 +58,16 @@ def _default(key):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = tell_story(Path(scratch) / "program")
-        export(folder.store, FIXTURE / "audit.zip", replace=True)
-        with zipfile.ZipFile(FIXTURE / "program.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
-            for name, content in sorted(contents(folder.path).items()):
-                zipped.writestr(name, content)
+    FORMAT_2.mkdir(exist_ok=True)
+    for story, tell in STORIES.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = tell(Path(scratch) / "program")
+            export(folder.store, FORMAT_2 / f"{story}-audit.zip", replace=True)
+            with zipfile.ZipFile(FORMAT_2 / f"{story}.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
+                for name, content in sorted(contents(folder.path).items()):
+                    zipped.writestr(name, content)
     lines = (f"{json.dumps(name)}: {json.dumps(members)}" for name, members in sorted(contract().items()))
-    (FIXTURE / "contract.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    (FORMAT_2 / "contract.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
