@@ -118,7 +118,8 @@ def _calibrated(bank: Bank, data: Mapping[str, AdministrationDetails], limits: L
         own = {item: stable.get(item, absent) for item in fixed} | {item: pretest.get(item, absent) for item in new}
         samples.append(data[name].examinees.sample(name, (), {_COLUMN: Responses.of(used, own)}))
     group = ResponseGroup.of(samples, [_COLUMN])
-    fit = calibrate(group.responses, group.weights, bank.model, group.name, fixed=bank.items.only(fixed), pretest=new)
+    banked = bank.items.only(fixed)
+    fit = calibrate(group.responses, group.weights, bank.model, group.name, fixed=banked, known=True, pretest=new)
     left_out |= {spelled[item]: _TOO_FEW.format(FEWEST_EXAMINEES[bank.model]) for item in fit.sparse_items}
     backward = (*fit.reversed_items, *_reversed(group, new))
     left_out |= {spelled[item]: "since abler examinees do worse on it (check its key)" for item in backward}

@@ -118,7 +118,7 @@ def sought_headers(wanted: Wanted) -> set[str]:
 
 def header_rank(row: Sequence[str], headers: Collection[str]) -> tuple[int, int]:
     """How like the header a row is: by the wanted columns in it, or failing those by its words."""
-    matched = len({fold(cell) for cell in row}.intersection(headers) - {"form", "date"})  # titles have those too
+    matched = len(set(map(fold, set(row))).intersection(headers) - {"form", "date"})  # titles have those too
     return matched, 0 if matched else sum(any(map(str.isalpha, cell)) for cell in row)
 
 

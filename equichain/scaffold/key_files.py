@@ -34,10 +34,12 @@ def item_lists(file: str, content: bytes, header: Sequence[str], reading: Readin
     if not found.keys().isdisjoint(["total", "responses", "count"]):
         return []
     says_key = _SAYS_KEY.search(PurePath(file).stem)
+    if "id" in found and not says_key:
+        return []
     with suppress(DataError):
         if sheet := reshaped_key(file, content, ()):
             lettered = all(_OPTIONS.fullmatch(key) for key in sheet.cells["key"].to_pylist())
-            if says_key or (lettered and "id" not in found):
+            if says_key or lettered:
                 return [FileProfile(file, "item list", key=listed(file, {file: content}))]
     forms = candidates("form", header)
     return _by_form(file, content, forms[0], reading) if says_key and forms else []

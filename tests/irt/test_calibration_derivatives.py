@@ -134,3 +134,12 @@ def test_a_replicate_is_the_calibration_for_its_weights(design):
     fixed = fixed and replace(fixed, intercepts=fixed.intercepts + 0.1)
     expected = calibrate(responses, weights, design[0], "s", fixed=fixed).parameters
     np.testing.assert_allclose(recalibrate(found, responses, weights, fixed).vector, expected.vector, atol=1e-3)
+
+
+@pytest.mark.parametrize("design", [*(each for each in DESIGNS if each[2]), ("2pl", "3pl", 7, False)], ids=str)
+def test_taking_the_fixed_items_as_known_changes_no_estimate_or_covariance(design):
+    responses, weights, fixed, whole = sample(design)
+    found = calibrate(responses, weights, design[0], "s", fixed=fixed, known=True)
+    np.testing.assert_allclose(found.parameters.vector, whole.parameters.vector, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(found.covariance, whole.covariance, rtol=0, atol=1e-9)
+    assert not found.by_fixed.size

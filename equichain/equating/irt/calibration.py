@@ -19,7 +19,6 @@ from equichain.equating.irt.item_priors import NO_PRIORS, ItemPriors, default_pr
 from equichain.equating.irt.items import Grid, IrtModel, Items, Parameters, normal_grid
 from equichain.equating.irt.likelihood import Likelihood, posteriors, restricted_to
 from equichain.equating.irt.log_posterior import LogPosterior
-from equichain.equating.irt.newton import Evaluation
 from equichain.equating.irt.starting_values import item_statistics, starting_values
 from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array
@@ -48,7 +47,8 @@ class Calibration:
     """Of the log posterior, over the free parameters of free_parameters.py."""
     fixed_names: tuple[str, ...]
     by_fixed: Array
-    """The derivative of `parameters.vector` by the fixed items' `vector`. Without fixed items it has no columns."""
+    """The derivative of `parameters.vector` by the fixed items' `vector`. It has no columns unless there are
+    fixed items that are not `known`."""
     reversed_items: tuple[str, ...]
     """Pretest items on which abler examinees do worse. Their parameters are not to be used."""
     sparse_items: tuple[str, ...]
@@ -98,6 +98,7 @@ def calibrate(
     name: str,
     *,
     fixed: Items | None = None,
+    known: bool = False,
     priors: ItemPriors | None = None,
     grid: Grid | None = None,
     start: Parameters | None = None,
@@ -108,6 +109,7 @@ def calibrate(
     `priors` are the model's defaults unless given, and `NO_PRIORS` gives maximum likelihood. `grid` is of standardized
     ability: by default `normal_grid()`, with more points where the items measure too finely for it. An item that runs
     against the others, or that too few were given, is refused unless it is among `pretest`: then the result names it.
+    With `known`, the `fixed` items are taken to have no error, as a bank's are, and that spares much of the work.
     """
     limits.check_items(responses, model, name, fixed)
     free = FreeParameters(responses.names, responses.maxima, model, fixed)
@@ -120,7 +122,7 @@ def calibrate(
     backward = limits.runs_backward(statistics)
     limits.reversed_items(backward, free, name, pretest)
 
-    posterior = LogPosterior(data, free, priors or default_priors(model), grid or normal_grid())
+    posterior = LogPosterior(data, free, priors or default_priors(model), grid or normal_grid(), free_only=known)
     first = starting_values(statistics, free) if start is None else free.of(start)
     maximum = posterior.mode(first, _TOLERANCE)
     iterations = maximum.iterations
@@ -144,7 +146,7 @@ def calibrate(
         *posterior.grid,
         inverse_information=(maximum.inverse + maximum.inverse.T) / 2,
         fixed_names=fixed.names if fixed else (),
-        by_fixed=_by_fixed(free, parameters, posterior.latest, maximum.inverse),
+        by_fixed=_by_fixed(posterior, parameters, maximum.inverse),
         reversed_items=limits.reversed_items(backward | (parameters.items.slopes <= 0), free, name, pretest),
         sparse_items=sparse,
     )
@@ -170,9 +172,10 @@ def recalibrate(
     return parameters if usable and (parameters.items.slopes[free.has_own_slope] > 0).all() else None
 
 
-def _by_fixed(free: FreeParameters, parameters: Parameters, likelihood: Evaluation, inverse: Array) -> Array:
+def _by_fixed(posterior: LogPosterior, parameters: Parameters, inverse: Array) -> Array:
     """By the implicit function theorem, the free parameters move by the inverse information @ the gradient's change."""
-    if free.is_free.all():
+    free, likelihood = posterior.free, posterior.latest
+    if free.is_free.all() or posterior.free_only:
         return np.zeros((len(parameters.vector), 0))
     assert likelihood.information is not None
     change = free.gradient_by_fixed(parameters, likelihood.gradient, likelihood.information)

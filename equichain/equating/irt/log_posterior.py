@@ -22,9 +22,12 @@ class LogPosterior:
     free: FreeParameters
     priors: ItemPriors
     grid: Grid
+    free_only: bool = False
+    """Whether the information in `latest` need be right only along the free parameters."""
 
     def __call__(self, point: Array, with_information: bool) -> Evaluation:
-        found = evaluate(Likelihood(self.data, self.free.coefficients(point), self.grid), with_information)
+        likelihood = Likelihood(self.data, self.free.coefficients(point), self.grid)
+        found = evaluate(likelihood, with_information, self.free.design if self.free_only else None)
         self.latest = found
         """The last evaluation of the likelihood alone, by the coefficients."""
         design, (log_priors, pulls, curvatures) = self.free.design, self.free.prior_terms(point, self.priors)

@@ -13,12 +13,14 @@ from equichain.equating.scales import Array
 
 _NEGLIGIBLE = 1e-11
 """A posterior probability below which a pattern is left out of a grid point's cross products."""
+_FEW_DIRECTIONS = 24
+"""Up to this many, the information along some directions costs less than the whole of it."""
 
 
-def evaluate(likelihood: Likelihood, with_information: bool) -> Evaluation:
+def evaluate(likelihood: Likelihood, with_information: bool, along: Array | None = None) -> Evaluation:
+    """Given directions as the columns of `along`, the information I may be right only as far as along′ I along."""
     data = likelihood.data
-    linear = data.complete and not likelihood.guesses
-    missing = (_LinearMissing if linear else _GeneralMissing)(likelihood) if with_information else None
+    missing = _missing(likelihood, along) if with_information else None
     value, counts = 0.0, Counts(np.zeros(1), np.zeros(1))
     for places, rows in data.chunks():
         weights = data.weights[places]
@@ -35,6 +37,14 @@ def evaluate(likelihood: Likelihood, with_information: bool) -> Evaluation:
     if likelihood.guesses:
         information -= _guessing_curvature(likelihood, counts)
     return Evaluation(value, gradient, information, expected)
+
+
+def _missing(likelihood: Likelihood, along: Array | None) -> "_LinearMissing | _GeneralMissing | _MissingAlong":
+    if likelihood.data.complete and not likelihood.guesses:
+        return _LinearMissing(likelihood)
+    if along is not None and along.shape[1] <= _FEW_DIRECTIONS:
+        return _MissingAlong(likelihood, along)
+    return _GeneralMissing(likelihood)
 
 
 def _expected_information(likelihood: Likelihood, counts: Counts) -> Array:
@@ -141,6 +151,34 @@ class _GeneralMissing:
             those = likelihood.presented == column
             squares[:, those] -= expected[:, those] @ against_scores(column)
         return np.asarray(squares.reshape(self.squared_means.shape) - self.squared_means)
+
+
+class _MissingAlong:
+    """The missing information along a few directions, from each pattern's score in them at each grid point."""
+
+    def __init__(self, likelihood: Likelihood, directions: Array) -> None:
+        data, columns = likelihood.data, np.eye(likelihood.data.table.shape[1])
+        by_step = directions.reshape(-1, data.steps, directions.shape[1])
+        observed, expected = (
+            np.einsum("ksd,ksq->dqs", by_step, each)
+            for each in (likelihood.derivatives, likelihood.expected_derivatives)
+        )
+        by_column = observed @ columns[: data.steps] - expected @ columns[likelihood.presented]
+        self.terms = [(used, each[:, used]) for each, used in zip(by_column, by_column.any(axis=1), strict=True)]
+        """For each direction, the indicators that its score reads, and their multipliers at each grid point."""
+        self.directions, self.covariances = directions, np.zeros((len(by_column), len(by_column)))
+
+    def add(self, rows: Array, weights: Array, posteriors: Array) -> None:
+        deviations, roots = np.empty((len(self.terms), *posteriors.shape)), np.sqrt(posteriors * weights)
+        for scores, (used, multipliers) in zip(deviations, self.terms, strict=True):
+            np.matmul(multipliers, rows.T[used], out=scores)
+            scores -= np.einsum("qi,qi->i", scores, posteriors)
+            scores *= roots
+        self.covariances += _gram(deviations.reshape(len(deviations), -1).T)
+
+    def total(self, counts: Counts) -> Array:
+        inverse = np.linalg.pinv(self.directions)
+        return np.asarray(inverse.T @ self.covariances @ inverse)
 
 
 def _gram(matrix: Array) -> Array:

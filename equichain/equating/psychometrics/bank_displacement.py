@@ -128,6 +128,7 @@ class _Shifts:
             "2pl",
             group.name,
             fixed=fixed,
+            known=True,
             start=start and replace(start, items=fixed),
         )
         found, standard = self.calibration.parameters, self.calibration.grid
