@@ -42,6 +42,10 @@ class OwnItems:
         totals[:, *self._cells()] = table
         return totals
 
+    def totals_at(self, anchors: Array) -> Array:
+        """For a column of anchor scores, the total that goes with each own score."""
+        return np.asarray(np.arange(self.size) + self.stride * anchors)
+
     def _cells(self) -> tuple[Array, Array]:
         anchors = np.arange(self.anchors)
-        return np.arange(self.size)[:, None] + self.stride * anchors, anchors
+        return self.totals_at(anchors[:, None]).T, anchors
