@@ -11,6 +11,7 @@ from equichain.program.checks.anchors import anchor_findings, anchor_statistics
 from equichain.program.comparison import compare
 from equichain.scaffold.link_to_plan import carried_options
 from equichain.schemas.links import Link
+from equichain.simulation.programs import simulated_program
 from tests.support.chains import OTHER_SETTINGS, group, link, one_link, plan_of
 from tests.support.projects import Office
 
@@ -248,3 +249,11 @@ def test_an_added_link_takes_no_option_that_belongs_to_the_last_ones_design_or_g
 def test_errors_agree_with_monte_carlo_truth(name, n, within):
     """Without its secants, a spline's errors are 5% short at 1,000 and 18% at 100."""
     assert error_ratio(LINKS[name], n, 300, seed=7)[0] == pytest.approx(1, abs=within)
+
+
+@pytest.mark.parametrize("seed", [25, 38])
+def test_the_uniform_kernel_does_not_fall_across_scores_that_nobody_earned(seed):
+    data = simulated_program(2, seed=seed).data
+    link = equichain.equate(data["A2"].total, data["A1"].total, "kernel", scale=125, kernel="uniform")
+    ranks = equichain.equate(data["A2"].total, data["A1"].total, "equipercentile", scale=125)
+    np.testing.assert_allclose(link.convert(range(60, 110)), ranks.convert(range(60, 110)), atol=0.05)

@@ -29,6 +29,8 @@ class Shape(NamedTuple):
     """Beyond this there is no probability that matters."""
     narrow: float
     """A bandwidth under this many score steps leaves troughs between the scores."""
+    last_step: float = 1e-6
+    """A Newton step this short ends a search. Its error is about its square, unless the density has jumps."""
 
 
 def _normal(z: Array) -> Array:
@@ -39,7 +41,7 @@ def _normal(z: Array) -> Array:
 KERNELS = {
     "gaussian": Shape(ndtr, _normal, 1, REACH, 0.5),
     "logistic": Shape(expit, lambda z: expit(z) * expit(-z), np.pi**2 / 3, 60, 0.27),
-    "uniform": Shape(lambda z: np.clip(z + 0.5, 0, 1), lambda z: 1.0 * (np.abs(z) <= 0.5), 1 / 12, 0.5, 1),
+    "uniform": Shape(lambda z: np.clip(z + 0.5, 0, 1), lambda z: 1.0 * (np.abs(z) <= 0.5), 1 / 12, 0.5, 1, 1e-11),
 }
 
 
@@ -96,7 +98,7 @@ class Kernel:
             within = (w + step >= low) & (w + step <= high)
             step = np.where(within, step, (low + high) / 2 - w)
             w = w + step
-            if not (np.abs(step) > np.where(within, 1e-6, 1e-12)).any():
+            if not (np.abs(step) > np.where(within, self.shape.last_step, 1e-12)).any():
                 break
         return np.where(np.isnan(tail), np.nan, sign * w)
 
