@@ -37,6 +37,7 @@ def scores(desk, name):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
+@pytest.mark.long
 def test_pass_rates_cover_everyone_with_the_samples_beside_them(desk):
     desk.plan["data"] = {"exclude": [{"reason": "repeaters", "column": "attempt", "above": 1}]}
     row = decisions(desk, "B").loc[name := "B_2025-03-10"]
@@ -47,6 +48,7 @@ def test_pass_rates_cover_everyone_with_the_samples_beside_them(desk):
     assert f"{passed[first].mean():.1%} of {first.sum()}" in (desk.folder / "report.html").read_text()
 
 
+@pytest.mark.long
 def test_a_cut_is_stated_as_a_raw_score_on_a_linked_form(desk):
     desk.sign("B")
     desk.plan["scale"]["cuts"] = {"pass": [{"score": 340}, {"raw": 30, "form": "B", "from": "2025-04-01"}]}
@@ -59,18 +61,21 @@ def test_a_cut_is_stated_as_a_raw_score_on_a_linked_form(desk):
     assert (scored["cut pass"] == "pass").tolist() == (scored.raw >= 30).tolist()
 
 
+@pytest.mark.long
 def test_nobody_is_judged_by_a_raw_cut_whose_form_is_not_published(desk):
     desk.plan["scale"]["cuts"] = {"pass": {"raw": 30, "form": "B"}}
     desk.sign("A")
     assert "form B is not published" in " ".join(desk.score("A_2025-01-10").output.split())
 
 
+@pytest.mark.long
 def test_a_raw_cut_that_rounding_cannot_keep_apart_is_refused(desk):
     desk.plan["scale"] |= {"round": 100, "cuts": {"pass": {"raw": 30, "form": "A"}}}
     with pytest.raises(PlanError, match="29 and 30 of form A both report 400"):
         desk.run()
 
 
+@pytest.mark.long
 def test_after_a_restart_errors_run_from_its_form_and_the_past_stands(desk):
     desk.sign("B")
     before, table = desk.score("B_2025-04-10").stdout, desk.table("B")

@@ -60,6 +60,7 @@ def test_a_passage_column_changes_a_drafts_errors_and_no_publication(desk):
     assert_same_table(desk.table("B"), before)
 
 
+@pytest.mark.long
 def test_a_link_published_from_totals_keeps_its_table_and_later_forms_get_its_items_error(desk, tmp_path):
     desk.windows.add_form("C", "B")
     desk.give("C", "2025-04-10")
@@ -94,6 +95,7 @@ def test_a_link_published_from_totals_keeps_its_table_and_later_forms_get_its_it
     assert_reproduces(desk, tmp_path)
 
 
+@pytest.mark.long
 def test_why_and_the_report_show_the_anchors_share_and_what_would_help(desk, tmp_path):
     desk.run()
     share = next(each.share for each in desk.history().current("B").conversion.shares if each.items)
@@ -106,6 +108,7 @@ def test_why_and_the_report_show_the_anchors_share_and_what_would_help(desk, tmp
     assert "not measured" not in page + why
 
 
+@pytest.mark.long
 def test_the_terminal_shows_the_term_beside_se_and_only_if_it_is_measured(desk, tmp_path):
     def header(office, form):
         return office.command("table", form).stdout.splitlines()[2].split()

@@ -96,6 +96,7 @@ def test_superseding_leaves_every_version_readable(office):
     assert latest_change(office.state(), "F2")[0].inputs == ["The data of A2 changed."]
 
 
+@pytest.mark.long
 def test_keeping_covers_one_change_only_and_can_be_withdrawn(office):
     office.add_late_records("A2")
     with pytest.raises(HeldError, match="equichain run"):

@@ -28,6 +28,7 @@ def scored(office, *options):
     return pd.read_csv(io.StringIO(result.stdout), dtype={"id": str})
 
 
+@pytest.mark.long
 def test_a_rescored_file_from_hold_to_new_version(office):
     first = office.command("table", "F2", "--format", "csv").stdout
     office.add_late_records("A2")

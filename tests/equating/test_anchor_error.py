@@ -212,6 +212,7 @@ def test_weights_count_as_copies_in_the_drift(pair):
     np.testing.assert_allclose(terms[0].drift, terms[1].drift, atol=2e-3)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("links", "n", "drift"), [(1, 2000, 0.2), (4, 2000, 0.1), (1, 50, 0.0)])
 def test_the_interval_covers_the_truth(links, n, drift):
     """With 120 programs a coverage of 95% is known to about 1.5%. The benchmark holds it to 92 to 97%."""
@@ -228,6 +229,7 @@ def test_the_interval_covers_the_truth_for_curved_and_shrunk_links(method):
     assert 0.92 <= found.total <= 0.97
 
 
+@pytest.mark.long
 def test_halves_of_real_anchors_agree_within_the_total_error():
     _, sampling, total, _ = anchor_halves.rates(passages=False, splits=2, pairs=30)
     assert sampling < total

@@ -191,6 +191,7 @@ def test_a_digest_notices_weights_and_clusters():
     assert len({pattern_digest(sample, ["total"]) for sample in samples}) == len(designs)
 
 
+@pytest.mark.long
 def test_errors_meet_the_monte_carlo_truth():
     assert_allclose(ratios(chain(method="tucker"), 100, 4, True, reps=400), 1, atol=0.08)  # the truth is known to 3%
 

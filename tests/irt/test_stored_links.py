@@ -79,6 +79,7 @@ def test_a_later_irt_link_holds_no_classical_publication_and_shares_its_errors(o
     assert_same_table(office.table("F3"), office.evaluated("F3"))
 
 
+@pytest.mark.long
 def test_a_late_record_in_a_kept_irt_link_barely_moves_the_next_forms_errors(office):
     office.run()
     before = office.table("F3")

@@ -48,6 +48,7 @@ def published(folder):
     return {form: each.by for form, each in History(Store(str(folder / "store"))).publications.items()}
 
 
+@pytest.mark.long
 def test_a_clean_draft_is_published_only_when_the_plan_and_the_run_both_ask(prefect_api, tmp_path):
     program = write_program(tmp_path, "Automatic", withhold=["A2"], publish="clean")
     state = run(tmp_path)

@@ -4,6 +4,7 @@ import datetime
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,6 +17,7 @@ EDITS = st.lists(
 )
 
 
+@pytest.mark.long
 def test_a_braid_after_any_edits_and_publications(tmp_path_factory):
     braid = Office.new(tmp_path_factory.mktemp("braid"), forms=4, double=True)
     braid.run()

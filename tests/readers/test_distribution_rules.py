@@ -1,5 +1,6 @@
 """Great Expectations and the direct rules judge the same totals alike."""
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +15,7 @@ from tests.support.data_files import sources_for, spec_for
 from tests.support.projects import simulated
 
 
+@pytest.mark.long
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.tuples(*[st.integers(0, 12)] * 3).filter(any), st.integers(1, 100), st.booleans())
 @example((29, 41, 30), 29, False)
@@ -30,6 +32,7 @@ def test_the_suite_the_rules_and_the_finding_agree(counts, percent, as_table):
     assert len(list(pile_findings("old", ingested, Limits(pile=spec.pile)))) == expected[1:].count(False)
 
 
+@pytest.mark.long
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(0, 36), st.integers(0, 12))
 @example(12, 12)

@@ -28,6 +28,7 @@ def linear(plan, folder, monkeypatch):
     return results.table(results.forms[-1])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "name",
     [
@@ -241,6 +242,7 @@ def test_files_named_by_a_letter_are_two_forms(tmp_path):
     assert (list(plan["forms"]), guesses(plan)) == (["A", "B"], ["design"])
 
 
+@pytest.mark.long
 def test_one_wide_file_of_weighted_booklets(tmp_path):
     students = dataset("PISAstudents").groupby("bookid").head(120)
     items = list(dataset("PISAitems").itemid)
@@ -262,6 +264,7 @@ def test_one_wide_file_of_weighted_booklets(tmp_path):
     assert (len(lines) <= 100, max(map(len, lines)) <= 120) == (True, True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("keyed", [False, True])
 def test_a_ring_of_14_booklets_takes_two_screens(tmp_path, keyed):
     random, frames = np.random.default_rng(3), {}

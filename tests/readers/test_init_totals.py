@@ -133,6 +133,7 @@ def test_a_file_on_another_drive(tmp_path, monkeypatch):
     assert plan["administrations"]["A"]["file"] == (tmp_path / "A.csv").resolve().as_posix()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("booklets", [2, 5])  # Few are told apart by exclusions, and more by the form column.
 def test_a_row_marked_as_another_booklet_is_refused(tmp_path, booklets):
     parts = [

@@ -13,6 +13,7 @@ from benchmarks.small_links import OURS, PAPER, PLAIN, coverage, squared_errors
 SEED = 5
 
 
+@pytest.mark.long
 def test_rmse_in_the_papers_second_study():
     rmse = paper_bayes.measured(2, [OURS], (10, 25), [12], pools=16, reps=250, seed=SEED).rmse
     assert (rmse.to_numpy() < [1.80, 1.27]).all()
@@ -30,6 +31,7 @@ def test_one_link_beats_the_paper_and_covers(source):
     assert 92 < coverage(links, (10, 25), "hierarchical", 3, SEED).loc["line"].mean() < 97
 
 
+@pytest.mark.long
 def test_the_shrunk_arc_is_as_good_as_the_better_of_its_two_parts():
     """These programs are too few to split by how much their forms differ."""
     links = [replace(case, tight=False) for case in cases("simulated", 18, 2, SEED)]

@@ -1,10 +1,13 @@
 """The demo's second program does what the demo says that it will."""
 
+import pytest
+
 from equichain.flows.order import run_steps
 from equichain.pipeline.project import open_project
 from equichain.simulation.item_demos import LEAK, SOUND, write_monthly_demo
 
 
+@pytest.mark.long
 def test_a_dropped_form_is_linked_and_the_leak_is_held(tmp_path):
     plan = write_monthly_demo(tmp_path / "monthly")
 

@@ -58,6 +58,7 @@ def test_stored_scores_stand_in_for_a_file_that_has_gone(tmp_path):
         desk.run()
 
 
+@pytest.mark.long
 def test_a_held_administration_and_a_waiting_form_have_tables(tmp_path):
     desk = Desk(tmp_path)
     desk.sign("A")
@@ -103,6 +104,7 @@ def test_the_workbook_has_each_table_and_text_stays_text(tmp_path):
     assert desk.command("workbook", LATEST, "--out", desk.file(FIRST)).exit_code == 2
 
 
+@pytest.mark.long
 def test_the_report_summarizes_the_latest_window_only_and_is_the_same_under_any_key(tmp_path, monkeypatch):
     def summary(desk):
         desk.run()
