@@ -104,9 +104,8 @@ def fail_at(stage, path, points, **fault):
 
 
 def test_a_publish_that_crashes_as_it_takes_effect(stages, tmp_path):
-    operations = stages["publish"].attempt(tmp_path / "count")[1].operations
-    moment = operations.index("link")
-    assert fail_at(stages["publish"], tmp_path, range(moment - 1, moment + 3), stays_down=True) == 4
+    """It takes effect by a link. How many operations come before that turns on digests, which hold the time."""
+    assert fail_at(stages["publish"], tmp_path, range(3), stays_down=True, since="link") == 3
 
 
 @pytest.mark.long

@@ -16,15 +16,17 @@ class Disk:
     """Counts what is done below `root`. Operation number `fail_at` fails, and so does a write past `room` bytes.
 
     With `stays_down`, nothing works after the first failure, so nothing is cleaned up: that is a crash.
-    `kinds` are the operations to count, if not all.
+    `kinds` are the operations to count, if not all. With `since`, the count starts at the first operation of that kind.
     """
 
-    def __init__(self, root, fail_at=None, stays_down=False, room=None, kinds=None):
+    def __init__(self, root, fail_at=None, stays_down=False, room=None, kinds=None, since=None):
         self.root, self.fail_at, self.stays_down, self.room = root, fail_at, stays_down, room
         self.kinds, self.operations, self.written, self.failed = kinds, [], 0, False
+        self.since = since
 
     def step(self, name):
-        if counted := self.kinds is None or name in self.kinds:
+        started = self.operations or self.since in (None, name)
+        if counted := started and (self.kinds is None or name in self.kinds):
             self.operations.append(name)
         if (counted and len(self.operations) - 1 == self.fail_at) or (self.failed and self.stays_down):
             self.failed = True
