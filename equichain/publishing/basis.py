@@ -89,6 +89,7 @@ _WHOLE = {
 def _settings(was: Mapping[str, Any], now: Mapping[str, Any]) -> str:
     def change(name: str) -> str:
         before, after = (str(side.get(name, "the default")) for side in (was, now))
-        return f"{name} from {before} to {after}" if len(before + after) < 80 else f"its {name}"
+        words = name.replace("further_anchors", "the anchors after the first")
+        return f"{words} from {before} to {after}" if len(before + after) < 80 else f"its {words}"
 
     return ", ".join(change(name) for name in {**was, **now} if was.get(name) != now.get(name))

@@ -6,11 +6,10 @@ and none stays in memory.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from equichain.equating.chain.conversions import Share
+from equichain.equating.chain.conversions import LazyShares, Share
 from equichain.storage.codec import get_result
 from equichain.storage.parquet import get_table, put_table
 from equichain.storage.references import Ref
@@ -28,9 +27,9 @@ def put_shares(store: Store, shares: Sequence[Share]) -> Ref:
     return put_table(store, columns)
 
 
-@dataclass(frozen=True, eq=False)
-class StoredShares(Sequence[Share]):
-    """Acts as the tuple of shares, which it reads each time that it is used."""
+@dataclass(frozen=True, eq=False, repr=False)
+class StoredShares(LazyShares):
+    """They are read each time that they are used."""
 
     store: Store
     ref: Ref
@@ -41,15 +40,3 @@ class StoredShares(Sequence[Share]):
         table = get_table(self.store, self.ref)
         rows = zip(*(table[name].tolist() for name in ("source", "n", "share", "items")), strict=True)
         return (Share(source, n or None, share, items=items or None) for source, n, share, items in rows)
-
-    def __getitem__(self, place: Any) -> Any:
-        return (*iter(self),)[place]
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and tuple(self) == tuple(other)
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))

@@ -1,5 +1,6 @@
 """The conversion table."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,6 +28,28 @@ class Share:
     share: float
     items: int | None = field(default=None, kw_only=True)
     """An anchor's common items, with each passage as one."""
+
+
+class LazyShares(Sequence[Share]):
+    """Acts as a tuple of shares, which are made only when they are asked for."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Share]: ...
+
+    def __getitem__(self, place: Any) -> Any:
+        return (*iter(self),)[place]
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +143,7 @@ def _override(form: str, reported: Array, bottom: float | None, top: float | Non
     return final, final != reported
 
 
-class _Shares(Sequence[Share]):
+class _Shares(LazyShares):
     """The largest first. A measured anchor is listed even if it adds nothing.
 
     A form has a share for every sample behind it, so they stay as an array until they are asked for.
@@ -140,20 +163,5 @@ class _Shares(Sequence[Share]):
         shares += [Share(f"common items of {name}", None, share, items=items) for (name, items), share in anchors]
         return tuple(sorted(shares, key=lambda each: -each.share))
 
-    def __getitem__(self, place: Any) -> Any:
-        return self._listed[place]
-
     def __iter__(self) -> Iterator[Share]:
         return iter(self._listed)
-
-    def __len__(self) -> int:
-        return len(self._listed)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and self._listed == tuple(other)
-
-    def __hash__(self) -> int:
-        return hash(self._listed)
-
-    def __repr__(self) -> str:
-        return repr(self._listed)
