@@ -6,7 +6,6 @@ from equichain.equating.irt.calibration import Calibration, calibrate
 from equichain.equating.irt.calibration_limits import check_weighted_items
 from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
-from equichain.equating.irt.linking import undetermined
 from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods.summarizing import check_variation
 from equichain.equating.samples.groups import Group
@@ -28,9 +27,9 @@ class Calibrations:
 
     def of(self, spec: CalibrationSpec) -> CalibratedGroup:
         if spec not in self._done:
-            for score in spec.scores:
-                _responses([self._samples[name] for name in spec.administrations], score)
             samples = [self._samples[name] for name in spec.administrations]
+            for score in spec.scores:
+                _responses(samples, score)
             group = ResponseGroup.of(samples, list(map(responses_to, spec.scores)), spec.kept)
             check_weighted_items(group.responses, group.counts, spec.model, group.name)
             fit = self._stored.get(spec.label) or calibrate(group.responses, group.weights, spec.model, group.name)
@@ -65,8 +64,7 @@ def _left_out(link: Link, common: tuple[str, ...], groups: list[CalibratedGroup]
     """The common items that a linking by moments cannot use."""
     if link.linking not in ("mean-mean", "mean-sigma"):
         return ()
-    fits = [each.calibration for each in groups]
-    vague = set[str]().union(*(undetermined(fit.parameters.items, fit.covariance) for fit in fits))
+    vague = groups[0].calibration.undetermined | groups[1].calibration.undetermined
     left_out = tuple(name for name in common if name in vague)
     if 2 * len(left_out) > len(common):
         raise EquatingError(

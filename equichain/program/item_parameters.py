@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from equichain.equating.irt.calibration import Calibration
-from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
-from equichain.equating.irt.linking import undetermined
+from equichain.equating.irt.estimators import CalibratedGroup
 from equichain.equating.scales import Array
-from equichain.equating.uncertainty.irt_influences import UnitMoves, standard_errors, unit_moves
+from equichain.equating.uncertainty.irt_influences import UnitMoves, fixed_anchor_moves, standard_errors, unit_moves
 from equichain.errors import DataError, EquatingError, PlanError, suggest
 from equichain.program.calibrations import irt_estimator
 from equichain.program.checks.details import AdministrationDetails
@@ -81,15 +80,7 @@ def _all_rows(
             if fixes and all(name in program.samples for name in link.administrations):
                 estimator = irt_estimator(plan, link, link_groups(link, program.samples), program.calibrations)
                 label, fixed = f"{spec.label}, fixed by {link.label}", CalibratedGroup(own.group, estimator.new_fit)
-                yield from _rows(label, fixed, names, partial(_fixed_anchor_moves, estimator), plan.checks)
-
-
-def _fixed_anchor_moves(estimator: IrtEstimator, derivatives: Array) -> UnitMoves:
-    """The reference group moves the new group's parameters too, through the common items."""
-    reference = estimator.reference
-    direct = np.zeros((len(reference.calibration.parameters.vector), derivatives.shape[1]))
-    own = unit_moves(estimator.new.group, estimator.new_fit, derivatives)
-    return own + unit_moves(reference.group, reference.calibration, estimator.by_reference(derivatives, direct))
+                yield from _rows(label, fixed, names, partial(fixed_anchor_moves, estimator), plan.checks)
 
 
 def _rows(
@@ -119,13 +110,13 @@ def _errors(calibration: Calibration, moves_of: MovesOf) -> Array:
     """
     parameters, has_slopes = calibration.parameters, calibration.model != "rasch"
     items = parameters.items
-    count, slopes = len(items.names), items.slopes[items.item_of_step]
-    steps, derivatives = count + np.arange(len(slopes)), np.eye(len(parameters.vector), len(items.vector))
-    derivatives[steps, steps], derivatives[items.item_of_step, steps] = -1 / slopes, -items.difficulties / slopes
+    count, derivatives = len(items.names), np.eye(len(parameters.vector), len(items.vector))
+    steps = count + np.arange(len(items.intercepts))
+    derivatives[:-2, steps] = items.difficulty_derivatives
     estimated = np.flatnonzero(np.concatenate([np.full(count, has_slopes), np.ones(len(steps)), items.guessing]))
     errors = np.full(len(items.vector), np.nan)
     for block in np.array_split(estimated, -(-len(estimated) // _AT_ONCE)):
         errors[block] = standard_errors(moves_of(derivatives[:, block]))
-    vague = np.isin(items.names, list(undetermined(items, calibration.covariance)))[items.item_of_parameter]
+    vague = np.isin(items.names, list(calibration.undetermined))[items.item_of_parameter]
     by_model = np.sqrt(np.abs((calibration.covariance @ derivatives * derivatives).sum(axis=0)))
     return np.asarray(np.maximum(errors, by_model * vague))

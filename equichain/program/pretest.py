@@ -21,6 +21,7 @@ from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import named
 from equichain.program.post_equating import displacement_from_bank, why_unchecked
 from equichain.readers.bank import bank_columns
+from equichain.readers.equating_samples import included_responses
 from equichain.schemas.examinee_data import BLANK
 from equichain.schemas.limits import Limits
 from equichain.schemas.reading import fold
@@ -164,8 +165,8 @@ def _stable_scores(name: str, read: AdministrationDetails, bank: Bank, limits: L
             f"{name}: {len(banked)} of its scored items are in the bank, and its scale needs {FEWEST_BANK_ITEMS}. "
             "Check that the bank and the form name their items alike."
         )
-    scores = {key: np.maximum(examinees.item_scores[item][examinees.reason == 0], 0) for key, item in banked.items()}
-    responses = Responses.of({key: summary["item_steps"][item] for key, item in banked.items()}, scores)
+    responses = included_responses(examinees, summary["item_steps"], banked.values())
+    scores = dict(zip(responses.names, responses.scores.T, strict=True))
     group = ResponseGroup.of([examinees.sample(name, (), {_COLUMN: responses})], [_COLUMN])
     stable = displacement_from_bank(group, bank.items, limits).stable
     if 2 * len(stable) < len(banked):
@@ -198,9 +199,10 @@ def _pretest_scores(read: AdministrationDetails) -> ItemScores:
 
 
 def _difficulty_errors(group: ResponseGroup, fit: Calibration, names: list[str]) -> Array:
-    """b = −intercept / slope, averaged over an item's steps."""
+    """Those of each item's b, averaged over its steps."""
     items = fit.parameters.items
-    steps = (items.item_of_step[:, None] == np.arange(len(items.names))) / (items.slopes * items.maxima)
-    by_slopes, rest = -np.diag(items.difficulties @ steps), np.zeros((len(items.names) + 2, len(items.names)))
-    derivatives = np.vstack([by_slopes, -steps, rest])[:, [items.names.index(name) for name in names]]
+    means = (items.item_of_step[:, None] == [items.names.index(name) for name in names]) / items.maxima[
+        items.item_of_step, None
+    ]
+    derivatives = np.pad(items.difficulty_derivatives @ means, ((0, 2), (0, 0)))
     return standard_errors(unit_moves(group, fit, derivatives))

@@ -1,6 +1,6 @@
 """An administration's equating sample, with what its links need to know of their items."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -24,15 +24,18 @@ def equating_sample(spec: SourceSpec, ingested: Ingested) -> Sample:
 def with_responses(name: str, examinees: ExamineeData, summary: AdministrationSummary, scores: Iterable[str]) -> Sample:
     """The included examinees' sample, with response patterns for each of `scores` whose items the data have."""
     itemized = (score for score in scores if score in summary.get("parts", {}) and "item_steps" in summary)
-    responses = {responses_to(score): _responses(examinees, summary, score) for score in itemized}
+    responses = {
+        responses_to(score): included_responses(examinees, summary["item_steps"], summary["parts"][score])
+        for score in itemized
+    }
     return examinees.sample(name, summary["anchors"], responses)
 
 
-def _responses(examinees: ExamineeData, summary: AdministrationSummary, score: str) -> Responses:
-    """The included examinees' scores on the items of a score. A blank is 0 here, as it is in that score."""
-    names, included = summary["parts"][score], examinees.reason == 0
+def included_responses(examinees: ExamineeData, steps: Mapping[str, int], names: Collection[str]) -> Responses:
+    """The included examinees' scores on some items, each worth its `steps`. A blank is 0 here, as it is in a total."""
+    included = examinees.reason == 0
     scores = {fold(name): np.maximum(examinees.item_scores[name][included], 0) for name in names}
-    return Responses.of({fold(name): summary["item_steps"][name] for name in names}, scores)
+    return Responses.of({fold(name): steps[name] for name in names}, scores)
 
 
 def _anchor_items(ingested: Ingested, column: str, kept: str | None) -> AnchorItems | None:

@@ -25,6 +25,7 @@ from equichain.equating.scales import Array
 
 __all__ = ["NO_PRIORS", "Calibration", "ItemPriors", "calibrate", "posteriors", "recalibrate"]
 
+VAGUE = 2.0  # a difficulty's standard error: one wrong answer in the whole group gives about 1, and none about 6
 _TOLERANCE = 1e-8
 _REPLICATE_TOLERANCE = 3e-4
 _LARGEST_VARIANCE = 1e8
@@ -63,6 +64,18 @@ class Calibration:
         """The inverse information over `parameters.vector`, with 0 for what is not estimated."""
         jacobian = self._free.jacobian(self.parameters)
         return np.asarray(jacobian @ self.inverse_information @ jacobian.T)
+
+    @cached_property
+    def undetermined(self) -> set[str]:
+        """The items with a difficulty that the data leave open.
+
+        Such are an item that everyone gets right, one with a score that nobody earns, and a flat one. Their curves are
+        well known where the group is, but their b is the prior's, and would decide a mean-mean or mean-sigma link.
+        """
+        items = self.parameters.items
+        derivatives = items.difficulty_derivatives
+        variances = (self.covariance[:-2, :-2] @ derivatives * derivatives).sum(axis=0)
+        return {items.names[item] for item in items.item_of_step[variances > VAGUE**2]}
 
     def influences(self, responses: Responses, directions: Array) -> Array:
         """How far `parameters.vector @ directions` moves for each unit of weight that is added to each pattern.

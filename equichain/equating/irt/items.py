@@ -63,6 +63,15 @@ class Items:
         return np.asarray(-self.intercepts / self.slopes[self.item_of_step])
 
     @property
+    def difficulty_derivatives(self) -> Array:
+        """Those of each step's b, with a row for each entry of `vector`."""
+        steps, slopes = np.arange(len(self.intercepts)), self.slopes[self.item_of_step]
+        derivatives = np.zeros((len(self.vector), len(steps)))
+        derivatives[self.item_of_step, steps] = -self.difficulties / slopes
+        derivatives[len(self.names) + steps, steps] = -1 / slopes
+        return derivatives
+
+    @property
     def vector(self) -> Array:
         """All the parameters, in the order that derivatives and covariances use."""
         return np.concatenate([self.slopes, self.intercepts, self.guessing])

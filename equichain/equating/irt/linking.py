@@ -18,7 +18,6 @@ from equichain.equating.scales import Array
 from equichain.errors import EquatingError
 
 Linking = Literal["stocking-lord", "haebara", "mean-mean", "mean-sigma", "fixed-anchor"]
-VAGUE = 2.0  # a difficulty's standard error: one wrong answer in the whole group gives about 1, and none about 6
 
 
 class Constants(NamedTuple):
@@ -59,19 +58,6 @@ def linking_derivatives(linking: Linking, new: Items, reference: Items, grid: Gr
         by_both = jacobian(partial(_from_moments, linking, new, unit_slope), both, 128)
     by_new, by_reference = np.split(by_both, [len(new.vector)])
     return Derivatives(constants, by_new, by_reference, np.zeros((len(grid.points), 2)))
-
-
-def undetermined(items: Items, covariance: Array) -> set[str]:
-    """The items with a difficulty that the data leave open, given the covariance of `items.vector`.
-
-    Such are an item that everyone gets right, one with a score that nobody earns, and a flat one. Their curves are
-    well known where the group is, but their b is the prior's, and would decide a mean-mean or mean-sigma link.
-    """
-    owners, steps = items.item_of_step, len(items.names) + np.arange(len(items.intercepts))
-    b = items.difficulties
-    variances = covariance[steps, steps] + 2 * b * covariance[steps, owners] + b**2 * covariance[owners, owners]
-    vague = np.sqrt(variances) / items.slopes[owners] > VAGUE
-    return {items.names[owner] for owner in owners[vague]}
 
 
 def _from_moments(linking: Linking, items: Items, unit_slope: bool, vectors: Array) -> Array:

@@ -146,12 +146,7 @@ def estimator(
 
 def _alpha(group: Group) -> Reliability:
     """Coefficient alpha of a group's anchor."""
-    found = [
-        each
-        for part in group.parts
-        for each in part.sample.anchor_items
-        if (each.column, each.kept) == group.columns[1:]
-    ]
+    found = group.anchor_items.values()
     if sum(each.n for each in found) < group.n or any(each.variances is None or len(each.names) < 2 for each in found):
         raise EquatingError(
             f"the anchor's reliability is needed, and {group.name} has no scores on its items. Give it for the new "

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from equichain.equating.samples.anchor_items import AnchorItems
 from equichain.equating.samples.patterns import Sample, cell_positions, count_cells
 from equichain.equating.samples.units import Units, places_in
 from equichain.equating.scales import Array, ScoreScale
@@ -99,6 +100,12 @@ class Group:
     def anchor_scale(self) -> ScoreScale | None:
         """That of the first anchor."""
         return self.anchor_scales[0] if self.anchor_scales else None
+
+    @property
+    def anchor_items(self) -> dict[str, AnchorItems]:
+        """The common items, by sample, in those of its samples that have their scores."""
+        wanted, samples = self.columns[1:], (part.sample for part in self.parts)
+        return {one.name: each for one in samples for each in one.anchor_items if (each.column, each.kept) == wanted}
 
     @property
     def anchor_positions(self) -> tuple[Array, ...]:

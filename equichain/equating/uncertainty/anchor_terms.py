@@ -112,8 +112,7 @@ def anchor_samples(group: Group) -> dict[str, AnchorItems]:
 
     Nothing, if they are less than half of it: their noise could then be far more than the link's own.
     """
-    wanted, pooled = group.columns[1:], [part.sample for part in group.parts]
-    found = {one.name: each for one in pooled for each in one.anchor_items if (each.column, each.kept) == wanted}
+    found = group.anchor_items
     return found if 2 * sum(each.n for each in found.values()) >= group.n else {}
 
 

@@ -54,6 +54,14 @@ def unit_moves(group: ResponseGroup, calibration: Calibration, derivatives: Arra
     return found
 
 
+def fixed_anchor_moves(estimator: IrtEstimator, derivatives: Array) -> UnitMoves:
+    """`unit_moves` for a fixed-anchor calibration, which the reference group moves too, through the common items."""
+    reference = estimator.reference
+    direct = np.zeros((len(reference.calibration.parameters.vector), derivatives.shape[1]))
+    own = unit_moves(estimator.new.group, estimator.new_fit, derivatives)
+    return own + unit_moves(reference.group, reference.calibration, estimator.by_reference(derivatives, direct))
+
+
 def standard_errors(moves: UnitMoves) -> Array:
     """The quantities' standard errors from some independent samples."""
     return np.asarray(np.sqrt(sum(part.units.counts @ each**2 * _unbiased(part) for part, each in moves if part.units)))
@@ -133,14 +141,11 @@ def _linked_items(estimator: IrtEstimator, moves: tuple[UnitMoves, UnitMoves]) -
 
 def _fixed_anchor_constants(estimator: IrtEstimator) -> tuple[Array, Array]:
     """A and B, and their errors: the new group's standard deviation, except in the Rasch model, and its mean."""
-    fit, reference = estimator.new_fit, estimator.reference
+    fit = estimator.new_fit
     by_new = np.zeros((len(fit.parameters.vector), 2))
     by_new[-1, 0], by_new[-2, 1] = not estimator.link.unit_slope, 1
-    by_reference = estimator.by_reference(by_new, np.zeros((len(reference.calibration.parameters.vector), 2)))
-    moves = unit_moves(estimator.new.group, fit, by_new)
-    moves += unit_moves(reference.group, reference.calibration, by_reference)
     constants = [1.0 if estimator.link.unit_slope else fit.parameters.sd, fit.parameters.mean]
-    return np.array(constants), standard_errors(moves)
+    return np.array(constants), standard_errors(fixed_anchor_moves(estimator, by_new))
 
 
 def _anchor_term(estimator: IrtEstimator, new: UnitMoves, reference: UnitMoves) -> AnchorTerm | None:

@@ -10,7 +10,7 @@ import numpy as np
 from equichain.equating.irt.displacement import displacement
 from equichain.equating.irt.estimators import IrtEstimator
 from equichain.equating.irt.linked_items import LinkedItems
-from equichain.equating.irt.linking import Linking, undetermined
+from equichain.equating.irt.linking import Linking
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError
 from equichain.program.checks.findings import Finding
@@ -82,7 +82,7 @@ def _least_errors(estimator: IrtEstimator) -> Array:
     No examinee moves an item that everyone gets right, so its sandwich error is near 0 while its prior places it.
     """
     fits = estimator.new.calibration, estimator.reference.calibration
-    vague = set[str]().union(*(undetermined(fit.parameters.items, fit.covariance) for fit in fits))
+    vague = fits[0].undetermined | fits[1].undetermined
     if not (marked := np.isin(estimator.link.common, list(vague))).any():
         return np.zeros(len(marked))
     derivatives = estimator.separate.displacement_by_new, estimator.separate.displacement_by_reference
