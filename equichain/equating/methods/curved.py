@@ -9,7 +9,8 @@ from equichain.equating.complex_step import real
 from equichain.equating.methods.definition import Setting, Stages
 from equichain.equating.methods.linear import line
 from equichain.equating.methods.ranks import Continuous, Uniform
-from equichain.equating.samples.distributions import Joint, Margins
+from equichain.equating.samples.distributions import Margins
+from equichain.equating.samples.joints import Joint
 from equichain.equating.scales import Array, ScoreScale
 
 Continuize = Callable[[str, Array, ScoreScale, Setting], Continuous]

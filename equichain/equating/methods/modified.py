@@ -12,7 +12,7 @@ import numpy as np
 from equichain.equating.complex_step import STEP, positive, real, step_of, stepped
 from equichain.equating.methods.curved import Continuize, match, mean_and_variance
 from equichain.equating.methods.definition import Setting, Stages
-from equichain.equating.samples.distributions import Joint
+from equichain.equating.samples.joints import Joint
 from equichain.equating.samples.own_items import OwnItems
 from equichain.equating.scales import Array, ScoreScale
 

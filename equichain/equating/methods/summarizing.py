@@ -6,8 +6,9 @@ from typing import Any, Literal
 from equichain.equating.methods.definition import Method
 from equichain.equating.samples.beta_binomial import BetaBinomialSummary
 from equichain.equating.samples.covariances import CovarianceSummary
-from equichain.equating.samples.distributions import JointSummary, MarginSummary, ReweightedSummary
+from equichain.equating.samples.distributions import MarginSummary
 from equichain.equating.samples.groups import FEWEST_WITH_AN_ANCHOR, Group, GroupPart
+from equichain.equating.samples.joints import JointSummary, ReweightedSummary
 from equichain.equating.samples.loglinear import Loglinear, LoglinearSummary, choose_by_aic
 from equichain.equating.samples.moments import MomentSummary, SampleMoments
 from equichain.equating.samples.summaries import Summary

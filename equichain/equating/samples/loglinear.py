@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from equichain.equating.samples.distributions import Joint
 from equichain.equating.samples.groups import Group
+from equichain.equating.samples.joints import Joint
 from equichain.equating.samples.own_items import OwnItems
 from equichain.equating.samples.summaries import Summary
 from equichain.equating.scales import Array
