@@ -26,7 +26,7 @@ _STRATA = "The groups share too few anchor scores. Presmooth them, or use chaine
 def _by_ranks(
     way: Callable[..., Stages],
     continuize: curved.Continuize,
-    reads: Literal["margins", "joint", "table"],
+    reads: Literal["margins", "joint"],
     options: tuple[str, ...],
     advice: str = Method.advice,
 ) -> Method:
@@ -59,7 +59,7 @@ ANCHOR_METHODS = {
     "nominal-weights": Method(partial(linear.synthetic_mean, linear.nominal), options=_WEIGHT),
     "circle-arc": Method(linear.chained_circle_arc, straight=False, advice=_ARC, line="chained-linear"),
     "frequency-estimation": _by_ranks(curved.poststratified, curved.uniform, "joint", _WEIGHT + _SMOOTH, _STRATA),
-    "modified-frequency-estimation": _by_ranks(modified, curved.uniform, "table", _MODIFIED, _UNRELIABLE),
+    "modified-frequency-estimation": _by_ranks(modified, curved.uniform, "joint", _MODIFIED, _UNRELIABLE),
     "chained-equipercentile": _by_ranks(curved.chained, curved.uniform, "margins", _SMOOTH),
     "kernel": _by_ranks(curved.poststratified, curved.kernel, "joint", _WEIGHT + _KERNEL, _STRATA),
     "chained-kernel": _by_ranks(curved.chained, curved.kernel, "margins", _KERNEL),
@@ -68,6 +68,10 @@ ANCHOR_METHODS = {
 SEVERAL_ANCHOR_METHODS = {
     "tucker": Method(several_anchors.tucker, "covariances", options=_WEIGHT, advice=_COLLINEAR),
     "tucker-mean": Method(several_anchors.tucker_mean, "covariances", options=_WEIGHT, advice=_COLLINEAR),
-} | {name: method for name, method in ANCHOR_METHODS.items() if method.reads == "joint"}
+} | {
+    name: method
+    for name, method in ANCHOR_METHODS.items()
+    if method.reads == "joint" and "anchor_reliability" not in method.options
+}
 
 COUNTERBALANCED_METHODS = {name: counterbalanced(method) for name, method in PLAIN_METHODS.items()}

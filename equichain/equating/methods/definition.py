@@ -58,7 +58,7 @@ class Method:
     """
 
     convert: Callable[[Any, Any, Setting], Array]
-    reads: Literal["nothing", "moments", "covariances", "margins", "joint", "table"] = "moments"
+    reads: Literal["nothing", "moments", "covariances", "margins", "joint"] = "moments"
     straight: bool = True
     options: tuple[str, ...] = ()
     advice: str = "Check the scores, or use chained-linear."

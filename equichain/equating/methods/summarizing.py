@@ -8,7 +8,7 @@ from equichain.equating.samples.beta_binomial import BetaBinomialSummary
 from equichain.equating.samples.covariances import CovarianceSummary
 from equichain.equating.samples.distributions import MarginSummary
 from equichain.equating.samples.groups import FEWEST_WITH_AN_ANCHOR, Group, GroupPart
-from equichain.equating.samples.joints import JointSummary, ReweightedSummary
+from equichain.equating.samples.joints import JointSummary
 from equichain.equating.samples.loglinear import Loglinear, LoglinearSummary, choose_by_aic
 from equichain.equating.samples.moments import MomentSummary, SampleMoments
 from equichain.equating.samples.summaries import Summary
@@ -18,7 +18,6 @@ Smoothing = Loglinear | Literal["aic", "beta4"] | None
 
 MAX_UNSMOOTHED_CELLS = 20_000
 MAX_UNSMOOTHED_NUMBERS = 30_000_000
-MAX_TABLE_NUMBERS = 300_000_000  # an unsmoothed method that reads the whole table works it once for each cell
 MAX_TABLE_CELLS = 4_100_000
 
 
@@ -42,15 +41,12 @@ def summarize(
         )
     if smoothing:
         return choose_by_aic(group) if smoothing == "aic" else LoglinearSummary(group, smoothing)
-    whole = method.reads == "table" and cells * table > MAX_TABLE_NUMBERS
-    if cells > MAX_UNSMOOTHED_CELLS or cells * group.scale.size > MAX_UNSMOOTHED_NUMBERS or whole:
+    if cells > MAX_UNSMOOTHED_CELLS or cells * group.scale.size > MAX_UNSMOOTHED_NUMBERS:
         raise EquatingError(
             f"{group.name} has {cells:,} different pairs of scores on {group.scale.size:,} score points, which "
             'is past the limit for an unsmoothed method. Add presmooth = "aic", or use a linear method.'
         )
-    if method.reads == "margins":
-        return MarginSummary(group)
-    return ReweightedSummary(group) if method.reads == "joint" else JointSummary(group)
+    return MarginSummary(group) if method.reads == "margins" else JointSummary(group)
 
 
 def _check_units(part: GroupPart) -> None:

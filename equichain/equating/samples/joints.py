@@ -2,14 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from equichain.equating.complex_step import jacobian, real
+from equichain.equating.complex_step import jacobian, real, step_of
 from equichain.equating.samples.distributions import Margins, earned_scores, in_columns, sum_by
 from equichain.equating.samples.summaries import Derivatives, Summary
 from equichain.equating.scales import Array
+from equichain.equating.sparse_rows import times
+
+
+class TableSums(NamedTuple):
+    """Sums of a joint table's cells. The arrays broadcast together, with an entry for each term.
+
+    A term is the probability at `total` and `anchor`, times `slope`. It goes to the sum at `place`, among `size` sums.
+    """
+
+    total: Array
+    anchor: Array
+    slope: Array | float
+    place: Array
+    size: int
+
+    def matrix(self, totals: int, anchors: int) -> Any:
+        """A sparse matrix with a row for each cell of the flattened table, and a column for each sum."""
+        from scipy.sparse import csr_array
+
+        terms = np.broadcast_arrays(self.slope, self.total * anchors + self.anchor, self.place)
+        slopes, cells, places = (each.ravel() for each in terms)
+        return csr_array((slopes, (cells, places)), (totals * anchors, self.size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +40,11 @@ class Joint(Margins):
     """The totals' distribution when examinees are weighted by their anchor score."""
     table: Callable[[], Array]
     """The probabilities by replicate, total and anchor score."""
+
+    def step_of_sums(self, sums: TableSums) -> Array | None:
+        """The complex step of some sums of the table, or None if the table has no step."""
+        step = step_of(self.table())
+        return None if step is None else np.asarray(step.reshape(len(step), -1) @ sums.matrix(*step.shape[1:]))
 
     def _with_anchor(self, shares: Array) -> "Joint":
         return Joint(
@@ -38,10 +65,6 @@ class JointSummary(Summary[Joint]):
     def totals(self, weights: Array) -> Array:
         return weights
 
-    def derivatives(self, function: Callable[[Joint], Array], batch: int) -> Derivatives:
-        places = np.arange(len(self.group.counts))[:, None]
-        return Derivatives(np.ones(places.shape), places, self._jacobian(function, batch))
-
     def view(self, means: Array, n: Any) -> Joint:
         group = self.group
         if means is self.means:
@@ -49,14 +72,6 @@ class JointSummary(Summary[Joint]):
             table = np.bincount(cells, means[0], size).reshape(group.anchor_size, -1)
             return Joint(
                 table.sum(axis=0)[None], table.sum(axis=1)[None], lambda weights: weights @ table, lambda: table.T[None]
-            )
-        if np.iscomplexobj(means):  # The sums are linear in T, so only the steps need summing, in real numbers.
-            at, step = self.observed, self.view(np.ascontiguousarray(means.imag), n)
-            return Joint(
-                at.total + 1j * step.total,
-                at.anchor + 1j * step.anchor,
-                lambda weights: at.reweighted(weights) + 1j * step.reweighted(real(weights)),
-                lambda: at.table() + 1j * step.table(),
             )
         shape = len(means), group.scale.size, group.anchor_size
         return Joint(
@@ -66,39 +81,47 @@ class JointSummary(Summary[Joint]):
             lambda: sum_by(means, group.total * shape[2] + group.anchor, shape[1] * shape[2]).reshape(shape),
         )
 
-
-class ReweightedSummary(JointSummary):
-    """The same, for a method that does not read the whole table.
-
-    Such a method sees a cell only through the anchor's margin and some reweighted margins of the total. So its
-    derivatives need a step for each score, and not for each cell.
-    """
-
     def derivatives(self, function: Callable[[Any], Array], batch: int) -> Derivatives:
-        group, read = self.group, _MarginsRead(self.observed)
+        """A method sees a cell only through some sums of the table, so each sum takes a step, and not each cell."""
+        group, read = self.group, _SumsRead(self.observed)
         function(read)
         (earned, total), (anchors_earned, anchor) = earned_scores(group.total), earned_scores(group.anchor)
-        starts = len(earned) * np.arange(len(read.weights) + 1)
+        cells = group.total * group.anchor_size + group.anchor
+        slopes = [each.matrix(group.scale.size, group.anchor_size)[cells] for each in read.sums]
+        used = [(np.unique(each.indices), each.shape[1]) for each in slopes]
+        margins = len(read.weights)
+        sums = [*[(earned, group.scale.size)] * margins, (anchors_earned, group.anchor_size), *used]
+        ends = np.cumsum([len(columns) for columns, _ in sums])
 
         def stepped(steps: Array) -> Array:
-            *totals, anchors = np.hsplit(steps, starts[1:])
-            totals = [in_columns(each, earned, group.scale.size) for each in totals]
-            return function(_MarginsRead(self.observed, in_columns(anchors, anchors_earned, group.anchor_size), totals))
+            each = [in_columns(part, *where) for part, where in zip(np.hsplit(steps, ends[:-1]), sums, strict=True)]
+            return function(_SumsRead(self.observed, each[margins], each[:margins], each[margins + 1 :]))
 
+        # A method that reads the table works through it once for a batch, which is then made as large as the table.
+        by_sum = jacobian(stepped, np.zeros(ends[-1]), max(batch, 2 * group.anchor_size) if slopes else batch)
         features = np.array([*(weights[0, group.anchor] for weights in read.weights), np.ones(len(anchor))]).T
-        places = np.array([total] * len(read.weights) + [anchor]).T + starts
-        return Derivatives(features, places, jacobian(stepped, np.zeros(starts[-1] + len(anchors_earned)), batch))
+        places = np.array([total] * margins + [anchor]).T + len(earned) * np.arange(margins + 1)
+        if not slopes:
+            return Derivatives(features, places, by_sum)
+        by_cell = times(features, places, by_sum)
+        for each, (columns, _), rows in zip(slopes, used, np.split(by_sum, ends[margins:-1])[1:], strict=True):
+            by_cell += each[:, columns] @ rows
+        return Derivatives(np.ones((len(anchor), 1)), np.arange(len(anchor))[:, None], by_cell)
 
 
-class _MarginsRead:
-    """Stands in for a `Joint` during one call of a method, and notes the `weights` of the margins that it reads.
+class _SumsRead:
+    """Stands in for a `Joint` during one call of a method, and notes the `weights` and `sums` that it reads.
 
-    `anchor_steps` are added to the anchor's margin, and `total_steps` to those of the total, in the order of reading.
+    The steps are added to the anchor's margin, and to the total's margins and the table's sums in the order of reading.
     """
 
-    def __init__(self, at: Joint, anchor_steps: Array | float = 0.0, total_steps: Sequence[Array] = ()) -> None:
-        self.at, self.anchor, self.total_steps = at, at.anchor + anchor_steps, iter(total_steps)
+    def __init__(
+        self, at: Joint, anchor: Array | complex = 0j, totals: Sequence[Array] = (), sums: Sequence[Array] = ()
+    ) -> None:
+        self.at, self.table, self.anchor = at, at.table, at.anchor + anchor
+        self.total_steps, self.sum_steps = iter(totals), map(step_of, sums)
         self.weights: list[Array] = []
+        self.sums: list[TableSums] = []
 
     @property
     def total(self) -> Array:
@@ -107,3 +130,7 @@ class _MarginsRead:
     def reweighted(self, weights: Array) -> Array:
         self.weights.append(real(weights))
         return np.asarray(self.at.reweighted(weights) + next(self.total_steps, 0.0))
+
+    def step_of_sums(self, sums: TableSums) -> Array | None:
+        self.sums.append(sums)
+        return next(self.sum_steps, None)

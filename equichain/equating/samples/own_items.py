@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import EquatingError
@@ -33,19 +34,19 @@ class OwnItems:
         return self.totals - self.stride * (self.anchors - 1)
 
     def from_totals(self, table: Array) -> Array:
-        return table[:, *self._cells()] if self.stride else table
+        """A view of the cells that can be earned. Each anchor score's are a run of totals."""
+        if not self.stride:
+            return table
+        runs = sliding_window_view(table, self.size, axis=1, writeable=True)[:, :: self.stride]
+        return np.asarray(np.einsum("raau->rua", runs))
 
     def to_totals(self, table: Array) -> Array:
         if not self.stride:
             return table
         totals = np.zeros((len(table), self.totals, self.anchors), table.dtype)
-        totals[:, *self._cells()] = table
+        self.from_totals(totals)[:] = table
         return totals
 
     def totals_at(self, anchors: Array) -> Array:
-        """For a column of anchor scores, the total that goes with each own score."""
-        return np.asarray(np.arange(self.size) + self.stride * anchors)
-
-    def _cells(self) -> tuple[Array, Array]:
-        anchors = np.arange(self.anchors)
-        return self.totals_at(anchors[:, None]).T, anchors
+        """The total for each own score, in rows, and each of a row of anchor scores."""
+        return np.asarray(np.arange(self.size)[:, None] + self.stride * anchors)
