@@ -94,7 +94,8 @@ def _bank_digests(plan: Plan, tables: "Tables", decimals: int | None) -> dict[st
         assert tables.bank
         items, scale = tables.bank.items.only(tables.form_items[form]), plan.forms[form].scale
         numbers = np.concatenate([items.slopes, items.difficulties, items.guessing, [scale.min, scale.step]])
-        return [items.names, items.maxima, numbers if decimals is None else np.round(numbers, decimals)]
+        weights = [] if items.scoring_weights is None else [items.weights]
+        return [items.names, items.maxima, numbers if decimals is None else np.round(numbers, decimals), *weights]
 
     pre_equated = (name for name, form in plan.forms.items() if form.pre_equated)
     return {form: value_digest([parameters(form), parameters(plan.base_of(form))]) for form in pre_equated}

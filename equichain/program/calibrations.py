@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from equichain.equating.irt.calibration import Calibration, calibrate
-from equichain.equating.irt.calibration_limits import check_weighted_items
 from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
 from equichain.equating.irt.methods import IRT_METHODS
@@ -31,7 +32,6 @@ class Calibrations:
             for score in spec.scores:
                 _responses(samples, score)
             group = ResponseGroup.of(samples, list(map(responses_to, spec.scores)), spec.kept)
-            check_weighted_items(group.responses, group.counts, spec.model, group.name)
             fit = self._stored.get(spec.label) or calibrate(group.responses, group.weights, spec.model, group.name)
             self._done[spec] = CalibratedGroup(group, fit)
         return self._done[spec]
@@ -43,7 +43,7 @@ def irt_estimator(plan: Plan, link: Link, totals: tuple[Group, Group], calibrati
         [_responses([part.sample for part in group.parts], score) for score in link.item_scores] for group in totals
     )
     _check_common(link, new[1], reference[1], totals)
-    groups = [calibrations.of(spec) for spec in calibration_specs(plan, link)]
+    groups = _with_same_steps([calibrations.of(spec) for spec in calibration_specs(plan, link)], new[1].names)
     for group in totals:
         check_variation(group)
     forms = FormLink(
@@ -58,6 +58,23 @@ def irt_estimator(plan: Plan, link: Link, totals: tuple[Group, Group], calibrati
         left_out=_left_out(link, new[1].names, groups),
     )
     return IrtEstimator(forms, groups[0], groups[1], totals)
+
+
+def _with_same_steps(groups: list[CalibratedGroup], common: tuple[str, ...]) -> list[CalibratedGroup]:
+    """The groups, with each common item's weight inferred from both.
+
+    A partial credit item seems weighted in a group where nobody earned its middle score. If the other group shows that
+    it is not, the first is calibrated again for this link.
+    """
+    sides = [each.calibration.parameters.items.only(common) for each in groups]
+    maxima = np.lcm(sides[0].maxima, sides[1].maxima)
+    steps = dict(zip(common, maxima.tolist(), strict=True))
+
+    def again(own: CalibratedGroup) -> CalibratedGroup:
+        group, model = own.group, own.calibration.model
+        return CalibratedGroup(group, calibrate(group.responses, group.weights, model, group.name, steps=steps))
+
+    return [own if (side.maxima == maxima).all() else again(own) for own, side in zip(groups, sides, strict=True)]
 
 
 def _left_out(link: Link, common: tuple[str, ...], groups: list[CalibratedGroup]) -> tuple[str, ...]:

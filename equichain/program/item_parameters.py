@@ -34,7 +34,8 @@ def item_parameters(program: Program, administration: str, details: Mapping[str,
     """A row for each item in each calibration of an administration, with D = 1.
 
     `ability_mean` and `ability_sd` are the group's on the row's scale. That is the group's own scale, except in the
-    further calibration that a fixed-anchor link makes, which is on the reference group's.
+    further calibration that a fixed-anchor link makes, which is on the reference group's. There is a column `weight`
+    only if some item is weighted in the total.
     """
     plan = program.plan
     if administration not in plan.administrations:
@@ -58,7 +59,8 @@ def item_parameters(program: Program, administration: str, details: Mapping[str,
     most = max(row["steps"] for row in rows)
     steps = [f"b{step}" for step in range(1, most + 1) if most > 1]
     estimates = [name + end for name in ("a", "b", *steps, "c") for end in ("", "_se")]
-    columns = ("calibration", "item", "model", "steps", *estimates, *_FIT_COLUMNS, "ability_mean", "ability_sd")
+    scoring = ("steps", "weight") if any(row["weight"] > 1 for row in rows) else ("steps",)
+    columns = ("calibration", "item", "model", *scoring, *estimates, *_FIT_COLUMNS, "ability_mean", "ability_sd")
     return {column: [row.get(column, math.nan) for row in rows] for column in columns}
 
 
@@ -94,6 +96,7 @@ def _rows(
         places, at = items.places([name]), fit.items.index(written)
         steps = len(places) - 2
         row: dict[str, Any] = {"calibration": label, "item": written, "steps": steps}
+        row["weight"] = int(items.weights[places[0]])
         row["model"] = model if steps == 1 else _WITH_STEPS[model]
         difficulties = ["b"] if steps == 1 else [f"b{step}" for step in range(1, steps + 1)]
         for column, place in zip(("a", *difficulties, "c"), places, strict=True):

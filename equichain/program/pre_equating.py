@@ -1,9 +1,15 @@
 """The bank's items for each pre-equated form and for its base form."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from equichain.equating.irt.bank import Bank
+from equichain.equating.scales import Array
 from equichain.errors import DataError
+from equichain.readers.answer_codes import has_points
 from equichain.readers.bank import read_bank
 from equichain.readers.item_lists import ItemSet, item_scoring
 from equichain.readers.source_files import file_bytes, form_items
@@ -19,20 +25,39 @@ def load_bank(plan: Plan, folder: Path) -> tuple[Bank | None, dict[str, tuple[st
     scored = {form: _scored_items(plan, form, folder) for form in plan.banked_forms}
     wanted = {item.name: form for form, items in scored.items() for item in items.values()}
     bank = read_bank(plan.bank.file, file_bytes(folder, plan.bank.file), plan.bank.D, wanted)
+    weighted = bank.items.weighted(_scoring_weights(plan, bank, scored))
+    return replace(bank, items=weighted), {form: tuple(sorted(items)) for form, items in scored.items()}
+
+
+def _scoring_weights(plan: Plan, bank: Bank, scored: Mapping[str, ItemSet]) -> Array:
+    """Each bank item's weight in its forms' totals. An item whose steps do not account for its scores is refused.
+
+    Only a key shows that an item worth several steps is right or wrong. Without one, the bank may just lack its steps.
+    """
+    assert plan.bank
     banked_steps = dict(zip(bank.items.names, bank.items.maxima.tolist(), strict=True))
-    faults = [
-        Fault(
-            "",
-            f"item '{item.name}' has {banked_steps[key]} step{'s' * (banked_steps[key] > 1)} in the bank, but needs "
-            f"{steps} on form {form}, where it scores {item.min:g} to {item.max:g} in steps of "
-            f"{plan.forms[form].step:g}. Give it a difficulty for each step, as b1, b2…, or correct its max.",
-        )
-        for form, items in scored.items()
-        for key, item in items.items()
-        if (steps := round((item.max - item.min) / plan.forms[form].step)) != banked_steps[key]
-    ]
-    refuse(plan.bank.file, faults)
-    return bank, {form: tuple(sorted(items)) for form, items in scored.items()}
+    weights, faults = dict[str, tuple[int, str]](), []
+    for form, items in scored.items():
+        for key, item in items.items():
+            banked, steps = banked_steps[key], round((item.max - item.min) / plan.forms[form].step)
+            weight = steps if banked == 1 and not has_points(item) else 1
+            first_weight, first_form = weights.setdefault(key, (weight, form))
+            if banked * weight != steps:
+                faults.append(
+                    f"item '{item.name}' has {banked} step{'s' * (banked > 1)} in the bank, but needs {steps} on form "
+                    f"{form}, where it scores {item.min:g} to {item.max:g} in steps of {plan.forms[form].step:g}. Give "
+                    "it a difficulty for each step, as b1, b2…, or correct its max."
+                    + " If it is right or wrong, give it a key in the item list."
+                    * (banked == 1)
+                )
+            elif weight != first_weight:
+                faults.append(
+                    f"item '{item.name}' has a weight of {first_weight} on form {first_form} and {weight} on form "
+                    f"{form}, and a row of the bank serves one weight. Correct its max, or give it a row and a name "
+                    "for each."
+                )
+    refuse(plan.bank.file, [Fault("", text) for text in faults])
+    return np.array([weights[key][0] for key in bank.items.names])
 
 
 def _scored_items(plan: Plan, form: str, folder: Path) -> ItemSet:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,11 @@ class Pretest:
         notes = [f"Displaced in {name}, and not used for the scale: {named(v)}." for name, v in self.displaced.items()]
         if added := list(self.bank_rows)[len(self.bank.header) :]:
             notes.append(f"The bank has no column {', '.join(added)}. Add it before you append these rows.")
+        if weighted := list(compress(self.names, self.items.weights > 1)):
+            notes.append(
+                f"Taken as weighted, since nobody earned the scores in between: {named(weighted)}. Such an item has a "
+                "difficulty for each score above the lowest that its weight allows."
+            )
         return notes + _left_out_notes(self.left_out)
 
 

@@ -124,7 +124,7 @@ def _anchor_curves(linked: LinkedItems, forms: Sequence[ChartedForm], abilities:
         "The common items together, by each form's calibration once linked. The curves should coincide. "
         f"They are at most {np.abs(curves[0] - curves[1]).max():.2f} points apart."
     )
-    y = Axis("Expected points earned", covering([0, step * sides[0].maxima.sum()], margin=0.02))
+    y = Axis("Expected points earned", covering([0, step * sides[0].highest_scores.sum()], margin=0.02))
     return _by_ability("The common items' curves", caption, y, forms, abilities, curves, {})
 
 

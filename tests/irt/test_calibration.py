@@ -86,7 +86,7 @@ def test_extreme_items_and_unused_scores_are_ordinary(model, examinees):
     found = fit(items, scores, model)
     abilities = posteriors(Responses(items.names, items.maxima, scores), found.parameters).mean(axis=0)
     implied = np.tensordot(abilities, found.parameters.items.probabilities(found.parameters.grid.points), 1)
-    observed = (scores[..., None] == np.arange(6)).mean(axis=0)
+    observed = (scores[..., None] == found.parameters.items.weights[:, None] * np.arange(6)).mean(axis=0)
     np.testing.assert_allclose(implied, observed, atol=0.025 if model == "3pl" else 0.1 / examinees)
     assert np.isfinite(found.covariance).all()
     assert np.abs(found.parameters.items.intercepts).max() < 20

@@ -82,6 +82,17 @@ def test_derivatives_match_central_differences(linking, model, observed, most_st
     check_derivatives(replace(link, linking=linking, observed=observed), new, reference, directions)
 
 
+@pytest.mark.parametrize("observed", [False, True])
+@pytest.mark.parametrize("linking", ["stocking-lord", "haebara"])
+def test_derivatives_with_weighted_items(linking, observed):
+    link, *sides = calibrations("3pl", 2, external=False)
+    new, reference = (
+        replace(side, items=side.items.weighted(np.array([1 + int(name[1:]) % 3 for name in side.items.names])))
+        for side in sides
+    )
+    check_derivatives(replace(link, linking=linking, observed=observed), new, reference, two_at_random)
+
+
 @given(
     linking=st.sampled_from(["stocking-lord", "haebara", "mean-mean", "mean-sigma"]),
     model=st.sampled_from(["rasch", "2pl", "3pl"]),

@@ -5,7 +5,7 @@ and 3PL it is standard normal. With fixed items, its mean and standard deviation
 item with more than one step takes the partial credit model (Rasch) or the generalized one (2PL and 3PL).
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,9 +17,10 @@ from equichain.equating.irt.free_parameters import FreeParameters
 from equichain.equating.irt.indicators import indicators
 from equichain.equating.irt.item_priors import NO_PRIORS, ItemPriors, default_priors
 from equichain.equating.irt.items import Grid, IrtModel, Items, Parameters, normal_grid
-from equichain.equating.irt.likelihood import Likelihood, posteriors, restricted_to
+from equichain.equating.irt.likelihood import Likelihood, indicators_of, posteriors
 from equichain.equating.irt.log_posterior import LogPosterior
 from equichain.equating.irt.starting_values import item_statistics, starting_values
+from equichain.equating.irt.weighted_items import scoring_weights, unweighted
 from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array
 
@@ -83,7 +84,7 @@ class Calibration:
         It is the pattern's score vector @ the inverse information @ `directions`, and is not centred.
         """
         free = self._free
-        data = indicators(restricted_to(self.parameters.items, responses))
+        data = indicators_of(self.parameters.items, responses)
         likelihood = Likelihood(data, free.coefficients(free.of(self.parameters)), self.grid)
         by_gradient = self.inverse_information @ (free.jacobian(self.parameters).T @ directions)
         return likelihood.projected_scores(free.design @ by_gradient)
@@ -99,9 +100,11 @@ class Calibration:
 
     @cached_property
     def _free(self) -> FreeParameters:
+        return self._free_with(self.parameters.items.only(self.fixed_names) if self.fixed_names else None)
+
+    def _free_with(self, fixed: Items | None) -> FreeParameters:
         items = self.parameters.items
-        fixed = items.only(self.fixed_names) if self.fixed_names else None
-        return FreeParameters(items.names, items.maxima, self.model, fixed)
+        return FreeParameters(items.names, items.maxima, self.model, fixed, items.weights)
 
 
 def calibrate(
@@ -116,6 +119,7 @@ def calibrate(
     grid: Grid | None = None,
     start: Parameters | None = None,
     pretest: Collection[str] = (),
+    steps: Mapping[str, int] | None = None,
 ) -> Calibration:
     """Calibrate the sample called `name`, whose patterns' `weights` add up to its number of examinees.
 
@@ -123,9 +127,13 @@ def calibrate(
     ability: by default `normal_grid()`, with more points where the items measure too finely for it. An item that runs
     against the others, or that too few were given, is refused unless it is among `pretest`: then the result names it.
     With `known`, the `fixed` items are taken to have no error, as a bank's are, and that spares much of the work.
+    `steps` has the number of steps of any items whose weights are not to be inferred from these responses.
     """
     limits.check_items(responses, model, name, fixed)
-    free = FreeParameters(responses.names, responses.maxima, model, fixed)
+    of_fixed = dict(zip(fixed.names, fixed.maxima.tolist(), strict=True)) if fixed else {}
+    item_weights = scoring_weights(responses, name, {**(steps or {}), **of_fixed})
+    responses = unweighted(responses, item_weights)
+    free = FreeParameters(responses.names, responses.maxima, model, fixed, item_weights)
     data = indicators(responses, weights)
     limits.check_examinees(data, model, name, all_fixed=not free.is_free.any())
     data = data.pooled() if free.total_is_sufficient else data
@@ -172,9 +180,9 @@ def recalibrate(
 
     `fixed` gives other values to the calibration's fixed items.
     """
-    items, original = calibration.parameters.items, calibration._free
-    free = original if fixed is None else FreeParameters(items.names, items.maxima, calibration.model, fixed)
-    data = indicators(restricted_to(items, responses), weights)
+    original = calibration._free
+    free = original if fixed is None else calibration._free_with(fixed)
+    data = indicators_of(calibration.parameters.items, responses, weights)
     if not (data.table != data.table[:1]).any():
         return None
     data = data.pooled() if free.total_is_sufficient else data

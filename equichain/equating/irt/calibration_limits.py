@@ -20,8 +20,6 @@ MOST_ITEMS = 400
 MOST_STEPS = 600
 SPREADS = (0.05, 10.0)
 """The range of the standard deviation of ability, in logits of an item of average slope."""
-FEWEST_AT_EACH_END = 5
-"""With this many examinees at an item's lowest score and at its highest, and none between, it is all or nothing."""
 
 _SIMPLER = {"rasch": "", "2pl": 'use model = "rasch", ', "3pl": 'use model = "2pl" or "rasch", '}
 
@@ -45,12 +43,6 @@ def check_items(responses: Responses, model: IrtModel, name: str, fixed: Items |
             f"in {name}, only one score is possible on {_items(stepless)}, and a calibration needs at least two. "
             "Check the highest score, or list the item under the form's `unscored`."
         )
-    for item, highest in zip(fixed.names, fixed.maxima.tolist(), strict=True) if fixed else ():
-        if maxima[item] != highest:
-            raise EquatingError(
-                f"item '{item}' is scored up to {maxima[item]} in {name}, but its fixed parameters go up to {highest}. "
-                "Check the item's highest score in both places."
-            )
 
 
 def check_examinees(data: Indicators, model: IrtModel, name: str, all_fixed: bool) -> None:
@@ -60,29 +52,6 @@ def check_examinees(data: Indicators, model: IrtModel, name: str, all_fixed: boo
         raise EquatingError(
             f"{name} has {examinees} examinees, and {needs} at least {fewest}. Wait for more, pool administrations, "
             f'{"" if all_fixed else _SIMPLER[model]}or use a small-sample method such as method = "circle-arc".'
-        )
-
-
-def check_weighted_items(responses: Responses, counts: Array, model: IrtModel, name: str) -> None:
-    """Refuse a model that would misread right-or-wrong items that are worth several steps.
-
-    They enter as partial credit items whose middle scores are unused. That is exactly the 2PL. But the 3PL would give
-    them no guessing, and the Rasch model a slope in proportion to their worth. One such item is just an unused score.
-    """
-    if model == "2pl":
-        return
-    weighted = np.zeros(len(responses.names), bool)
-    for item in np.flatnonzero(responses.maxima > 1):
-        at = np.bincount(responses.scores[:, item].astype(np.intp) + 1, counts, int(responses.maxima[item]) + 2)[1:]
-        weighted[item] = min(at[0], at[-1]) >= FEWEST_AT_EACH_END and not at[1:-1].any()
-    if model == "rasch" and weighted.any():
-        weighted &= responses.maxima > responses.maxima[weighted | (responses.maxima == 1)].min()
-    if weighted.sum() > 1:
-        fault = "give them no guessing" if model == "3pl" else "take them to discriminate more than lighter items"
-        raise EquatingError(
-            f"in {name}, {_items([responses.names[item] for item in np.flatnonzero(weighted)])} are right or wrong, "
-            f"but worth more than one step of the form's scale. The {model} model would {fault}, and bias the table. "
-            f'Use model = "2pl", which needs {FEWEST_EXAMINEES["2pl"]} examinees, or a method such as tucker.'
         )
 
 

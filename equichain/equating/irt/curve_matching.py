@@ -4,8 +4,9 @@ Both find the line u = αθ + β, from the reference scale to the new one, that 
 
     ½ Σ_q w_q |F_new(u_q) − F_reference(θ_q)|²
 
-over a grid on the reference scale. For Stocking-Lord, F is the common items' total expected score. For Haebara it lists
-the probability of a right answer for each item with one step, and of every score for each item with more.
+over a grid on the reference scale. For Stocking-Lord, F is the common items' total expected score, with their weights.
+For Haebara it lists the probability of a right answer for each item with one step, and of every score for each item
+with more.
 """
 
 from dataclasses import dataclass
@@ -111,8 +112,9 @@ class CurveMatching:
 
     @cached_property
     def _coefficients(self) -> Array:
-        scores = self._reference.scores
-        return scores if self.summed else ((scores > 0) | (self.new.maxima[:, None] > 1)).astype(float)
+        if self.summed:
+            return self._reference.weighted_scores
+        return np.asarray((self._reference.scores > 0) | (self.new.maxima[:, None] > 1), float)
 
     @cached_property
     def _reference(self) -> ItemCurves:

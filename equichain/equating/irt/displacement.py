@@ -37,7 +37,7 @@ def displacement_derivatives(new: Items, reference: Items, grid: Grid) -> Deriva
     x_slopes, y_slopes = x.expected_score_slopes, y.expected_score_slopes
     by_shift = np.maximum((x_slopes + y_slopes) @ grid.weights / 2, LEAST_SLOPE)
     own = new.item_of_parameter[:, None] == np.arange(len(shifts))
-    by_new, by_reference = (own * (curves.by_parameter(curves.scores) @ grid.weights)[:, None] for curves in (x, y))
+    by_new, by_reference = (own * (each.by_parameter(each.weighted_scores) @ grid.weights)[:, None] for each in (x, y))
     by_points = ((y_slopes - x_slopes) * grid.weights).T
     return Derivatives(shifts, -by_new / by_shift, by_reference / by_shift, by_points / by_shift)
 
@@ -53,4 +53,5 @@ def _log_odds(curves: ItemCurves, grid: Grid) -> tuple[Array, Array]:
     """
     scores, shares = curves.scores[:, 0], curves.probabilities @ grid.weights
     earned, missed = ((points * shares).sum(axis=0) + 1e-300 for points in (scores, curves.maxima - scores))
-    return np.log(earned) - np.log(missed), curves.expected_score_slopes @ grid.weights * (1 / earned + 1 / missed)
+    slopes = curves.expected_score_slopes / curves.weights @ grid.weights
+    return np.log(earned) - np.log(missed), slopes * (1 / earned + 1 / missed)

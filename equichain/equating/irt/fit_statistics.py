@@ -21,7 +21,7 @@ from equichain.equating.scales import Array
 BANDS = 12
 """Misfit is smooth in ability, so a few bands of like size show it better than a band for each total."""
 LEAST_VARIANCE = 4.0
-"""Of an item's points in a band. It is about five expected answers of the rarer kind."""
+"""Of an item's points in a band, before its weight. It is about five expected answers of the rarer kind."""
 
 
 class FitStatistics(NamedTuple):
@@ -51,8 +51,8 @@ def fit_statistics(group: ResponseGroup, calibration: Calibration, bands: int = 
     sizes = np.bincount(totals, weights, means.shape[1])
     band_of_total = np.minimum((sizes.cumsum() - sizes / 2) / sizes.sum() * bands, bands - 1).astype(np.intp)
     simple, rows = all(part.sample.simple for part in group.parts), []
-    for item, (name, points) in enumerate(zip(items.names, items.maxima, strict=True)):
-        band = _joined(np.bincount(band_of_total, sizes * variances[item]))[band_of_total]
+    for item, (name, points, weight) in enumerate(zip(items.names, items.highest_scores, items.weights, strict=True)):
+        band = _joined(np.bincount(band_of_total, sizes * variances[item]) / weight**2)[band_of_total]
         earned = np.bincount(totals, weights * scores[:, item], len(sizes))
         size, variance = np.bincount(band, sizes), np.maximum(np.bincount(band, sizes * variances[item]), 1e-12)
         gap = np.bincount(band, earned - sizes * means[item])
@@ -73,7 +73,7 @@ def fit_statistics(group: ResponseGroup, calibration: Calibration, bands: int = 
 def moments_given_total(items: Items, grid: Grid) -> tuple[Array, Array]:
     """The mean and the variance of each item's score in the population `grid`, by item and total score."""
     each_item = split_by_item(items, items.curves(grid.points).probabilities)
-    moments = np.zeros((2, len(each_item), items.maxima.sum() + 1))
+    moments = np.zeros((2, len(each_item), items.highest_scores.sum() + 1))
     for item, others in enumerate(without_each_item(np.ones((1, len(grid.points))), each_item)):
         scores = np.arange(len(each_item[item]))
         joint = np.zeros((len(scores), moments.shape[2]))

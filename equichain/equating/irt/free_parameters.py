@@ -19,9 +19,12 @@ class FreeParameters:
     """Their order is: slopes of items without guessing, slopes of items with it, intercepts, logits of guessing, the
     mean, and the standard deviation. The attributes with those names hold their places."""
 
-    def __init__(self, names: tuple[str, ...], maxima: Array, model: IrtModel, fixed: Items | None) -> None:
+    def __init__(
+        self, names: tuple[str, ...], maxima: Array, model: IrtModel, fixed: Items | None, weights: Array | None = None
+    ) -> None:
         count, steps = len(names), int(maxima.sum())
         given = Items(names, maxima, np.ones(count), np.zeros(steps), np.zeros(count))
+        given = given if weights is None else given.weighted(weights)
         self.fixed_places = given.places(fixed.names if fixed else ())
         """Where the fixed items' `vector` lies in that of all the items."""
         vector = given.vector

@@ -29,8 +29,9 @@ class ItemCurves:
     """What `Items.curves` returns. A score above an item's highest has probability 0."""
 
     maxima: Array
+    weights: Array
+    """As a column, like `slopes` and `guessing`."""
     slopes: Array
-    """As a column, like `guessing`."""
     guessing: Array
     abilities: Array
     without_guessing: Array
@@ -41,6 +42,11 @@ class ItemCurves:
         return np.arange(len(self.without_guessing), dtype=float)[:, None, None]
 
     @cached_property
+    def weighted_scores(self) -> Array:
+        """What each score of each item adds to the total."""
+        return np.asarray(self.scores * self.weights)
+
+    @cached_property
     def probabilities(self) -> Array:
         probabilities: Array = self.without_guessing * (1 - self.guessing)
         probabilities[1] += self.guessing
@@ -48,7 +54,8 @@ class ItemCurves:
 
     @cached_property
     def expected_scores(self) -> Array:
-        return np.asarray(np.einsum("k,kia->ia", self.scores.ravel(), self.probabilities))
+        """The means of `weighted_scores`."""
+        return np.asarray(self.weights * np.einsum("k,kia->ia", self.scores.ravel(), self.probabilities))
 
     @cached_property
     def first_derivatives(self) -> Array:
@@ -63,11 +70,11 @@ class ItemCurves:
 
     @property
     def expected_score_slopes(self) -> Array:
-        """The derivative of `expected_scores` by ability: slope × (1 − c) v."""
+        """The derivative of `expected_scores` by ability: weight × slope × (1 − c) v."""
         shares = self.without_guessing
         deviations = self.scores - np.einsum("k,kia->ia", self.scores.ravel(), shares)
         variances = np.einsum("kia,kia,kia->ia", shares, deviations, deviations)
-        return np.asarray(self.slopes * (1 - self.guessing) * variances)
+        return np.asarray(self.weights * self.slopes * (1 - self.guessing) * variances)
 
     def by_parameter(self, values: Array) -> Array:
         """The derivatives of each item's Σ_k values_k P_k by its own parameters: by entry of `vector`, and ability.

@@ -3,10 +3,12 @@
 One model covers them all, with D = 1. The log odds of score k against k − 1 are slope × θ + that step's intercept, so
 the step's difficulty is b = −intercept / slope. That is the generalized partial credit model, and the 2PL for an item
 with one step. Slopes of 1 give the partial credit and Rasch models. The 3PL adds a lower asymptote, `guessing`.
+
+An item's `weights` entry multiplies its score in the form's total, and has no part in the probabilities.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
@@ -39,12 +41,33 @@ class Items:
 
     names: tuple[str, ...]
     maxima: Array
-    """Each item's number of steps, which is its highest score."""
+    """Each item's number of steps, which is its highest score before any weight."""
     slopes: Array
     intercepts: Array
     """One for each step, item after item."""
     guessing: Array
     """0 for an item with more than one step."""
+    scoring_weights: Array | None = field(default=None, kw_only=True)
+    """None if they are all 1, which keeps them out of the store. Read `weights`, and set them by `weighted`."""
+
+    @property
+    def weights(self) -> Array:
+        """What each step of an item adds to the total, in steps of the form's scale: 2 for an item scored 0 or 2."""
+        return np.ones(len(self.names), int) if self.scoring_weights is None else self.scoring_weights
+
+    def weighted(self, weights: Array) -> Self:
+        """The same items with those `weights`."""
+        return replace(self, scoring_weights=weights if (weights != 1).any() else None)
+
+    @property
+    def highest_scores(self) -> Array:
+        """The most that each item adds to the total."""
+        return np.asarray(self.maxima * self.weights)
+
+    @property
+    def chance_score(self) -> float:
+        """The total that guessing alone is expected to earn."""
+        return float((self.guessing * self.weights).sum())
 
     @cached_property
     def item_of_step(self) -> Array:
@@ -89,7 +112,8 @@ class Items:
 
     def only(self, names: Sequence[str]) -> Self:
         """The named items, in that order."""
-        chosen = replace(self, names=tuple(names), maxima=self.maxima[self._numbers(names)])
+        numbers = self._numbers(names)
+        chosen = replace(self, names=tuple(names), maxima=self.maxima[numbers]).weighted(self.weights[numbers])
         return chosen.with_vector(self.vector[self.places(names)])
 
     def rescaled(self, slope: float, shift: float) -> Self:
@@ -109,14 +133,14 @@ class Items:
         logits -= logits.real.max(axis=0)
         odds = np.exp(logits, out=logits)
         odds /= odds.sum(axis=0)
-        return ItemCurves(self.maxima, slopes, self.guessing[:, None], abilities, odds)
+        return ItemCurves(self.maxima, self.weights[:, None], slopes, self.guessing[:, None], abilities, odds)
 
     def probabilities(self, abilities: Array) -> Array:
         """By ability, item and score from 0. A score above an item's highest has probability 0."""
         return _ability_first(self.curves(np.ravel(abilities)).probabilities, abilities)
 
     def expected_scores(self, abilities: Array) -> Array:
-        """By ability and item. Their sum over items is the test characteristic curve."""
+        """By ability and item, with their weights. Their sum over items is the test characteristic curve."""
         return _ability_first(self.curves(np.ravel(abilities)).expected_scores, abilities)
 
     def information(self, abilities: Array) -> Array:

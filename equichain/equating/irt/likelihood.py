@@ -19,6 +19,7 @@ import numpy as np
 
 from equichain.equating.irt.indicators import Indicators, indicators, step_numbers
 from equichain.equating.irt.items import Grid, Items, Parameters
+from equichain.equating.irt.weighted_items import unweighted
 from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array
 
@@ -156,7 +157,12 @@ def restricted_to(items: Items, responses: Responses) -> Responses:
     if responses.names == items.names:
         return responses
     columns = [responses.names.index(name) for name in items.names]
-    return Responses(items.names, items.maxima, responses.scores[:, columns])
+    return Responses(items.names, responses.maxima[columns], responses.scores[:, columns])
+
+
+def indicators_of(items: Items, responses: Responses, weights: Array | None = None) -> Indicators:
+    """The `indicators` of those items' steps, from responses that have the items' weights in them."""
+    return indicators(unweighted(restricted_to(items, responses), items.weights), weights)
 
 
 def posteriors(responses: Responses, parameters: Parameters, grid: Grid | None = None) -> Array:
@@ -166,7 +172,7 @@ def posteriors(responses: Responses, parameters: Parameters, grid: Grid | None =
     of each other, so a large sample can be passed a part at a time.
     """
     grid = parameters.grid if grid is None else grid
-    data = indicators(restricted_to(parameters.items, responses))
+    data = indicators_of(parameters.items, responses)
     likelihood = Likelihood(data, coefficients_of(parameters.items), grid)
     result = np.empty((len(data.table), len(grid.points)))
     for places, rows in data.chunks():

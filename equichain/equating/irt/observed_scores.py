@@ -67,20 +67,24 @@ def _marginal_derivatives(items: Items, grid: Grid) -> tuple[Array, Array]:
     curves = items.curves(grid.points)
     changes = np.stack([curves.by_parameter(curves.scores == score) for score in curves.scores]) * grid.weights
     slopes = split_by_item(items, curves.first_derivatives * grid.weights)
-    owners, size = items.item_of_parameter, items.maxima.sum() + 1
+    owners, size = items.item_of_parameter, items.highest_scores.sum() + 1
     by_parameter, by_point = np.zeros((len(owners), size)), np.zeros((size, len(grid.points)))
     each_item = split_by_item(items, curves.probabilities)
     for item, others in enumerate(without_each_item(np.ones((1, len(grid.points))), each_item)):
         rows = np.flatnonzero(owners == item)
-        for score, terms in enumerate(changes[: len(each_item[item]), rows] @ others.T):
+        scores = range(0, len(each_item[item]), items.weights[item])
+        for score, terms in zip(scores, changes[: len(scores), rows] @ others.T, strict=True):
             by_parameter[rows, score : score + len(others)] += terms
         by_point += _add_items(others, [slopes[item]])
     return by_parameter, by_point.T
 
 
 def split_by_item(items: Items, values: Array) -> list[Array]:
-    """Each item's values by score and ability, up to its own highest score."""
-    return [values[: highest + 1, item] for item, highest in enumerate(items.maxima)]
+    """Each item's values by weighted score and ability, up to its own highest. They are 0 at a score that it skips."""
+    each_item = [np.zeros((highest + 1, values.shape[2]), values.dtype) for highest in items.highest_scores]
+    for item, (steps, weight) in enumerate(zip(items.maxima, items.weights, strict=True)):
+        each_item[item][::weight] = values[: steps + 1, item]
+    return each_item
 
 
 def _add_items(distribution: Array, each_item: Sequence[Array]) -> Array:

@@ -2,7 +2,8 @@
 
 A raw score x on the new form goes to T_reference(θ), where T is a test characteristic curve and T_new(θ) = x. No
 ability has a true score at or below Σc, the sum of the guessing parameters, so there it follows Kolen's (1981) line,
-x Σc_reference / Σc_new. A perfect score goes to a perfect score. Scores are in steps from 0.
+x Σc_reference / Σc_new. A perfect score goes to a perfect score. Scores are in steps from 0, and each c
+counts with its item's weight.
 """
 
 import numpy as np
@@ -16,8 +17,8 @@ from equichain.equating.scales import Array
 def true_score_abilities(items: Items) -> Array:
     """The ability whose true score is each raw score from 0: −∞ up to Σc, and ∞ for a perfect score."""
     items.require_positive_slopes()
-    raw = np.arange(items.maxima.sum() + 1)
-    inner = raw[:-1][raw[:-1] > items.guessing.sum() + 1e-9]
+    raw = np.arange(items.highest_scores.sum() + 1)
+    inner = raw[:-1][raw[:-1] > items.chance_score + 1e-9]
 
     def gaps(abilities: Array) -> tuple[Array, Array]:
         curves = items.curves(abilities)
@@ -44,21 +45,21 @@ def true_score_derivatives(new: Items, reference: Items) -> Derivatives:
     inner = np.isfinite(abilities)
     x, y = new.curves(abilities[inner]), reference.curves(abilities[inner])
     ratio = y.expected_score_slopes.sum(axis=0) / np.maximum(x.expected_score_slopes.sum(axis=0), LEAST_SLOPE)
-    by_new[:, inner] = -ratio * x.by_parameter(x.scores)
-    by_reference[:, inner] = y.by_parameter(y.scores)
+    by_new[:, inner] = -ratio * x.by_parameter(x.weighted_scores)
+    by_reference[:, inner] = y.by_parameter(y.weighted_scores)
 
     line = _on_line(abilities)
-    by_new[-len(new.names) :, line] = -table[line] / new.guessing.sum()
-    by_reference[-len(reference.names) :, line] = line / new.guessing.sum()
+    by_new[-len(new.names) :, line] = -np.outer(new.weights, table[line]) / new.chance_score
+    by_reference[-len(reference.names) :, line] = np.outer(reference.weights, line) / new.chance_score
     return Derivatives(table, by_new, by_reference, np.zeros((0, len(table))))
 
 
 def _table(new: Items, reference: Items, abilities: Array) -> Array:
     table = np.zeros(len(abilities))
     inner, line = np.isfinite(abilities), _on_line(abilities)
-    table[line] = line * reference.guessing.sum() / new.guessing.sum()
+    table[line] = line * reference.chance_score / new.chance_score
     table[inner] = reference.curves(abilities[inner]).expected_scores.sum(axis=0)
-    table[-1] = reference.maxima.sum()
+    table[-1] = reference.highest_scores.sum()
     return table
 
 

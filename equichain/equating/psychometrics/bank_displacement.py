@@ -26,6 +26,7 @@ from equichain.equating.irt.likelihood import restricted_to
 from equichain.equating.irt.roots import increasing_roots
 from equichain.equating.irt.starting_values import item_statistics
 from equichain.equating.irt.true_scores import true_score_derivatives
+from equichain.equating.irt.weighted_items import scoring_weights
 from equichain.equating.samples.response_groups import ResponseGroup
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.irt_influences import UnitMoves, standard_errors, unit_moves
@@ -72,11 +73,14 @@ class BankDisplacement:
 def bank_displacement(
     group: ResponseGroup, bank: Items, limit: float, critical: Callable[[int], float]
 ) -> BankDisplacement:
-    """`bank` has the group's items in the group's order, and everyone was given them all.
+    """`bank` has the group's items in the group's order, and everyone was given them all. They take the
+    weights that they have in the group's scores.
 
     An item is displaced if it has moved by over `limit` logits, and by more standard errors than `critical` gives for
     the number of sampling units. The half of the items that agree best always hold the scale.
     """
+    steps = dict(zip(bank.names, bank.maxima.tolist(), strict=True))
+    bank = bank.weighted(scoring_weights(group.responses, group.name, steps))
     backward = runs_backward(item_statistics(indicators(group.responses, group.weights)))
     fits = [_Shifts(group, bank, ~backward if (~backward).sum() > 1 else np.ones_like(backward), None)]
     units = int(sum(part.units.counts.sum() for part in group.parts if part.units))
@@ -145,9 +149,9 @@ class _Shifts:
 
     @cached_property
     def shifts(self) -> Array:
-        bank, least = self.bank, _EXTREME / self.n
+        bank, least = self.bank, _EXTREME * self.bank.weights / self.n
         possible = (self._means(sign * FURTHEST / bank.slopes) for sign in (1, -1))
-        target = np.clip(np.clip(self.observed, least, bank.maxima - least), *possible)
+        target = np.clip(np.clip(self.observed, least, bank.highest_scores - least), *possible)
 
         def gaps(shifts: Array) -> tuple[Array, Array]:
             curves = self._curves(shifts)
@@ -185,7 +189,7 @@ class _Shifts:
     def se(self) -> Array:
         """No less than the model gives, since an item that nearly everyone gets right shows too little variance."""
         fitted = self._fitted
-        variances = (fitted.probabilities * fitted.scores**2).sum(axis=0) - fitted.expected_scores**2
+        variances = (fitted.probabilities * fitted.weighted_scores**2).sum(axis=0) - fitted.expected_scores**2
         least = np.sqrt(np.maximum(variances @ self.density, 1e-12) / self.n) / self._mean_slopes
         return np.asarray(np.maximum(standard_errors(self.moves), least))
 
@@ -195,8 +199,8 @@ class _Shifts:
 
         For a small δ it is |δ| / se. Unlike that, it stays near normal where very few get an item wrong.
         """
-        shares = np.array([self.observed, self._means(0 * self.shifts), self._means(self.shifts)]) / self.bank.maxima
-        observed, banked, fitted = np.clip(shares, 1e-12, 1 - 1e-12)
+        means = np.array([self.observed, self._means(0 * self.shifts), self._means(self.shifts)])
+        observed, banked, fitted = np.clip(means / self.bank.highest_scores, 1e-12, 1 - 1e-12)
         deviance = 2 * (observed * np.log(observed / banked) + (1 - observed) * np.log((1 - observed) / (1 - banked)))
-        error = self.se * self._mean_slopes / self.bank.maxima
+        error = self.se * self._mean_slopes / self.bank.highest_scores
         return np.asarray(np.sqrt(np.maximum(deviance, 0) * fitted * (1 - fitted)) / error)
