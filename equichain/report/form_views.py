@@ -15,7 +15,7 @@ from equichain.schemas.examinee_data import scored_frequencies
 from equichain.schemas.plan import Plan
 from equichain.storage.form_states import form_state
 from equichain.storage.history import History
-from equichain.storage.stored_steps import StoredAdministration
+from equichain.storage.stored_steps import StoredAdministration, StoredPostEquating
 from equichain.storage.versions import Version
 
 if TYPE_CHECKING:
@@ -129,3 +129,10 @@ def own_data(history: History, version: Version) -> dict[str, StoredAdministrati
     """The form's administrations as last read or, if its data or settings changed after signing, as signed."""
     inputs = history.inputs if history.snapshot.forms.get(version.form) == version.ref else version.inputs
     return {name: inputs.data[name] for name in inputs.plan.administrations_of[version.form] if name in inputs.data}
+
+
+def last_post_equatings(history: History, form: str) -> dict[str, StoredPostEquating]:
+    """The last run's checks of the form's administrations against the bank."""
+    refs = history.snapshot.steps.get(StoredPostEquating.stage, {})
+    names = history.inputs.plan.administrations_of.get(form, ())
+    return {name: StoredPostEquating(history.store, refs[name]) for name in names if name in refs}

@@ -1,5 +1,6 @@
 """The report's figures, from Python."""
 
+from collections.abc import Iterable
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,11 @@ from equichain.report import matplotlib_import  # noqa: F401
 from matplotlib.figure import Figure
 
 from equichain.errors import PlanError
+from equichain.program.bank_checks import check_against_bank
+from equichain.program.plan_tables import Tables
+from equichain.program.post_equating import PostEquating
 from equichain.report import drawing
+from equichain.report.bank_charts import bank_curves, post_equating_charts
 from equichain.report.charts import Chart
 from equichain.report.form_charts import conversion_chart, cut_chart, form_charts
 from equichain.report.form_views import (
@@ -17,12 +22,14 @@ from equichain.report.form_views import (
     ProgramView,
     evaluated_form,
     evaluated_program,
+    last_post_equatings,
     own_data,
     stored_form,
     stored_program,
 )
 from equichain.report.link_charts import link_charts
 from equichain.report.program_charts import plan_chart, program_charts
+from equichain.schemas.plan import Plan
 from equichain.storage.history import History
 from equichain.storage.store import Store
 from equichain.storage.versions import Version
@@ -39,9 +46,9 @@ def figures(source: "Results | str | PathLike[str]" = "store", form: str | None 
     """
     if isinstance(source, str | PathLike):
         history = History(Store(fspath(source)))
-        charts = _of_program(stored_program(history)) if form is None else _of_form(_stored(history, form))
+        charts = _of_program(stored_program(history)) if form is None else _of_stored_form(history, form)
     else:
-        charts = _of_program(evaluated_program(source)) if form is None else _of_form(evaluated_form(source, form))
+        charts = _of_program(evaluated_program(source)) if form is None else _of_evaluated_form(source, form)
     return {name: drawing.figure(chart) for name, chart in charts.items()}
 
 
@@ -51,13 +58,34 @@ def main_plot_svg(version: Version) -> str:
     return drawing.svg_text(drawing.figure(chart), chart.title)
 
 
-def _stored(history: History, form: str) -> FormView:
+def _of_stored_form(history: History, form: str) -> dict[str, Chart]:
     history.require_form(form)
     if not (version := history.current(form)):
         raise PlanError(
             f"Form {form} is waiting for {', '.join(history.snapshot.waiting[form])}, so it has no figures."
         )
-    return stored_form(version, own_data(history, version))
+    view, plan, tables = stored_form(version, own_data(history, version)), version.inputs.plan, version.inputs.tables
+    if not (tables and plan.forms[view.name].pre_equated):
+        return _of_form(view)
+    checked = (step.result for step in last_post_equatings(history, view.name).values())
+    return _of_form(view) | _of_bank(view, plan, tables.tables, checked)
+
+
+def _of_evaluated_form(results: "Results", form: str) -> dict[str, Chart]:
+    view, plan, program = evaluated_form(results, form), results.plan, results.program
+    if not plan.forms[view.name].pre_equated:
+        return _of_form(view)
+    checked = (check_against_bank(program, name, results.details[name])[0] for name in view.frequencies)
+    return _of_form(view) | _of_bank(view, plan, program.tables, checked)
+
+
+def _of_bank(view: FormView, plan: Plan, tables: Tables, checked: Iterable[PostEquating | None]) -> dict[str, Chart]:
+    """`checked` has each administration against the bank, or None where its data allow no check."""
+    charts = bank_curves(view, plan, tables)
+    for result in filter(None, checked):
+        own = post_equating_charts(result, view.base)
+        charts |= {f"{name}: {result.administration}": chart for name, chart in own.items()}
+    return charts
 
 
 def _of_program(program: ProgramView) -> dict[str, Chart]:

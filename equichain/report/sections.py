@@ -9,7 +9,7 @@ from equichain.program.needs import LATEST
 from equichain.publishing.basis import describe
 from equichain.publishing.keeping import Kept, decisions_to_keep
 from equichain.report.consequences import ChangedCut, changed_cuts, pending_changes
-from equichain.report.form_views import FormView, ProgramView, own_data, stored_form
+from equichain.report.form_views import FormView, ProgramView, last_post_equatings, own_data, stored_form
 from equichain.report.offers import Choices, choices
 from equichain.report.plan_check import PlanCheck
 from equichain.storage.form_states import REMOVED
@@ -138,11 +138,7 @@ def _against_bank(history: History, check: PlanCheck, form: str) -> dict[str, St
     if state := check.state:
         steps, names = state.held_administrations.against_bank, state.plan.administrations_of.get(form, ())
         return {name: steps[name] for name in names if name in steps and not steps[name].pending}
-    refs, names = (
-        history.snapshot.steps.get(StoredPostEquating.stage, {}),
-        history.inputs.plan.administrations_of.get(form, ()),
-    )
-    return {name: StoredPostEquating(history.store, refs[name]) for name in names if name in refs}
+    return last_post_equatings(history, form)
 
 
 def _as_it_stands(version: Version, check: PlanCheck) -> Version:

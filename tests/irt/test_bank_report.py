@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from equichain.cli.summary import print_summary
+from equichain.report import figures
 from equichain.report.bank_charts import bank_curves
 from equichain.report.form_views import evaluated_form
 from equichain.report.page import report_html
@@ -48,6 +49,21 @@ def test_the_report_has_the_displaced_items_both_tables_and_the_changed_decision
         assert f"<td>12<td>{table['published'][12]:.2f}<td>{table['post_equated'][12]:.2f}<td>" in html
         assert "Displaced: &lt;b&gt;$x^{&amp;, i022" in html and ODD not in html
         assert "Test characteristic curves" in html and "Its table was given" not in html
+
+
+def test_a_notebook_has_the_banks_figures(tmp_path):
+    office = Banked(tmp_path, "rasch", length=12)
+    office.sit(400, {"i013": 1.5})
+    office.write("july", office.sit(50, name="july").sum(axis=1).to_frame("total"))
+    office.run()
+    results = office.results()
+    shift = results.displacement("june").set_index("item").loc["i013"]
+    for source in (results, tmp_path / "store"):
+        drawn = figures(source, "E")
+        assert list(drawn)[-4:] == ["characteristic curves", "information", "displacement: june", "post-equating: june"]
+        (marked,) = (line for line in drawn["displacement: june"].axes[0].lines if line.get_marker() == "D")
+        np.testing.assert_allclose(marked.get_xydata(), [[shift["bank_b"], shift["displacement"]]])
+    assert "information" not in figures(results, "A")
 
 
 @pytest.mark.long
