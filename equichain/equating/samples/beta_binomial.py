@@ -122,15 +122,20 @@ def _probabilities(beta: Array, length: int) -> Array:
     logs = np.hstack([0 * a, np.log(ratios).cumsum(axis=1)])
     probabilities = np.exp(logs - logs.real.max(axis=1, keepdims=True))
     probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return _thinned(_thinned(probabilities[:, ::-1], 1 - lower / upper)[:, ::-1], upper)
+    return _thinned(_thinned(probabilities.T[::-1], 1 - (lower / upper).T)[::-1], upper.T).T
 
 
 def _thinned(probabilities: Array, kept: Array) -> Array:
-    """The distribution of a count of which each unit is kept with some probability, by Horner's rule."""
-    result, lost = np.zeros_like(probabilities), 1 - kept
-    for done, column in enumerate(probabilities.T[::-1]):
-        carried = kept * result[:, :done]
-        result[:, :done] *= lost
-        result[:, 1 : done + 1] += carried
-        result[:, 0] += column
+    """The distribution of a count of which each unit is kept with some probability, by Horner's rule.
+
+    Counts are in rows, and replicates in columns.
+    """
+    if (kept == 1).all():
+        return probabilities
+    result, lost = np.zeros(probabilities.shape, probabilities.dtype), 1 - kept
+    for done, row in enumerate(probabilities[::-1]):
+        carried = kept * result[:done]
+        result[:done] *= lost
+        result[1 : done + 1] += carried
+        result[0] += row
     return result
