@@ -1,10 +1,12 @@
 """Each method's one definition gives derivatives, a jackknife and a bootstrap that agree with brute force."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import equichain
 from equichain.program.fitting import legs
-from tests.support.chains import OTHER_SETTINGS, SETTINGS, groups, one_link, setting_name
+from tests.support.chains import OTHER_SETTINGS, SETTINGS, SMOOTH, groups, one_link, setting_name
 
 
 def fitted(setting, n):
@@ -55,3 +57,23 @@ def test_bootstrap_agrees_with_the_delta_method(setting):
     middle = slice(12, 30)
     ratio = results.bootstrap("B", reps=300, seed=2).se[middle] / results.table("B").se_delta[middle]
     assert ratio.mean() == pytest.approx(1, abs=0.1)  # 300 replicates give a standard error to 4%
+
+
+@pytest.mark.parametrize("spread", [60, 4])
+def test_loglinear_refits_on_a_long_scale_keep_their_moments(spread):
+    """A few nodes can stand for the totals of a wide group, but not for those of a narrow one."""
+    random = np.random.default_rng(5)
+    anchor = random.binomial(12, 0.5, 60)
+    data = pd.DataFrame({"total": np.round(150 + 8 * anchor + random.normal(0, spread, 60)), "V": anchor})
+    link = equichain.equate(
+        data, data, method="frequency-estimation", anchor="V", scale=400, anchor_scale=12, internal=False, **SMOOTH
+    )
+    program = link.results.program
+    summary = legs(program.plan, program.plan.links[0], program.samples)[0].new
+    group = summary.group
+    weights = (group.counts - np.eye(len(group.counts))) / (group.n - 1)
+    tables = summary.view(summary.totals(weights), group.n - 1).table()
+    x, v = (np.arange(401) - 200) / 30, (np.arange(13) - 6) / 2
+    for i, j in [(1, 0), (2, 0), (3, 0), (4, 0), (0, 4), (1, 1)]:
+        expected = weights @ (x[group.total] ** i * v[group.anchor] ** j)
+        np.testing.assert_allclose(x**i @ tables @ v**j, expected, atol=1e-7)
