@@ -13,10 +13,13 @@ from equichain.equating.scales import Array
 
 
 def frame(columns: Mapping[str, Array], **attrs: Any) -> pd.DataFrame:
-    arrays = [np.array(column) for column in columns.values()]
+    names = _names(tuple(columns))
+    text: Any = names.dtype
+    # Left to itself, pandas spends a third of its time on finding out that the flags are texts, as the names are.
+    arrays = [pd.array(each, text) if name == "flag" else np.array(each) for name, each in columns.items()]
     rows = pd.RangeIndex.from_range(range(len(arrays[0]) if arrays else 0))
     table = pd.DataFrame(dict(enumerate(arrays)), index=rows, copy=False)
-    table.columns = _names(tuple(columns)).copy()
+    table.columns = names.view()
     table.attrs.update(attrs)
     return table
 

@@ -21,7 +21,7 @@ class GivenGroup:
 
     def __init__(self, name: str, given: pd.DataFrame | ArrayLike, total: str) -> None:
         self.name, self.frame = name, _frame(given, total)
-        self._headers = [str(label) for label in self.frame.columns.tolist()]
+        self._headers = list(map(str, self.frame.columns))
         self._folded = [fold(header) for header in self._headers]
 
     def has(self, column: str) -> bool:

@@ -144,7 +144,8 @@ def equate(
         loaded = load_samples(plan, _HERE, frames, specs)
         equating = Equating(Results(Program(plan, loaded.samples), loaded.screenings, lazy=True), omitted)
         unshrunk = equating.results.program.curve(plan.links[0].label)
-        _ = equating.curve
+        if plan.links[0].shrink:
+            _ = equating.curve
     except PlanError as error:
         # The caller wrote no plan, so its keys would only confuse.
         raise PlanError(re.sub(r"(?m)^plan: (links\[1\](: |\.))?", "", str(error))) from None

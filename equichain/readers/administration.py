@@ -80,9 +80,9 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
     examinees = examinee_data(spec, scored, by_link, sources)
     expected = {name: _numeric(spec, records, name)[kept] for one in spec.reading.expect for name in one.columns}
     counts = np.ones(len(kept), bool) if examinees.counts is None else usable_counts(examinees.counts)
-    included = counts if kept.all() else counts * kept
+    included = counts if (everyone := kept.all()) else counts * kept
     frequencies = _frequencies(examinees, included)
-    with_total = frequencies if kept.all() else _frequencies(examinees, counts * ~np.isnan(examinees.columns["total"]))
+    with_total = frequencies if everyone else _frequencies(examinees, counts * ~np.isnan(examinees.columns["total"]))
     summary = AdministrationSummary(
         layout=records.layout,
         rows_read=len(kept),
@@ -120,13 +120,13 @@ def ingest_scored(spec: SourceSpec, scored: ScoredRecords, sources: FileContents
         if contents := {item.name: item.content for item in used if item.content}:
             summary["contents"] = contents
     faults = sheet.faults + [fault for noted in records.faults for fault in noted.among(kept)]
-    return Ingested(examinees, items, summary, faults, ids if ids is None or kept.all() else ids[kept], expected)
+    return Ingested(examinees, items, summary, faults, ids if ids is None or everyone else ids[kept], expected)
 
 
 def _frequencies(examinees: ExamineeData, counts: Array) -> list[int]:
     scale = examinees.scales["total"]
     positions = scale.index(nearest(examinees.columns["total"], scale))
-    weights = None if counts.dtype == bool and counts.all() else counts
+    weights = None if counts.dtype == bool and np.count_nonzero(counts) == len(counts) else counts
     frequencies: list[int] = np.bincount(positions, weights, scale.size).astype(np.int64, copy=False).tolist()
     return frequencies
 

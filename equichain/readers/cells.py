@@ -1,8 +1,9 @@
 """A column's cells as numbers, labels or ids, however they were typed."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from decimal import Context
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -150,7 +151,15 @@ def id_texts(cells: Cells) -> Any:
     if isinstance(cells, np.ndarray):
         texts, codes = distinct(cells)
         return pa.array(texts, pa.string()).take(codes)
-    return pc.utf8_trim_whitespace(cells)
+    # As signed numbers, the bytes of every kind of space are at most 32.
+    spaced = any(np.frombuffer(content, np.int8).min() <= 32 for content in text_bytes(cells))
+    return pc.utf8_trim_whitespace(cells) if spaced else cells
+
+
+def text_bytes(texts: Cells) -> list[Any]:
+    """The buffers that hold some texts, and perhaps others that they were sliced from."""
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    return [content for chunk in chunks if (content := chunk.buffers()[2])]
 
 
 def is_empty(cells: Cells) -> Array:
@@ -174,15 +183,29 @@ def first_occurrence(cells: Cells) -> Array:
 
 def endings(texts: Cells) -> Array:
     """Each text's last eight bytes as one number, whose highest byte is the last. They tell most ids apart."""
-    if isinstance(texts, pa.ChunkedArray):
-        return np.concatenate([np.zeros(0, np.uint64), *map(endings, texts.chunks)])
-    if not len(texts):
-        return np.zeros(0, np.uint64)
-    texts = texts if pa.types.is_string(texts.type) else texts.cast(pa.string())
-    _, offsets, content = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)[texts.offset :]
-    padded = bytes(8) + memoryview(content or b"")[bounds[0] : bounds[-1]]
-    bounds = np.subtract(bounds, bounds[0], dtype=np.intp)
+    return np.concatenate([np.zeros(0, np.uint64), *starmap(_last_eight, _chunks(texts))])
+
+
+def highest_last_byte(texts: Cells) -> int:
+    """The highest byte in which any of the texts ends, or 0 if all are empty."""
+    ends = (content.take(bounds[bounds.searchsorted(1) :] - 1) for content, bounds in _chunks(texts))
+    return max((int(each.max(initial=0)) for each in ends), default=0)
+
+
+def _chunks(texts: Cells) -> Iterator[tuple[Array, Array]]:
+    """The bytes of each run of texts, and where in them each text starts and the last one ends."""
+    for chunk in filter(len, texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]):
+        _, offsets, content = chunk.buffers()
+        kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+        bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
+        yield (
+            np.frombuffer(content or b"", np.uint8)[bounds[0] : bounds[-1]],
+            np.subtract(bounds, bounds[0], dtype=np.intp),
+        )
+
+
+def _last_eight(content: Array, bounds: Array) -> Array:
+    padded = bytes(8) + content.data
     last: Array = np.ndarray(len(padded) - 7, "S8", padded, strides=1)[bounds[1:]].view("<u8")
     lengths = bounds[1:] - bounds[:-1]
     return last if lengths.min() >= 8 else last & _LAST_BYTES.take(lengths, mode="clip")

@@ -29,7 +29,7 @@ def examinee_data(
     columns, scales = dict(records.scores), dict(records.scales)
     items = scored.item_scores.by_name if scored.item_scores else {}
     _refuse_unscored_by_link(spec)
-    if excluded.any():
+    if np.count_nonzero(excluded):
         on_form = rules_on(records, "form", spec.reading.exclude) if "form" in sheet.cells else ()
         elsewhere = reason_if_known(records, (*spec.other_form_rules, *on_form), spec.reading, sources) > 0
         elsewhere |= names_another_form(spec, sheet)

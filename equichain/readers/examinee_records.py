@@ -52,7 +52,7 @@ class Records:
 
     def note_fault(self, wrong: Array, column: str, problem: str) -> None:
         """Note a fault in the records marked."""
-        if wrong.any():
+        if np.count_nonzero(wrong):
             self.faults.append(RecordFault(np.flatnonzero(wrong), self.sheet.rows[wrong], column, problem))
 
     def faulty(self) -> Array:

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from equichain.equating.scales import Array
 from equichain.errors import DataError
-from equichain.readers.cells import Cells, take, text_of
+from equichain.readers.cells import Cells, text_of
 from equichain.readers.delimited import has_header, read_delimited
 from equichain.readers.fixed_width import read_fixed_width
 from equichain.readers.headerless import NO_HEADER
@@ -64,19 +65,25 @@ def utf8(content: bytes, encoding: str | None) -> bytes:
 def frame_sheet(source: str, frame: "DataFrame", wanted: Wanted) -> Sheet:
     """The wanted columns of a DataFrame, numbered as if it were saved with a header in row 1."""
     frame = with_named_index(frame)
-    series = [column for _, column in frame.items()]
-    header = [str(column.name) for column in series]
+    header, series = list(map(str, frame.columns)), _columns(frame)
     found = locate(source, header, wanted)
     check_size(source, len(frame), len(found))
     cells = {name: _series_cells(series[position]) for name, position in found.items()}
     places, read = end_positions(len(frame)), {position: cells[name] for name, position in found.items()}
     ends = [
-        (name, take(read[at], places) if at in read else _series_cells(series[at].iloc[places]))
+        (name, _ends(read[at], places) if at in read else _series_cells(series[at].take(places)))
         for at, name in enumerate(header)
     ]
     if frame.index.nlevels == 1 and frame.index.dtype.kind not in "iuf":
         ends.insert(0, ("", _series_cells(frame.index[places].to_series())))  # where `loc["mean"] = …` puts its label
     return Sheet(source, wanted, header, cells, np.arange(2, len(frame) + 2), ends=ends, end_rows=places + 2)
+
+
+def _ends(cells: Cells, places: Array) -> Cells:
+    """The cells at their `end_positions`. Arrow is quicker to join two slices than to pick rows."""
+    if isinstance(cells, pa.Array) and len(cells) > len(places):
+        return pa.concat_arrays([cells[:END_ROWS], cells[-END_ROWS:]])
+    return cells.take(places)
 
 
 def with_named_index(frame: "DataFrame") -> "DataFrame":
@@ -85,7 +92,16 @@ def with_named_index(frame: "DataFrame") -> "DataFrame":
     return frame.reset_index(levels, allow_duplicates=True) if levels else frame
 
 
+def _columns(frame: "DataFrame") -> list[Any]:
+    """Each column as a Series or, for a lone column of numbers, as an array, which pandas gives far sooner."""
+    if frame.shape[1] == 1 and (values := frame.to_numpy()).dtype.kind in "iu":
+        return [values[:, 0]]
+    return [column for _, column in frame.items()]
+
+
 def _series_cells(series: Any) -> Cells:
+    if isinstance(series, np.ndarray):
+        return series
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufb":
         return series.to_numpy()
     try:

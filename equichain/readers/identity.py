@@ -3,11 +3,20 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
-from equichain.readers.cells import Cells, all_differ, among, first_occurrence, id_texts, integers, is_empty, take
+from equichain.readers.cells import (
+    Cells,
+    all_differ,
+    among,
+    first_occurrence,
+    id_texts,
+    integers,
+    is_empty,
+    take,
+    text_bytes,
+)
 from equichain.readers.examinee_records import Records
 from equichain.readers.sheet import Sheet
 from equichain.schemas.source_spec import SourceSpec
@@ -47,8 +56,7 @@ def rounded_ids(ids: Cells) -> Array:
         long = np.isfinite(ids) & (np.abs(ids, dtype=float) >= 1e15)
         # A spreadsheet keeps 15 digits, and makes zeros of the rest.
         return np.asarray((np.abs(ids) >= 2.0 ** (np.finfo(ids.dtype).nmant + 1)) | (long & ~(ids[long] % 10).any()))
-    texts = [chunk.buffers()[2] for chunk in (ids.chunks if isinstance(ids, pa.ChunkedArray) else [ids])]
-    if not any(text and b"+" in text.to_pybytes() for text in texts):  # far quicker than the pattern
+    if not any(b"+" in content.to_pybytes() for content in text_bytes(ids)):  # far quicker than the pattern
         return np.zeros(len(ids), bool)
     return np.asarray(
         pc.match_substring_regex(

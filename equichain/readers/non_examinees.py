@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equichain.equating.scales import Array
-from equichain.readers.cells import MISSING, Cells, endings, take
+from equichain.readers.cells import MISSING, Cells, highest_last_byte, take
 from equichain.readers.examinee_records import RecordFault, Records
 from equichain.readers.item_scores import item_column
 from equichain.readers.sheet import Sheet, end_positions, names_a_person, texts_of
@@ -66,7 +66,7 @@ def note_non_examinees(records: Records) -> None:
 
 def _could_be_labels(ids: Cells) -> bool:
     """Whether any ends in something that comes after the digits in Unicode, as the letters do."""
-    return int(endings(ids).max(initial=0)) >> 56 > ord("9")
+    return highest_last_byte(ids) > ord("9")
 
 
 @cache
@@ -249,8 +249,9 @@ class _EndRows:
 
     def _set_apart(self, at: int) -> bool:
         """Whether an empty row parts this one from the examinees, who have few among them."""
-        others = [one for one in self.people if one != at]
-        if self.records.layout == "long" or not others:
+        if self.records.layout == "long" or _unbroken(self.records.sheet):
+            return False
+        if not (others := [one for one in self.people if one != at]):
             return False
         skipped = self.records.sheet.rows[self.places] - self.places
         nearest = others[0] if at < others[0] else others[-1]
@@ -294,6 +295,11 @@ def _unlike(text: str, others: list[str]) -> bool:
     return (len(re.findall(r"[^\W_]+", text)) > 1, text.isupper(), text.islower()) not in shapes
 
 
+def _unbroken(sheet: Sheet) -> bool:
+    """Whether no empty row stands among its records."""
+    return bool(sheet.rows[-1] - sheet.rows[0] == len(sheet.rows) - 1)
+
+
 def _end_rows(records: Records) -> Iterator[_EndRows]:
     sheet = records.sheet
     if not len(sheet.rows):
@@ -301,7 +307,7 @@ def _end_rows(records: Records) -> Iterator[_EndRows]:
     scores, item = {*records.scores, "total", "item", "score", "responses", "count"}, item_column("")
     scored = {fold(header) for name, header in sheet.wanted.items() if name in scores or name.startswith(item)}
     unscored = [(header, cells) for header, cells in sheet.ends if fold(header) not in scored]
-    if not (unscored or records.itemized) and sheet.rows[-1] - sheet.rows[0] == len(sheet.rows) - 1:
+    if not (unscored or records.itemized) and _unbroken(sheet):
         return  # among scores alone, only an empty row can set one apart
     places = np.minimum(np.searchsorted(sheet.rows, sheet.end_rows), len(sheet.rows) - 1)
     own, columns = np.flatnonzero(sheet.rows[places] == sheet.end_rows), []

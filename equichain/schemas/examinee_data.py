@@ -55,9 +55,13 @@ class ExamineeData:
         """The fields that are one array each, by name, without those that are None."""
         return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
 
-    @cached_property
+    @property
     def included(self) -> "ExamineeData":
         """Those whom no exclusion of the administration leaves out, without their item scores."""
+        return self._included if self.item_scores or np.count_nonzero(self.reason) else self
+
+    @cached_property
+    def _included(self) -> "ExamineeData":
         return replace(self, item_scores={}).where(self.reason == 0)
 
     def sample(

@@ -28,6 +28,8 @@ Values = Annotated[tuple[str, ...], BeforeValidator(_as_texts, json_schema_input
 
 def fold(text: str) -> str:
     """A header or label without the differences that people do not mean: case, spacing, how accents are coded."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     return " ".join(unicodedata.normalize("NFC", text).replace("_", " ").split()).casefold()
 
 

@@ -116,7 +116,7 @@ def row_faults(spec: SourceSpec, ingested: Ingested) -> list[Fault]:
     """Every reason to refuse the file, other than the user's own expectations."""
     faults = whole_file_faults(ingested)
     for rule in row_rules(spec, ingested):
-        if (broken := rule.broken()).any():
+        if np.count_nonzero(broken := rule.broken()):
             faults += rule.explain(broken, ingested.examinees.included.rows)
     return faults
 
@@ -202,7 +202,7 @@ def _count_rules(header: str, counts: Array) -> list[Rule]:
 def whole_file_faults(ingested: Ingested) -> list[Fault]:
     """Rows that could not be read, and a file with nobody in it."""
     summary, faults, included = ingested.summary, list(ingested.faults), ingested.examinees.included
-    if not faults and not (included.rows if included.counts is None else included.counts).any():
+    if not faults and not (len(included.rows) if included.counts is None else included.counts.any()):
         left_out = ", ".join(f"{reason}: {count:,}" for reason, count in summary["excluded"].items() if count)
         cause = f"all are excluded ({left_out}). Check the exclusions" if left_out else "check the export"
         faults.append(Fault("", f"has no examinees; {cause}."))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import equichain
 from equichain import DataError
-from equichain.readers.cells import endings, first_occurrence, label
+from equichain.readers.cells import endings, first_occurrence, highest_last_byte, id_texts, label
 from equichain.readers.small_tables import read_collateral
 from tests.support.data_files import patterns, read, read_items
 
@@ -72,3 +72,11 @@ def test_repeats_are_found_among_texts_however_they_are_held(texts, skipped, kin
     for cells in (sliced, pa.chunked_array([sliced[:2], sliced[2:]], kind)):
         assert endings(cells).tolist() == [int.from_bytes((bytes(8) + text.encode())[-8:], "little") for text in kept]
         assert first_occurrence(cells).tolist() == [kept.index(text) for text in kept]
+        assert highest_last_byte(cells) == max((text.encode()[-1] for text in kept if text), default=0)
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(st.text("a1é \t\xa0\u3000", max_size=3), max_size=3), st.sampled_from([pa.string(), pa.large_string()]))
+def test_ids_lose_every_kind_of_space_around_them(texts, kind):
+    for cells in (pa.array(texts, kind), pa.chunked_array([["b"], texts], kind)[1:]):
+        assert id_texts(cells).to_pylist() == [text.strip() for text in texts]
