@@ -17,6 +17,7 @@ from equichain.equating.samples.anchor_items import AnchorItems
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.responses import Responses, responses_to
 from equichain.equating.scales import Array, ScoreScale
+from equichain.equating.sparse_rows import in_full
 from equichain.errors import EquatingError
 from equichain.program.program import Program
 from equichain.readers.plan_file import parse_plan
@@ -122,9 +123,9 @@ class Population:
     def effects(self, program: Program) -> Array:
         """Each unit's first-order effect on the table of F2, around their mean."""
         last, first = (program.estimate(form).plain for form in ("F2", "F1"))
-        matrices = {**last.links, **{label: last.tables["F1"] @ each for label, each in first.links.items()}}
+        matrices = {**last.links, **{label: last.tables["F1"] @ in_full(each) for label, each in first.links.items()}}
         by_row = sum(
-            each.delta.loadings[each.rows(self.sample)] @ (matrix @ each.delta.jacobian.T).T
+            each.delta.loadings[each.rows(self.sample)] @ (in_full(matrix) @ each.delta.jacobian.T).T
             for label, matrix in matrices.items()
             for each in program.fit(label).influences
             if each.sample == self.sample.name

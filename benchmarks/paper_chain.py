@@ -13,7 +13,7 @@ from equichain.equating.samples.groups import Group, match_cells
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.chain_errors import ChainErrors, variance
-from equichain.equating.uncertainty.influences import fit_link
+from equichain.equating.uncertainty.link_fitting import fit_link
 from equichain.equating.uncertainty.resampling import batches, follow, generator
 from equichain.simulation.populations import Population
 

@@ -16,7 +16,7 @@ from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.priors import Prior
 from equichain.equating.uncertainty.chain_errors import ChainErrors
-from equichain.equating.uncertainty.influences import fit_link
+from equichain.equating.uncertainty.link_fitting import fit_link
 from equichain.equating.uncertainty.resampling import generator
 from equichain.simulation.populations import Population, SimulatedItems
 from examples.pisa.prepare import dataset

@@ -37,7 +37,16 @@ def stepped(values: Array, *terms: tuple[Array | float, Array | None]) -> Array:
 
 def positive(values: Array) -> Array:
     """The values, or NaN where rounding error alone could have kept them above zero."""
-    return np.where(real(values) > 1e-10, values, np.nan)
+    if (point := real(values)).size == 1 and point.item() > 1e-10:
+        return values
+    return np.where(point > 1e-10, values, np.nan)
+
+
+def along(point: Array, directions: Array, rows: slice, count: int) -> Array:
+    """`count` copies of a point, of which `rows` take a step in each of some directions."""
+    steps = np.zeros((count, point.shape[-1]), complex)
+    steps.real, steps.imag[rows] = point, STEP * directions
+    return steps
 
 
 def jacobian(function: Callable[[Array], Array], point: Array, batch: int) -> Array:

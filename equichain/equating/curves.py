@@ -77,6 +77,10 @@ class Curve:
         weights[rows, segment + 1] = part
         return weights
 
+    def to_knots(self, x: Array) -> Array:
+        """The `weights` for the knots of another function on this scale. If they are the same, only the diagonal."""
+        return np.ones(len(x)) if len(x) == self.size else self.weights(x)
+
     @property
     def _rise(self) -> Array | float:
         """A line's slope."""

@@ -7,14 +7,15 @@ import numpy as np
 
 from equichain.equating.curves import Curve, knots
 from equichain.equating.scales import Array
-from equichain.equating.sparse_rows import product
+from equichain.equating.sparse_rows import added, product
 
 
 @dataclass(frozen=True, eq=False)
 class Jacobians:
     """How a function's values move with those of named tables and links, and with prior terms.
 
-    A prior term is an error that shrinkage leaves and no sample explains, scaled to unit variance.
+    A prior term is an error that shrinkage leaves and no sample explains, scaled to unit variance. A diagonal matrix
+    for a table or a link may be given as its diagonal.
     """
 
     tables: Mapping[str, Array] = field(default_factory=dict)
@@ -23,16 +24,13 @@ class Jacobians:
 
 
 def combine(terms: Iterable[tuple[Array, Jacobians]]) -> Jacobians:
-    """The Jacobians of Σ matrix @ function, given each matrix and the Jacobians of its function.
-
-    A diagonal matrix may be given as its diagonal.
-    """
+    """The Jacobians of Σ matrix @ function, given each matrix and the Jacobians of its function."""
     sums: tuple[dict[str, Array], ...] = ({}, {}, {})
     for matrix, term in terms:
         for total, blocks in zip(sums, (term.tables, term.links, term.priors), strict=True):
             for name, block in blocks.items():
-                moved = matrix[:, None] * block if matrix.ndim == 1 else product(matrix, block)
-                total[name] = total[name] + moved if name in total else moved
+                moved = product(matrix, block)
+                total[name] = added(total[name], moved) if name in total else moved
     return Jacobians(*sums)
 
 
@@ -59,8 +57,8 @@ def weighted_sum(functions: Sequence[Function], weights: Sequence[float]) -> Fun
         return functions[0]
     scale = functions[0].curve.scale
     x = knots(scale, all(function.curve.straight for function in functions))
-    terms = [(weight * f.curve.weights(x), f) for f, weight in zip(functions, weights, strict=True)]
-    values = np.sum([matrix @ function.curve.values for matrix, function in terms], axis=0)
+    terms = [(weight * f.curve.to_knots(x), f) for f, weight in zip(functions, weights, strict=True)]
+    values = np.sum([product(matrix, function.curve.values[:, None])[:, 0] for matrix, function in terms], axis=0)
     return Function(Curve(scale, values), combine((matrix, function.jacobians) for matrix, function in terms))
 
 
@@ -108,4 +106,4 @@ class Estimate:
 
     @property
     def function(self) -> Function:
-        return Function(self.curve, Jacobians(tables={self.form: np.eye(self.curve.size)}))
+        return Function(self.curve, Jacobians(tables={self.form: np.ones(self.curve.size)}))

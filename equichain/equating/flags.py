@@ -43,7 +43,7 @@ def no_flags(scale: ScoreScale) -> Array:
 
 def flags_at(flags: Array, scale: ScoreScale, x: Array) -> Array:
     """The flags of the table rows from which values at `x` are interpolated."""
-    if not flags.any():
+    if not np.count_nonzero(flags):
         return np.zeros(np.shape(x), flags.dtype)
     position = np.clip((x - scale.min) / scale.step, 0, scale.size - 1)
     lower, upper = np.floor(position + 1e-9).astype(np.intp), np.ceil(position - 1e-9).astype(np.intp)

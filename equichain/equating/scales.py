@@ -28,7 +28,8 @@ class ScoreScale:
 
     @cached_property
     def points(self) -> Array:
-        return np.round(self.min + self.step * np.arange(self.size, dtype=float), 10)
+        points = self.min + self.step * np.arange(self.size, dtype=float)
+        return points.round(10) if self.min % 1 or self.step % 1 else points
 
     def index(self, scores: Array) -> Array:
         """The position on the scale of scores that are known to lie on it."""

@@ -1,6 +1,7 @@
 """Matrices with a few entries in each row: `values[k, j]` is in column `places[k, j]` of row k.
 
 No column is used for two different j. Where `places` is None, `values` is the whole matrix.
+A diagonal matrix may be given as just its diagonal.
 """
 
 import numpy as np
@@ -23,10 +24,20 @@ def cross_products(values: Array, places: Array, size: int, start: int) -> Array
 
 
 def product(matrix: Array, other: Array) -> Array:
-    """`matrix @ other`, with no work for the zeros of a large diagonal matrix. It may be `other` itself."""
-    if len(matrix) > 16 and len(matrix) == matrix.shape[1]:
-        diagonal = matrix.diagonal()
-        if np.count_nonzero(matrix != 0) == np.count_nonzero(diagonal):
-            return other if (diagonal == 1).all() else diagonal[:, None] * other
+    """`matrix @ other`, where a diagonal matrix may be given as its diagonal. The result may be `other` itself."""
+    if other.ndim == 1:
+        return matrix * other
+    if matrix.ndim == 1:
+        return other if len(matrix) > 16 and not np.count_nonzero(matrix - 1) else matrix[:, None] * other
     moved: Array = matrix.dot(other) if len(matrix) == 2 else matrix @ other  # `dot` has less overhead
     return moved
+
+
+def added(one: Array, other: Array) -> Array:
+    """The sum of two matrices, of which either may be given as its diagonal."""
+    return np.asarray(one + other if one.ndim == other.ndim else in_full(one) + in_full(other))
+
+
+def in_full(matrix: Array) -> Array:
+    """A matrix that may be given as its diagonal."""
+    return np.diag(matrix) if matrix.ndim == 1 else matrix

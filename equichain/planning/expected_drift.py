@@ -6,7 +6,7 @@ import numpy as np
 
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.uncertainty.anchor_terms import AnchorTerm, anchor_moves
-from equichain.equating.uncertainty.influences import TermOf
+from equichain.equating.uncertainty.link_fitting import TermOf
 from equichain.program.program import Program
 from equichain.schemas.links import Link
 

@@ -61,7 +61,7 @@ def shrunk_route(
         )
         function = shrunk.then(reference.function, _reach(plan, errors, reference.form, fit))
         flags = flags | levelled * int(Flag.REPAIRED)
-    unscaled = Function(record.curve, Jacobians(links={fit.name: fit.curve.weights(record.curve.knots)}))
+    unscaled = Function(record.curve, Jacobians(links={fit.name: fit.curve.to_knots(record.curve.knots)}))
     flags = flags | flags_at(reference.flags, reference.curve.scale, record.curve.table)
     return RouteEstimate(function, unscaled.then(reference.function), flags, record)
 
@@ -82,7 +82,7 @@ def averaged(
     if all(route.function is route.plain for route in routes):
         return Estimate(form, average.curve, flags, recorded, average.jacobians)
     plain = weighted_sum([route.plain for route in routes], weights)
-    at_knots = combine([(plain.curve.weights(average.curve.knots), plain.jacobians)])
+    at_knots = combine([(plain.curve.to_knots(average.curve.knots), plain.jacobians)])
     return Estimate(form, average.curve, flags, recorded, at_knots, average.jacobians)
 
 

@@ -10,6 +10,7 @@ from equichain.equating.curves import Curve
 from equichain.equating.estimates import Estimate
 from equichain.equating.flags import Flag
 from equichain.equating.scales import Array
+from equichain.equating.sparse_rows import product
 from equichain.equating.uncertainty.resampling import Replicates, batches, draw, follow, generator
 from equichain.errors import EquatingError, PlanError
 from equichain.program.fitting import legs
@@ -116,9 +117,9 @@ class _Replicator:
         assert estimate.reported
         values = np.tile(estimate.curve.values, (reps, 1))
         for name, matrix in estimate.reported.tables.items():
-            values += (tables[name].values - self.program.estimate(name).curve.values) @ matrix.T
+            values += product(matrix, (tables[name].values - self.program.estimate(name).curve.values).T).T
         for name, matrix in estimate.reported.links.items():
-            values += (links[name].values - self.program.fit(name).curve.values) @ matrix.T
+            values += product(matrix, (links[name].values - self.program.fit(name).curve.values).T).T
         for name, matrix in estimate.reported.priors.items():
             if name not in terms:
                 terms[name] = self.stream(name).standard_normal((reps, matrix.shape[1]))

@@ -14,8 +14,9 @@ from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.samples.moments import SampleMoments
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.uncertainty.anchor_terms import anchor_term
-from equichain.equating.uncertainty.influences import LinkFit, TermOf, fit_link, followed_by
+from equichain.equating.uncertainty.influences import LinkFit, followed_by
 from equichain.equating.uncertainty.irt_influences import fit_irt_link
+from equichain.equating.uncertainty.link_fitting import TermOf, fit_link
 from equichain.equating.uncertainty.postsmoothing import postsmoothed
 from equichain.errors import EquatingError, PlanError
 from equichain.program.calibrations import Calibrations, irt_estimator

@@ -6,7 +6,7 @@ import numpy as np
 
 from equichain.equating.flags import WORDS, Flag
 from equichain.equating.scales import Array
-from equichain.equating.uncertainty.influences import SPARSE_TAIL
+from equichain.equating.uncertainty.link_fitting import SPARSE_TAIL
 from equichain.report.charts import Axis, Band, Chart, Line, Mark, Range, broken, cells, covering, shortened
 from equichain.report.form_views import FormView
 from equichain.report.style import AMBER, DASHED, FAINT, INK, MUTED

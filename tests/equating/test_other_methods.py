@@ -12,7 +12,7 @@ import pytest
 
 import equichain
 from equichain.equating.uncertainty.chain_errors import ChainErrors
-from equichain.equating.uncertainty.influences import fit_link
+from equichain.equating.uncertainty.link_fitting import fit_link
 from equichain.program import fitting
 from tests.support.reference_cases import CASES, needs_cases
 

@@ -21,7 +21,8 @@ from equichain.equating.samples.patterns import Sample
 from equichain.equating.samples.units import Units
 from equichain.equating.scales import ScoreScale
 from equichain.equating.uncertainty.carrying import carried_over
-from equichain.equating.uncertainty.influences import Effects, Influence, fit_link
+from equichain.equating.uncertainty.influences import Effects, Influence
+from equichain.equating.uncertainty.link_fitting import fit_link
 from equichain.errors import EquatingError, PlanError
 from equichain.pipeline.views import pattern_digest
 from equichain.planning.forecast import forecast

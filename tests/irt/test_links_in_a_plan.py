@@ -9,6 +9,7 @@ import pytest
 import equichain
 from equichain.equating.irt import calibration
 from equichain.equating.irt.true_scores import true_scores
+from equichain.equating.sparse_rows import in_full
 from equichain.errors import EquatingError, PlanError
 from equichain.program import calibrations
 from equichain.simulation.item_programs import item_program, response_frame
@@ -52,10 +53,10 @@ def test_an_examinee_moves_a_chain_by_their_influence(truth, options):
     rows = [int(np.flatnonzero(sample.weights == data["A2"]["w"][each])[0]) for each in (0, 1)]
     (through,) = estimate.plain.tables.values()
     (first,) = results.program.estimate("F2").plain.links.items()
-    for label, matrix in [*estimate.plain.links.items(), (first[0], through @ first[1])]:
+    for label, matrix in [*estimate.plain.links.items(), (first[0], through @ in_full(first[1]))]:
         (influence,) = (each for each in results.program.fit(label).influences if each.sample == "A2")
         per_weight = influence.delta.loadings[influence.rows(sample)[rows]] / sample.weights[rows, None]
-        expected = expected + matrix @ ((per_weight[0] - per_weight[1]) @ influence.delta.jacobian)
+        expected = expected + in_full(matrix) @ ((per_weight[0] - per_weight[1]) @ influence.delta.jacobian)
 
     def moved(by):
         frame = data["A2"].copy()

@@ -73,19 +73,21 @@ def convert(
 ) -> Conversion:
     """The estimate with its errors and, given a scale, its reported scores, of which `ends` override the ends."""
     curve, flags, form = estimate.curve, estimate.flags, estimate.form
-    components = errors.with_anchors(estimate.function, errors.table(form, "reported"))
+    components = errors.with_anchors(estimate.function, factor := errors.table(form, "reported"))
     equated, se, margin = np.maximum.accumulate(curve.table), np.sqrt(components.total), components.margin
     known = np.where(flags & int(Flag.NO_ERROR), np.nan, 1.0)
     # An assumption, a given table or a bank has no sampling error, which is not the same as being exact.
     reportable = np.where((flags & _ASSUMED > 0) & (se == 0), np.nan, known)
+    delta, independent = errors.table(form, "delta"), errors.table(form, "independent")
+    se_delta = np.sqrt(components.variance if delta is factor else variance(curve, delta)) * known
     columns = {
         "raw": curve.scale.points,
         "equated": equated,
         "se": se * reportable,
         "lower": (equated - margin) * reportable,
         "upper": (equated + margin) * reportable,
-        "se_delta": np.sqrt(variance(curve, errors.table(form, "delta"))) * known,
-        "se_independent": np.sqrt(variance(curve, errors.table(form, "independent"))) * known,
+        "se_delta": se_delta,
+        "se_independent": se_delta if independent is delta else np.sqrt(variance(curve, independent)) * known,
     }
     if reporting:
         scaled, slope = reporting.scale(equated)

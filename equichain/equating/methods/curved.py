@@ -62,7 +62,11 @@ def chained(continuize: Continuize, new: Margins, reference: Margins, setting: S
 
 
 def last_quantile(stages: Callable[[Any, Any, Setting], Stages], new: Any, reference: Any, setting: Setting) -> Array:
-    distribution, rank = stages(new, reference, setting)[-1]
+    return equivalents(stages(new, reference, setting))
+
+
+def equivalents(stages: Stages) -> Array:
+    distribution, rank = stages[-1]
     return distribution.quantile(rank)
 
 

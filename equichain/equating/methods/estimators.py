@@ -1,14 +1,16 @@
 """A method applied to two groups, ready to be evaluated on the data or on any reweighting of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from equichain.equating.complex_step import STEP, along
 from equichain.equating.curves import Curve, decreases, knots
-from equichain.equating.methods.definition import KernelName, Method, Reliability, Setting
+from equichain.equating.methods.curved import equivalents
+from equichain.equating.methods.definition import KernelName, Method, Reliability, Setting, Stages
 from equichain.equating.methods.secants import secant_factors
 from equichain.equating.methods.several_anchors import check_overlap
 from equichain.equating.methods.summarizing import Smoothing, check_group, summarize
@@ -36,13 +38,24 @@ class Estimator:
         if not self.method.bandwidths:
             return self.setting
         with np.errstate(all="ignore"):
-            chosen = self.method.bandwidths(self.new.observed, self.reference.observed, self.setting)
+            chosen = self.method.bandwidths(*self._observed, self.setting)
         return replace(self.setting, bandwidths=chosen)
+
+    @property
+    def _observed(self) -> tuple[Any, Any]:
+        return self.new.observed, self.reference.observed
+
+    @cached_property
+    def stages(self) -> Stages:
+        """For a method that matches percentile ranks, those of the observed groups."""
+        with np.errstate(all="ignore"):
+            return self.method.stages(*self._observed, self.fitted_setting) if self.method.stages else []
 
     @cached_property
     def curve(self) -> Curve:
         """The estimate. It is refused where it is undefined or decreases."""
-        values = self.convert(self.new.observed, self.reference.observed)[0]
+        with np.errstate(all="ignore"):
+            values = (equivalents(self.stages) if self.stages else self.convert(*self._observed))[0]
         if not np.isfinite(values).all() or decreases(values):
             raise EquatingError(
                 f"the method is undefined for {self.new.group.name} and {self.reference.group.name}. "
@@ -53,12 +66,9 @@ class Estimator:
     @cached_property
     def secants(self) -> tuple[Array, Array] | None:
         """For an unsmoothed percentile-rank method, what each group's errors are multiplied by in `se`."""
-        setting, new, reference = self.fitted_setting, self.new, self.reference
-        if not self.method.stages or (new.smoothed and not _narrow(setting)):
+        if not self.stages or (self.new.smoothed and not _narrow(self.fitted_setting)):
             return None
-        with np.errstate(all="ignore"):
-            stages = self.method.stages(new.observed, reference.observed, setting)
-        return secant_factors(stages, 1 / new.group.effective_n + 1 / reference.group.effective_n)
+        return secant_factors(self.stages, 1 / self.new.group.effective_n + 1 / self.reference.group.effective_n)
 
     @property
     def batch(self) -> int:
@@ -81,8 +91,25 @@ class Estimator:
         with np.errstate(all="ignore"):
             return self._with_view(side, side.view(means, n))
 
-    def derivatives(self, side: Summary[Any]) -> Derivatives:
-        """How the link changes with one group's cells."""
+    def derivatives(self) -> Iterator[Derivatives]:
+        """How the link changes with the new group's cells, and then with the reference group's."""
+        sides, by_rank = (self.new, self.reference), bool(self.method.stages and not self.method.bandwidths)
+        new, reference = self.new.few_steps(by_rank), self.reference.few_steps(by_rank)
+        if not (new and reference):
+            yield from map(self._derivatives, sides)
+            return
+        # One call of the method takes both groups' steps.
+        count = (split := len(new.directions)) + len(reference.directions)
+        rows = (new.directions, slice(split)), (reference.directions, slice(split, count))
+        with np.errstate(all="ignore"):
+            views = (
+                side.view(along(side.means, *own, count), side.group.n) for side, own in zip(sides, rows, strict=True)
+            )
+            changes = self.convert(*views).imag / STEP
+        yield new.derivatives(changes[:split])
+        yield reference.derivatives(changes[split:])
+
+    def _derivatives(self, side: Summary[Any]) -> Derivatives:
         with np.errstate(all="ignore"):
             return side.derivatives(partial(self._with_view, side), self.batch)
 

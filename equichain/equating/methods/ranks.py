@@ -43,56 +43,66 @@ class Uniform:
         size = self.scale.size
         unbounded = (real(x) - self.scale.min) / self.scale.step + 0.5
         position = np.minimum(np.maximum(unbounded, 0), size)
-        upper = self._tail(position, np.False_)[0] > 0.5
-        tail, density, edge, part = self._tail(np.where(upper, size - position, position), upper)
-        if (x_step := step_of(x)) is None and self.edge_steps is None:
-            return Rank(tail, upper)
-        slope = np.where(upper, -density, density) * (position == unbounded) / self.scale.step
-        return Rank(stepped(tail, (slope, x_step), *self._edge_terms(edge, part, 1.0)), upper)
+        upper = self._tail(position, 0)[0] > 0.5
+        tail, density, edge, part = self._tail(np.where(upper, size - position, position), upper * (size + 1))
+        terms = [(1.0, self._tail_step(edge, part))]
+        if (x_step := step_of(x)) is not None:
+            terms.append((np.where(upper, -density, density) * (position == unbounded) / self.scale.step, x_step))
+        return Rank(stepped(tail, *terms), upper)
 
-    def _tail(self, position: Array, upper: Array | np.bool_) -> tuple[Array, Array, Array, Array]:
-        """The tail up to a position, the probability of the score there, its first edge, and how far past that."""
+    def _tail(self, position: Array, start: Array | int) -> tuple[Array, Array, Array, Array]:
+        """The tail up to a position, the probability of the score there, its first edge, and how far past that.
+
+        `start` is where that tail's edges begin.
+        """
         score = np.fmin(position, self.scale.size - 1).astype(np.intp)
-        edge, part = score + upper * (self.scale.size + 1), position - score
-        low, density = self._piece(edge)
+        edge, part = score + start, position - score
+        low, density = _piece(self.edges, edge)
         return low + part * density, density, edge, part
 
     def quantile(self, rank: Rank) -> Array:
-        size, tail, tail_step = self.scale.size, real(rank.tail), step_of(rank.tail)
+        size, tail, upper = self.scale.size, real(rank.tail), rank.upper
         edges = self.edges.reshape(-1, size + 1)
-        row = 2 * np.arange(len(edges) // 2)[:, None] + rank.upper
+        row = upper if len(edges) == 2 else 2 * np.arange(len(edges) // 2)[:, None] + upper
         # Where a rank ties with an edge, these are the scores on either side of the flat stretch.
-        first, last = np.minimum(np.maximum(search_rows(edges, row, tail * _MARGINS) - 1, 0), size - 1)
-        scores = (first, last) if (first != last).any() else (first,)
-        positions, terms = [], []
-        for score in scores:
-            low, density = self._piece(edge := score + rank.upper * (size + 1))
-            positions.append(score + (part := (tail - low) / density))
-            if tail_step is not None or self.edge_steps is not None:
-                slope = np.where(tail == 0, 0, np.where(rank.upper, -1, 1) * (self.scale.step / len(scores)) / density)
-                terms += [(slope, tail_step), *self._edge_terms(edge, np.where(tail == 0, 0, part), -slope)]
-        position = np.where(tail == 0, 0, (positions[0] + positions[-1]) / 2)
-        values = self.scale.min + (np.where(rank.upper, size - position, position) - 0.5) * self.scale.step
-        return stepped(values, *terms)
+        scores = np.minimum(np.maximum(search_rows(edges, row, tail * _MARGINS), 1), size) - 1
+        if len(scores[0]) > 1 and (scores[0] == scores[1]).all():
+            scores = scores[:1]
+        edge, inside = scores + upper * (size + 1), tail != 0
+        low, density = _piece(self.edges, edge)
+        part = np.where(inside, (tail - low) / density, 0)
+        positions = scores + part
+        position = (positions[0] + positions[-1]) * (inside / 2)
+        values = self.scale.min + (np.where(upper, size - position, position) - 0.5) * self.scale.step
+        own, given = self._tail_step(edge, part), step_of(rank.tail)
+        if own is None and given is None:
+            return np.asarray(values)
+        slopes = np.where(inside, np.where(upper, -0.5, 0.5) * self.scale.step / density, 0)
+        steps = slopes * ((0 if given is None else given) - (0 if own is None else own))
+        return stepped(values, (1.0, steps[0] + steps[-1]))
 
-    def _piece(self, edge: Array) -> tuple[Array, Array]:
-        """The tail at an edge, and the probability from there to the next."""
-        low = pick(self.edges, edge)
-        return low, pick(self.edges, edge + 1) - low
-
-    def _edge_terms(self, edge: Array, part: Array, slope: Array | float) -> list[tuple[Array, Array | None]]:
-        """For `stepped`: `slope` times the step of the tail at `part` of the way from an edge to the next."""
+    def _tail_step(self, edge: Array, part: Array) -> Array | None:
+        """The step of the tail at `part` of the way from an edge to the next."""
         if self.edge_steps is None:
-            return []
-        return [(slope * (1 - part), pick(self.edge_steps, edge)), (slope * part, pick(self.edge_steps, edge + 1))]
+            return None
+        low, rise = _piece(self.edge_steps, edge)
+        return np.asarray(low + part * rise)
+
+
+def _piece(edges: Array, edge: Array) -> tuple[Array, Array]:
+    """The tail at an edge, and the probability from there to the next, in each row of `edges`."""
+    if len(edges) > 1:
+        edge = edge + edges.shape[1] * np.arange(len(edges))[:, None]
+    low = edges.take(edge)
+    return low, edges.take(edge + 1) - low
 
 
 def _edges(probabilities: Array) -> Array:
     """The probability up to the edges between scores, from below and then from above."""
     size = probabilities.shape[1]
     edges = np.zeros((len(probabilities), 2 * (size + 1)))
-    probabilities.cumsum(axis=1, out=edges[:, 1 : size + 1])
-    probabilities[:, ::-1].cumsum(axis=1, out=edges[:, size + 2 :])
+    np.add.accumulate(probabilities, axis=1, out=edges[:, 1 : size + 1])
+    np.add.accumulate(probabilities[:, ::-1], axis=1, out=edges[:, size + 2 :])
     return edges
 
 

@@ -6,6 +6,8 @@ that the error spans is what the estimate really moves along (Woodruff, 1952).
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import mul, truediv
 
 import numpy as np
 
@@ -23,7 +25,7 @@ def secant_factors(stages: Sequence[tuple[Continuous, Rank]], noise: float) -> t
     The reference group's errors pass only the last.
     """
     ratios = [_secant_over_tangent(distribution, rank, noise) for distribution, rank in stages]
-    return np.prod(ratios[::2], axis=0) / np.prod(ratios[1::2], axis=0), ratios[-1]
+    return reduce(truediv, ratios[1::2], reduce(mul, ratios[::2])), ratios[-1]
 
 
 def _secant_over_tangent(distribution: Continuous, rank: Rank, noise: float) -> Array:
@@ -31,7 +33,7 @@ def _secant_over_tangent(distribution: Continuous, rank: Rank, noise: float) -> 
     with np.errstate(all="ignore"):
         reach = REACH * np.sqrt(tail * (1 - tail) * noise)
         low, high = np.maximum(tail - reach, tail / 4), np.minimum(tail + reach, (1 + tail) / 2)
-        ranks = Rank(np.hstack([low, high, tail + 1j * STEP]), np.tile(rank.upper, 3))
+        ranks = Rank(np.concatenate([low, high, tail + 1j * STEP], axis=1), np.concatenate([rank.upper] * 3, axis=1))
         below, above, at = distribution.quantile(ranks).reshape(3, -1)
         ratio = (above - below).real / (high - low)[0] / (at.imag / STEP)
     return np.where(np.isfinite(ratio) & (ratio > 0), ratio, 1.0)

@@ -77,8 +77,8 @@ def check_variation(group: Group) -> None:
     for part in (part for part in group.parts if part.units):
         _check_units(part)
     counted = group.weights > 0
-    for name, scores in (("total", group.total[counted]), ("anchor score", group.anchor[counted])):
-        if scores.min() == scores.max() and (name == "total" or group.anchor_scale):
+    for name, cells in [("total", group.total), ("anchor score", group.anchor)][: 1 + bool(group.anchor_scales)]:
+        if ((scores := cells[counted]) == scores[0]).all():
             raise EquatingError(
                 f"everyone in {group.name} has the same {name}, so there is no variance to equate with. "
                 "Check that the plan names the right column, or wait for more examinees."

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from equichain.equating.curves import Curve
 from equichain.equating.samples.groups import Group
-from equichain.equating.samples.summaries import Derivatives, Summary
+from equichain.equating.samples.summaries import Derivatives, FewSteps, Summary
 from equichain.equating.scales import Array, ScoreScale
 
 
@@ -34,39 +34,74 @@ class Margins:
 
 
 class MarginSummary(Summary[Margins]):
-    """One indicator for each total that someone earned, and for each such anchor score."""
+    """One indicator for each total that someone earned and, if there is an anchor, for each such anchor score."""
 
     def __init__(self, group: Group) -> None:
         super().__init__(group)
-        (self.earned, total), (self.anchors_earned, anchor) = earned_scores(group.total), earned_scores(group.anchor)
-        self.columns = total, len(self.earned) + anchor
-        self.size = len(self.earned) + len(self.anchors_earned)
+        margins = [(group.total, group.scale.size), (group.anchor, group.anchor_size)][: 1 + bool(group.anchor_scales)]
+        self.margins: list[_Margin] = []
+        self.size = 0
+        for scores, size in margins:
+            earned, places = earned_scores(scores)
+            self.margins.append(_Margin(size, earned, slice(self.size, self.size + len(earned)), places))
+            self.size += len(earned)
 
     @property
     def cost(self) -> int:
         return self.group.scale.size + self.group.anchor_size
 
     def totals(self, weights: Array) -> Array:
-        total, anchor = (sum_by(weights, column, self.size) for column in self.columns)
-        both: Array = total + anchor
-        return both
-
-    def derivatives(self, function: Callable[[Margins], Array], batch: int) -> Derivatives:
-        places = np.array(self.columns).T
-        return Derivatives(np.ones(places.shape), places, self._jacobian(function, batch))
+        return np.concatenate([sum_by(weights, each.places, len(each.earned)) for each in self.margins], axis=1)
 
     def view(self, means: Array, n: Any) -> Margins:
-        total, anchor = means[:, : len(self.earned)], means[:, len(self.earned) :]
-        return Margins(
-            in_columns(total, self.earned, self.group.scale.size),
-            in_columns(anchor, self.anchors_earned, self.group.anchor_size),
-        )
+        total, *anchor = (in_columns(means[:, each.features], each.earned, each.size) for each in self.margins)
+        return Margins(total, anchor[0] if anchor else np.ones((len(total), 1)))
+
+    def derivatives(self, function: Callable[[Margins], Array], batch: int) -> Derivatives:
+        return self._with_features(self._jacobian(function, batch))
+
+    def few_steps(self, by_rank: bool) -> FewSteps | None:
+        """Two for each margin, since each equivalent interpolates its cumulative distribution at just one position.
+
+        A step of 1 in every cumulative probability gives the equivalent's slope in it there. A step of k in the kth
+        gives that slope times the position. A score's probability then counts by how much of the score lies below.
+        """
+        if not by_rank:
+            return None
+        directions = np.zeros((2 * len(self.margins), self.size))
+        for row, (_, earned, features, _) in zip((0, 2), self.margins, strict=False):
+            directions[row, features.start] = directions[row + 1, features] = 1
+            directions[row : row + 2, features.stop - 1] -= 1, len(earned)
+        return FewSteps(directions, self._from_positions)
+
+    def _from_positions(self, changes: Array) -> Derivatives:
+        jacobian = np.empty((self.size, changes.shape[1]))
+        for slope, moment, margin in zip(changes[::2], changes[1::2], self.margins, strict=True):
+            below = jacobian[margin.features]
+            below[:] = moment / np.where(slope, slope, 1)
+            below -= np.arange(float(len(below)))[:, None]
+            below.clip(0, 1, out=below)
+            below *= slope
+        return self._with_features(jacobian)
+
+    def _with_features(self, jacobian: Array) -> Derivatives:
+        places = np.array([each.places + each.features.start for each in self.margins]).T
+        return Derivatives(np.ones(places.shape), places, jacobian)
+
+
+class _Margin(NamedTuple):
+    """Of a scale's `size` scores, those `earned` are these `features`. `places` has each cell's place among them."""
+
+    size: int
+    earned: Array
+    features: slice
+    places: Array
 
 
 def earned_scores(scores: Array) -> tuple[Array, Array]:
     """The scores that someone earned, in order, and each cell's place among them."""
     earned = np.bincount(scores) > 0
-    return np.flatnonzero(earned), (earned.cumsum() - 1)[scores]
+    return earned.nonzero()[0], (earned.cumsum() - 1)[scores]
 
 
 def in_columns(values: Array, columns: Array, size: int) -> Array:
@@ -78,10 +113,12 @@ def in_columns(values: Array, columns: Array, size: int) -> Array:
 
 def sum_by(values: Array, labels: Array, size: int) -> Array:
     """The sums of the columns of `values` that share each label from 0 to `size` − 1."""
+    if len(values) == 1 and values.dtype == float and len(labels):
+        return np.bincount(labels, values[0], size)[None]
     if (labels[1:] < labels[:-1]).any():
         order = np.argsort(labels, kind="stable")
         values, labels = values.take(order, axis=1), labels[order]
     sums = np.zeros((len(values), size), values.dtype)
-    starts = np.flatnonzero(labels != np.concatenate([[-1], labels[:-1]]))
+    starts = (labels != np.concatenate([[-1], labels[:-1]])).nonzero()[0]
     sums[:, labels[starts]] = np.add.reduceat(values, starts, axis=1)
     return sums

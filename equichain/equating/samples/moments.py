@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from equichain.equating.complex_step import positive
 from equichain.equating.samples.distributions import sum_by
 from equichain.equating.samples.groups import Group, GroupColumns, GroupPart
 from equichain.equating.samples.patterns import Sample, scaled_weights
-from equichain.equating.samples.summaries import Summary
+from equichain.equating.samples.summaries import Derivatives, FewSteps, Summary
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import StoreError
+
+_EACH_FEATURE = np.eye(5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,13 +114,14 @@ class MomentSummary(Summary[Moments]):
         sums: Array = n * np.array([[x, v, x * x, v * v, x * v]]) + (n - 1) * np.array([0, 0, xx, vv, xv])
         return sums
 
+    def few_steps(self, by_rank: bool) -> FewSteps:
+        used = slice(None) if self.group.anchor_scales else slice(0, 3, 2)
+        return FewSteps(_EACH_FEATURE[used], partial(Derivatives, self.features[:, used], None))
+
     def view(self, means: Array, n: Any) -> Moments:
         x, v, xx, vv, xv = np.ascontiguousarray(means.T)[:, :, None]
         unbiased = np.divide(n, n - 1)
-        return Moments(
-            x + self.centre,
-            positive((xx - x * x) * unbiased),
-            v + self.anchor_centre,
-            positive((vv - v * v) * unbiased),
-            (xv - x * v) * unbiased,
-        )
+        total = x + self.centre, positive((xx - x * x) * unbiased)
+        if not self.group.anchor_scales:
+            return Moments(*total, v, v * np.nan, v)
+        return Moments(*total, v + self.anchor_centre, positive((vv - v * v) * unbiased), (xv - x * v) * unbiased)

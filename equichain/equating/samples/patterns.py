@@ -22,7 +22,7 @@ _SCORE, _COUNT, _WEIGHT, _CLUSTER = "score: ", "examinees", "weight", "cluster" 
 def position_of(scores: Array, scale: ScoreScale) -> Array:
     """Each score's position on the scale, or `BLANK` for NaN."""
     blank = np.isnan(scores)
-    return scale.index(np.where(blank, scale.min + BLANK * scale.step, scores) if blank.any() else scores)
+    return scale.index(np.where(blank, scale.min + BLANK * scale.step, scores) if np.count_nonzero(blank) else scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +126,14 @@ class Sample:
 
         A blank falls in the lowest score's cell, so a column with blanks goes with one that marks who is left in.
         """
-        shape = [self.scales[column].size for column in columns]
-        return flat_cells([np.maximum(self.patterns[column], 0) for column in columns], shape)
+        if (key := tuple(columns)) not in self._cells:
+            shape = [self.scales[column].size for column in columns]
+            self._cells[key] = flat_cells([np.maximum(self.patterns[column], 0) for column in columns], shape)
+        return self._cells[key]
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, ...], Array]:
+        return {}
 
     def select(self, columns: Sequence[str]) -> "Sample":
         """The same examinees seen through some columns, with rows that are then alike merged, in lexical order."""
@@ -191,7 +197,7 @@ def _distinct(columns: Sequence[Array], sizes: Sequence[int], counts: Array) -> 
     else:
         cells, totals = count_cells(flat_cells(columns, shape), counts, prod(shape))
         patterns = cell_positions(cells, shape)
-    if not (earned := totals > 0).all():
+    if np.count_nonzero(earned := totals > 0) < len(totals):
         patterns, totals = tuple(pattern[earned] for pattern in patterns), totals[earned]
     positions = [pattern - shift if shift else pattern for pattern, shift in zip(patterns, shifts, strict=True)]
     return positions, totals.astype(np.int64)
@@ -200,7 +206,7 @@ def _distinct(columns: Sequence[Array], sizes: Sequence[int], counts: Array) -> 
 def flat_cells(positions: Sequence[Array], shape: Sequence[int]) -> Array:
     """The cell of a flattened table at each position. This is `np.ravel_multi_index`, several times quicker."""
     assert prod(shape) <= sys.maxsize
-    cells = positions[0].astype(np.intp)
+    cells = positions[0].astype(np.intp, copy=len(shape) > 1)
     for position, size in zip(positions[1:], shape[1:], strict=True):
         cells *= size
         cells += position
@@ -222,8 +228,9 @@ def count_cells(cells: Array, counts: Array, size: int) -> tuple[Array, Array]:
         totals = np.bincount(cells, counts)
         used = (totals > 0).nonzero()[0]
         return used, totals[used]
-    if (counts == 1).all():
-        used, totals = np.unique(cells, return_counts=True)
-        return used, totals.astype(float)
+    if len(cells) and (counts == 1).all():
+        ordered = np.sort(cells)
+        bounds = np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]).nonzero()[0]
+        return ordered[bounds[:-1]], np.subtract(bounds[1:], bounds[:-1], dtype=float)
     used, inverse = np.unique(cells, return_inverse=True)
     return used, np.bincount(inverse, counts)

@@ -23,6 +23,13 @@ class Derivatives(NamedTuple):
     jacobian: Array
 
 
+class FewSteps(NamedTuple):
+    """A few directions in which to move T, as rows. `derivatives` takes a function's rates of change along them."""
+
+    directions: Array
+    derivatives: Callable[[Array], Derivatives]
+
+
 class Summary(ABC, Generic[View]):
     """A group's features, and the moments or distribution that any value of their mean stands for."""
 
@@ -56,6 +63,10 @@ class Summary(ABC, Generic[View]):
     def derivatives(self, function: Callable[[View], Array], batch: int) -> Derivatives:
         """The derivatives of a function of the view, taken `batch` at a time."""
         return Derivatives(self.features, None, self._jacobian(function, batch))
+
+    def few_steps(self, by_rank: bool) -> FewSteps | None:
+        """Where a few steps give all of `derivatives`. `by_rank` says that the function matches percentile ranks."""
+        return None
 
     def _jacobian(self, function: Callable[[View], Array], batch: int) -> Array:
         return jacobian(lambda means: function(self.view(means, self.group.n)), self.means, batch)

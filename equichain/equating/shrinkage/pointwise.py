@@ -9,6 +9,7 @@ from equichain.equating.estimates import Function, Jacobians, Shrinkage
 from equichain.equating.scales import Array, ScoreScale
 from equichain.equating.shrinkage.posterior import SHIFT_SCALE, SLOPE_SCALE, Hyperprior, learn, posterior
 from equichain.equating.shrinkage.priors import Prior, rescaled
+from equichain.equating.sparse_rows import product
 from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.influences import LinkFit
 
@@ -93,7 +94,7 @@ def _with_errors(
     mean, unsure, surprise = np.hstack([_truth(centred, *(each[rows] for each in columns)) for rows in parts])
     term = np.sqrt(np.maximum(0, unsure + (same + mean - table) ** 2 - weight**2 * v)) * (weight < 1)
     jacobians = Jacobians(
-        links={fit.name: weight[:, None] * fit.curve.weights(x)},
+        links={fit.name: product(weight, fit.curve.to_knots(x))},
         priors={
             prior_term(fit.name): np.sqrt(1 - PRIOR_CORRELATION) * term[:, None],
             SHARED_TERM: np.outer(term, [np.sqrt(PRIOR_CORRELATION), 0, 0]),

@@ -7,7 +7,8 @@ built from its reference forms' errors, so their cost does not grow with the num
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -21,6 +22,7 @@ from equichain.equating.sparse_rows import product
 from equichain.equating.uncertainty.anchor_errors import AnchorSources, AnchorVariance
 from equichain.equating.uncertainty.error_sources import Block, ErrorSources, SampleSize, SampleSources
 from equichain.equating.uncertainty.influences import LinkFit
+from equichain.equating.uncertainty.student_t import t_quantile
 
 Kind = Literal["delta", "independent", "reported", "anchor"]
 """Which error is meant: the table's `se_delta`, its `se_independent`, its `se` apart from the common items, or those.
@@ -42,7 +44,7 @@ class VarianceComponents:
     anchors: AnchorVariance | None = None
     """What the common items add, if it is measured. It is no part of `variance`."""
 
-    @property
+    @cached_property
     def total(self) -> Array:
         """The square of `se`."""
         return self.variance + self.anchors.variance if self.anchors else self.variance
@@ -62,9 +64,7 @@ class VarianceComponents:
     @property
     def margin(self) -> Array:
         """Half the width of the 95% interval."""
-        from scipy.special import stdtrit  # slow to import
-
-        margin: Array = stdtrit(np.minimum(self.freedom, 1e9), 0.975) * np.sqrt(self.total)
+        margin: Array = t_quantile(np.minimum(self.freedom, 1e9)) * np.sqrt(self.total)
         return margin
 
 
@@ -163,10 +163,10 @@ class ChainErrors:
 
     def with_anchors(self, function: Function, factor: Array) -> VarianceComponents:
         """The same as `components`, with what the common items add. This is all that `se` holds."""
-        anchors = (
-            self._anchors.variance(function.curve, self.factor(function, "anchor")) if self._anchors.terms else None
-        )
-        return replace(self.components(function, factor), anchors=anchors)
+        components = self.components(function, factor)
+        if not self._anchors.terms:
+            return components
+        return replace(components, anchors=self._anchors.variance(function.curve, self.factor(function, "anchor")))
 
     def _sizes(self, jacobians: Jacobians) -> dict[str, SampleSize]:
         """A sample is as large as the smallest part of it that the function's own chain uses."""
@@ -175,6 +175,8 @@ class ChainErrors:
         return _fewest(item for sizes in inherited + own for item in sizes.items())
 
     def _factor(self, size: int, jacobians: Jacobians, kind: Kind) -> Array:
+        if not (jacobians.tables or jacobians.links or jacobians.priors):
+            return np.zeros((size, 0))
         tables = [(matrix, self.table(name, kind)) for name, matrix in jacobians.tables.items()]
         blocks = [(np.arange(table.shape[1]), product(matrix, table)) for matrix, table in tables if table.size]
         for name, matrix in jacobians.links.items():
@@ -248,10 +250,11 @@ def _fewest(sizes: Iterable[tuple[str, SampleSize]]) -> dict[str, SampleSize]:
 
 def _merge(blocks: list[Block], size: int) -> Block:
     """One block in which each source appears once."""
-    listed = [column for block, _ in blocks for column in block.tolist()]
-    columns = np.array(ordered := sorted(set(listed)), dtype=np.intp)
-    if listed and listed == ordered:
+    filled = [columns for columns, _ in blocks if len(columns)]
+    columns = np.concatenate(filled) if filled else np.zeros(0, np.intp)
+    if filled and all(one[-1] < other[0] for one, other in pairwise(filled)):
         return columns, np.concatenate([factor for _, factor in blocks], axis=1)
+    columns = np.unique(columns)
     return columns, _added([(columns.searchsorted(block), factor) for block, factor in blocks], size, len(columns))
 
 

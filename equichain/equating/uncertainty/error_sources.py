@@ -46,7 +46,7 @@ class ErrorSources:
 
     def add(self, owner: int, count: int) -> Array:
         """The columns of `count` new sources."""
-        self.owners = np.concatenate([self.owners, np.full(count, owner)])
+        self.owners = np.concatenate([self.owners, np.array(owner).repeat(count)])
         return np.arange(len(self.owners) - count, len(self.owners))
 
 
@@ -61,7 +61,9 @@ class SampleSources:
         self.sample, self.sources = sample, sources
         self.counts = sample.unit_counts
         self._roots = np.sqrt(self.counts)
-        self.owner = sources.owner(sample.name, SampleSize(int(self.counts.sum()), sample.n))
+        self.owner = sources.owner(
+            sample.name, SampleSize(sample.n if sample.clusters is None else len(self.counts), sample.n)
+        )
         self.columns = np.zeros(0, dtype=np.intp)
         self._basis = np.zeros((len(self.counts), 0))
         self._latest: Callable[[], Array] | None = None
@@ -105,21 +107,26 @@ class SampleSources:
     def _first_sparse(self, loadings: Array, places: Array, size: int) -> ToFactor:
         """No unit has two of the features that come first in a row, so those are orthogonal already."""
         squares = np.bincount(places[:, 0], loadings[:, 0] ** 2)
-        first, split = np.flatnonzero(squares), len(squares)
-        lengths, products = np.sqrt(squares[first, None]), cross_products(loadings, places, size, split)
-        known = products[first] / lengths
-        to_basis, added = _new_sources(products[split:] - known.T @ known, known, rescale=True)
-        coordinates = np.concatenate([known, added])
+        first, split = squares.nonzero()[0], len(squares)
+        lengths, known, to_basis = np.sqrt(squares[first, None]), np.zeros((len(first), 0)), np.zeros((0, 0))
+        coordinates = known
+        if others := places.shape[1] > 1:
+            products = cross_products(loadings, places, size, split)
+            known = products[first] / lengths
+            to_basis, added = _new_sources(products[split:] - known.T @ known, known, rescale=True)
+            coordinates = np.concatenate([known, added])
 
         def basis() -> Array:
             matrix = np.zeros((size, len(coordinates)))
             matrix[first] = np.hstack([np.eye(len(first)), -known @ to_basis]) / lengths
-            matrix[split:, len(first) :] = to_basis
+            matrix[split : split + len(to_basis), len(first) :] = to_basis
             return times(loadings, places, matrix)
 
         def to_factor(jacobian: Array) -> Array:
-            factor, own = coordinates @ jacobian[split:], jacobian[first]
-            own *= lengths
+            own = (jacobian[:split] if len(first) == split else jacobian[first]) * lengths
+            if not others:
+                return np.asarray(own.T)
+            factor = coordinates @ jacobian[split:]
             factor[: len(first)] += own
             return np.asarray(factor.T)
 
@@ -153,8 +160,8 @@ def _new_sources(products: Array, known: Array, rescale: bool) -> tuple[Array, A
         to_basis, added = _new_sources(products / lengths / lengths[:, None], known / lengths, rescale=False)
         return to_basis / lengths[:, None], added * lengths
     variances, directions = np.linalg.eigh(products)
-    new = np.flatnonzero(variances > 1e-12 * (variances.max(initial=0) + np.vdot(known, known)))[::-1]
-    directions, sds = directions[:, new], np.sqrt(variances[new])
+    new = (variances > 1e-12 * (variances[-1:] + np.vdot(known, known))).nonzero()[0][::-1]
+    directions, sds = directions.take(new, axis=1), np.sqrt(variances[new])
     return directions / sds, (directions * sds).T
 
 

@@ -17,7 +17,8 @@ from equichain.equating.samples.groups import GroupPart
 from equichain.equating.samples.response_groups import ResponseGroup
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.anchor_terms import AnchorTerm, ItemResiduals, anchor_samples
-from equichain.equating.uncertainty.influences import SMALL_SAMPLE, Effects, Influence, LinkFit, Side, sparse_tails
+from equichain.equating.uncertainty.influences import Effects, Influence, LinkFit, Side
+from equichain.equating.uncertainty.link_fitting import SMALL_SAMPLE, sparse_tails
 
 NEGLIGIBLE = 1e-9  # of a score's variance: a smooth table's errors lie in a few directions, and the rest are dropped
 

@@ -14,7 +14,7 @@ from equichain.equating.methods.estimators import Estimator
 from equichain.equating.methods.spline import FEWEST_KNOTS, TAIL, Smoother
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.chain_errors import ChainErrors
-from equichain.equating.uncertainty.influences import fit_link
+from equichain.equating.uncertainty.link_fitting import fit_link
 from equichain.errors import EquatingError
 
 
