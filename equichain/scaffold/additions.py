@@ -9,7 +9,8 @@ from typing import Any
 
 from equichain.arrivals.plan_loading import whole_plan
 from equichain.errors import DataError, EquichainError
-from equichain.readers.administration import read_sample
+from equichain.readers.administration import check_rows, ingest
+from equichain.readers.equating_samples import equating_sample
 from equichain.readers.plan_file import parse_plan
 from equichain.readers.source_files import source_files, source_spec
 from equichain.scaffold.draft_forms import drafted_administration, drafted_form, size_items
@@ -167,4 +168,5 @@ class Additions:
 
     def _read(self, plan: Plan, name: str) -> None:
         spec = source_spec(plan, name)
-        read_sample(spec, source_files(spec, self.folder, {}))
+        check_rows(spec, ingested := ingest(spec, source_files(spec, self.folder, {})))
+        equating_sample(spec, ingested)

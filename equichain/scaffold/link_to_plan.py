@@ -102,6 +102,8 @@ def carried_options(link: Link, internal: bool) -> dict[str, Any]:
 def _sound_administrations(plan: Plan, folder: Path, own: list[DataFile]) -> Iterator[DataFile]:
     """Those up to the new form's first date that can be read and are not held, by date."""
     found, details = {}, {}
+    # Their columns of scores matter only if the new form has one that may be an anchor, or has no known length.
+    by_columns = any(one.profile.others for one in own) or not own[0].sized
     for name in plan.timeline:
         each, first = plan.administrations[name], own[0].profile.date
         if each.file and first and each.date <= first and not plan.forms[each.form].waits_for:
@@ -109,7 +111,8 @@ def _sound_administrations(plan: Plan, folder: Path, own: list[DataFile]) -> Ite
                 spec = source_spec(plan, name)
                 sources = source_files(spec, folder, {})
                 sample, details[name] = read_sample(spec, sources)
-                file = DataFile(name, _profile(plan, name, folder), each.form)
+                profile = by_columns and _profile(plan, name, folder)
+                file = DataFile(name, profile or FileProfile(each.file, "items"), each.form)
                 file.profile.n, file.profile.date = int(sample.n), each.date
                 if spec.items:
                     items = corrected(listed(spec.items.items, sources), spec.items)
@@ -122,8 +125,8 @@ def _sound_administrations(plan: Plan, folder: Path, own: list[DataFile]) -> Ite
     return (file for name, file in found.items() if name not in held)
 
 
-def _profile(plan: Plan, name: str, folder: Path) -> FileProfile:
-    """What the administration's file holds. Only its items count where no total can be told from its headers."""
+def _profile(plan: Plan, name: str, folder: Path) -> FileProfile | None:
+    """What the administration's file holds, if that can be told from its headers."""
     each = plan.administrations[name]
     with suppress(DataError):
         found, _ = profiles(str(each.file), file_bytes(folder, str(each.file)), merged_reading(plan, name))
@@ -132,4 +135,4 @@ def _profile(plan: Plan, name: str, folder: Path) -> FileProfile:
                 if not plan.forms[each.form].items:
                     one.drop_answers()
                 return one
-    return FileProfile(str(each.file), "items")
+    return None

@@ -1,7 +1,7 @@
 """Telling a sheet's totals, item scores and answers apart, by their values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 
@@ -145,8 +145,7 @@ def _wide(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
         result.n = int(result.weights.sum())
     if len(answers) >= FEWEST_ITEMS and result.reading.layout not in ("totals", "frequencies"):
         scored = deepcopy(result)
-        truths = {name: item_numbers(sheet.cells[name], (), 1) for name in answers}
-        truths = {} if any(np.isinf(column).any() for column in truths.values()) else truths
+        truths = _truths(sheet, answers)
         if (truths or "total" in found or sum(map(names_points, numeric)) >= FEWEST_ITEMS) and _add_points(
             scored, sheet, found, numeric | truths, not truths
         ):
@@ -164,6 +163,16 @@ def _wide(result: FileProfile, sheet: Sheet, found: dict[str, str]) -> None:
             f"{result.file}: has no total, item scores or responses that can be told apart. Head the total's "
             "column 'total', or write the plan by hand and name its header in columns."
         )
+
+
+def _truths(sheet: Sheet, headers: Iterable[str]) -> dict[str, Array]:
+    """The columns as item scores, with TRUE as 1 and FALSE as 0. Empty if any holds other text."""
+    columns = {}
+    for header in headers:
+        columns[header] = item_numbers(sheet.cells[header], (), 1)
+        if np.isinf(columns[header]).any():
+            return {}
+    return columns
 
 
 def _add_points(
