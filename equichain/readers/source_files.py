@@ -203,7 +203,7 @@ def _scores(plan: Plan, form: str, links: list[Link], itemized: bool) -> tuple[S
 
 def _anchor_score(plan: Plan, link: Link, name: str, links: list[Link], itemized: bool) -> Score:
     anchor, column = plan.anchors[name], link.own(name)
-    kept = [other.kept for other in links if column in other.columns()]
+    kept = [other.kept for other in links if column in other.columns()] if link.kept else [None]
     shared_by: tuple[FormItems, ...] = ()
     if itemized and anchor.items is None and anchor.internal:
         # The first link fixes the anchor, so that a later form cannot change it.

@@ -106,8 +106,8 @@ class Estimator:
                 side.view(along(side.means, *own, count), side.group.n) for side, own in zip(sides, rows, strict=True)
             )
             changes = self.convert(*views).imag / STEP
-        yield new.derivatives(changes[:split])
-        yield reference.derivatives(changes[split:])
+            both = new.derivatives(changes[:split]), reference.derivatives(changes[split:])
+        yield from both
 
     def _derivatives(self, side: Summary[Any]) -> Derivatives:
         with np.errstate(all="ignore"):

@@ -75,13 +75,12 @@ class MarginSummary(Summary[Margins]):
         return FewSteps(directions, self._from_positions)
 
     def _from_positions(self, changes: Array) -> Derivatives:
-        jacobian = np.empty((self.size, changes.shape[1]))
+        jacobian, knots = np.zeros((self.size, changes.shape[1])), np.arange(changes.shape[1])
         for slope, moment, margin in zip(changes[::2], changes[1::2], self.margins, strict=True):
-            below = jacobian[margin.features]
-            below[:] = moment / np.where(slope, slope, 1)
-            below -= np.arange(float(len(below)))[:, None]
-            below.clip(0, 1, out=below)
-            below *= slope
+            own, scores = jacobian[margin.features], np.arange(len(margin.earned))
+            at = scores[1:].searchsorted(moment / np.where(slope, slope, 1), "right")
+            np.copyto(own, slope, where=scores[:, None] < at)
+            own[at, knots] = moment - at * slope
         return self._with_features(jacobian)
 
     def _with_features(self, jacobian: Array) -> Derivatives:

@@ -80,7 +80,9 @@ class SampleSources:
             return block, block
         if not (_same(reported.loadings, delta.loadings) and _same(reported.places, delta.places)):
             to_factor = self._take_in(reported, rows)
-        return block, (self.columns, to_factor(reported.jacobian))
+        elif reported.secants is not None and _same(reported.jacobian, delta.jacobian):
+            return block, (self.columns, block[1] * reported.secants[:, None])
+        return block, (self.columns, to_factor(reported.whole_jacobian))
 
     def _take_in(self, effects: Effects, rows: Array) -> ToFactor:
         self._complete_basis()

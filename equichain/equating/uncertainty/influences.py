@@ -30,11 +30,18 @@ class Effects:
     jacobian: Array
     places: Array | None = field(default=None, kw_only=True)
     """If the loadings are sparse rows, the row of `jacobian` that each one multiplies."""
+    secants: Array | None = field(default=None, kw_only=True)
+    """What the move at each knot is then multiplied by, in an unsmoothed link's `se`."""
 
     @property
     def moves(self) -> Array:
         """A row for each kind of unit, and a column for each knot."""
-        return times(self.loadings, self.places, self.jacobian)
+        return times(self.loadings, self.places, self.whole_jacobian)
+
+    @property
+    def whole_jacobian(self) -> Array:
+        """`jacobian` with any `secants` in it."""
+        return self.jacobian if self.secants is None else self.jacobian * self.secants
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +77,9 @@ class Influence:
         """The influence with each row's effects times `units`, and taken to other knots by the matrix `knots`."""
 
         def moved(old: Effects) -> Effects:
-            jacobian = old.jacobian if knots is None else product(knots, old.jacobian.T).T
-            return replace(old, loadings=old.loadings * units, jacobian=jacobian)
+            if knots is not None:
+                old = replace(old, jacobian=product(knots, old.whole_jacobian.T).T, secants=None)
+            return replace(old, loadings=old.loadings * units)
 
         return replace(self, delta=moved(self.delta), reported=self.reported and moved(self.reported))
 

@@ -108,7 +108,7 @@ def _corrected(estimator: Estimator, summary: Summary[Any], part: GroupPart, del
     if secants := estimator.secants:
         pooled = np.sqrt(n / (n - 1) * (whole - 1) / whole) if 1 < n < whole else 1
         unbiased = pooled if part.sample.clusters is None else np.sqrt(units / (units - 1))  # clusters can be very few
-        return replace(delta, jacobian=delta.jacobian * (secants[summary is not estimator.new] * unbiased))
+        return replace(delta, secants=secants[summary is not estimator.new] * unbiased)
     return _jackknife(estimator, summary, part, delta, n) if units < SMALL_SAMPLE else None
 
 
