@@ -73,6 +73,7 @@ def _table_difference(result: PostEquating, limits: Limits) -> Iterator[Finding]
         f"Post-equating {name} moves form {result.form}'s table by {overall:.2f} raw points over its examinees "
         f"(standard error {overall_se:.2f}){at_cuts}; the limit is {limit:g}. {' '.join(decision_sentences(result))}"
     ).rstrip() + " `equichain postequate` shows both tables."
+    message += " With `--show conversion` it writes the post-equated one, to publish as the form's conversion." * held
     yield Finding(POST_EQUATING, "hold" if held else "warning", name, message, float(gaps.max()), f"{limit:g} points")
 
 

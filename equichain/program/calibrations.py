@@ -7,6 +7,7 @@ import numpy as np
 from equichain.equating.irt.calibration import Calibration, calibrate
 from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
+from equichain.equating.irt.linking import BY_MOMENTS
 from equichain.equating.irt.methods import IRT_METHODS
 from equichain.equating.methods.summarizing import check_variation
 from equichain.equating.samples.groups import Group
@@ -79,7 +80,7 @@ def _with_same_steps(groups: list[CalibratedGroup], common: tuple[str, ...]) -> 
 
 def _left_out(link: Link, common: tuple[str, ...], groups: list[CalibratedGroup]) -> tuple[str, ...]:
     """The common items that a linking by moments cannot use."""
-    if link.linking not in ("mean-mean", "mean-sigma"):
+    if link.linking not in BY_MOMENTS:
         return ()
     vague = groups[0].calibration.undetermined | groups[1].calibration.undetermined
     left_out = tuple(name for name in common if name in vague)

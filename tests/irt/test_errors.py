@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import equichain
 from benchmarks.irt_errors import STUDIES, chain_plan, draw_sample, drifting_forms, irt, monte_carlo
 from equichain.program.program import Program
+from tests.support.irt import random_items, simulate_responses
 
 RASCH = irt("rasch", "stocking-lord")["stocking-lord"][0]
 
@@ -20,6 +23,28 @@ def test_the_mean_error_of_a_chain_is_within_5_percent_of_the_truth(name):
     (errors,) = monte_carlo(study, reps, seed=2029).values()
     assert len(errors.rows) == reps
     assert errors.ratios()[0, errors.central].mean() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("perfect", ["A", "B"])
+def test_an_item_that_one_group_all_get_right_adds_the_error_of_the_points_that_it_moves(perfect):
+    """Its displacement is boundless. The classical term, which reads items' means, has the size that is expected."""
+    items, forms = random_items(40, "rasch", difficulty=-0.5), {"A": slice(30), "B": slice(10, 40)}
+    data = {
+        form: pd.DataFrame(simulate_responses(items, 2000, seed=seed), columns=items.names).iloc[:, columns]
+        for seed, (form, columns) in enumerate(forms.items())
+    }
+    data[perfect] = data[perfect].assign(i20=1)
+    plan = {
+        "base": "A",
+        "forms": {form: {"items": list(frame)} for form, frame in data.items()},
+        "anchors": {"V": {"max": 20, "internal": True}},
+        "administrations": {"A": {"form": "A", "date": "2025-01-01"}, "B": {"form": "B", "date": "2025-02-01"}},
+    }
+    found, classical = (
+        equichain.evaluate(plan | {"links": [{"new": "B", "reference": "A", "anchor": "V"} | keys]}, data).table("B")
+        for keys in (RASCH, {"method": "levine-true-score"})
+    )
+    assert found["se_anchor"][18] == pytest.approx(classical["se_anchor"][18], rel=0.25)
 
 
 @pytest.mark.parametrize("first", [RASCH, RASCH | {"linking": "fixed-anchor"}, {"method": "levine-true-score"}])

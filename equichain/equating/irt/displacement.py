@@ -34,12 +34,30 @@ def displacement_derivatives(new: Items, reference: Items, grid: Grid) -> Deriva
     """`displacement` with its derivatives, by the implicit function theorem."""
     shifts = displacement(new, reference, grid)
     x, y = _shifted(new, reference, grid, shifts)
-    x_slopes, y_slopes = x.expected_score_slopes, y.expected_score_slopes
-    by_shift = np.maximum((x_slopes + y_slopes) @ grid.weights / 2, LEAST_SLOPE)
-    own = new.item_of_parameter[:, None] == np.arange(len(shifts))
-    by_new, by_reference = (own * (each.by_parameter(each.weighted_scores) @ grid.weights)[:, None] for each in (x, y))
-    by_points = ((y_slopes - x_slopes) * grid.weights).T
-    return Derivatives(shifts, -by_new / by_shift, by_reference / by_shift, by_points / by_shift)
+    by_shift = np.maximum((x.expected_score_slopes + y.expected_score_slopes) @ grid.weights / 2, LEAST_SLOPE)
+    return Derivatives(shifts, *(each / by_shift for each in _falls(new, x, y, grid)[1:]))
+
+
+def linear_displacement(new: Items, reference: Items, grid: Grid) -> Derivatives:
+    """The fall in each item's mean score in the group `grid`, over the mean slope of its reference curve.
+
+    For a small δ it is δ. For any δ it is in proportion to the points that the item gains or loses, as δ is not: the
+    last few wrong answers to an easy item move δ without bound. The derivatives take the slope as fixed.
+    """
+    x, y = new.curves(grid.points), reference.curves(grid.points)
+    slopes = np.maximum(y.expected_score_slopes @ grid.weights, LEAST_SLOPE)
+    return Derivatives(*(each / slopes for each in _falls(new, x, y, grid)))
+
+
+def _falls(items: Items, new: ItemCurves, reference: ItemCurves, grid: Grid) -> Derivatives:
+    """How much lower each item's mean score is by its new curve than by its reference curve."""
+    own = items.item_of_parameter[:, None] == np.arange(len(items.names))
+    by_new, by_reference = (
+        own * (each.by_parameter(each.weighted_scores) @ grid.weights)[:, None] for each in (new, reference)
+    )
+    by_points = ((reference.expected_score_slopes - new.expected_score_slopes) * grid.weights).T
+    falls = (reference.expected_scores - new.expected_scores) @ grid.weights
+    return Derivatives(falls, -by_new, by_reference, by_points)
 
 
 def _shifted(new: Items, reference: Items, grid: Grid, shifts: Array) -> tuple[ItemCurves, ItemCurves]:

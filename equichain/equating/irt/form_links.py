@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equichain.equating.irt.displacement import displacement_derivatives
+from equichain.equating.irt.displacement import displacement_derivatives, linear_displacement
 from equichain.equating.irt.item_curves import Derivatives
 from equichain.equating.irt.items import Grid, Parameters, normal_grid
-from equichain.equating.irt.linking import Constants, Linking, linking_constants, linking_derivatives
+from equichain.equating.irt.linking import BY_MOMENTS, Constants, Linking, linking_constants, linking_derivatives
 from equichain.equating.irt.observed_scores import observed_score_derivatives, observed_scores
 from equichain.equating.irt.true_scores import true_score_derivatives, true_scores
 from equichain.equating.scales import Array
@@ -33,6 +33,10 @@ class LinkDerivatives:
     """How much harder each common item is in the new calibration, on the reference scale, in the new group."""
     displacement_by_new: Array
     displacement_by_reference: Array
+    pull: Array
+    """What each common item's share of B multiplies: its displacement or, if curves are matched, the linear one."""
+    pull_by_new: Array
+    pull_by_reference: Array
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,10 @@ class FormLink:
         )
 
         grid, moves = _population(linked, reference, 1)
-        shifts = displacement_derivatives(linked.items.only(common), reference.items.only(common), grid)
+        anchors = linked.items.only(common), reference.items.only(common)
+        shifts = displacement_derivatives(*anchors, grid)
+        pull = shifts if self.linking in BY_MOMENTS else linear_displacement(*anchors, grid)
+        pull_by_new, pull_by_reference, _ = total(*_in_full(pull, moves, new, common, reference, common))
         shifts_by_new, shifts_by_reference, _ = total(*_in_full(shifts, moves, new, common, reference, common))
         return LinkDerivatives(
             constants=constants,
@@ -110,6 +117,9 @@ class FormLink:
             displacement=shifts.values,
             displacement_by_new=shifts_by_new,
             displacement_by_reference=shifts_by_reference,
+            pull=pull.values,
+            pull_by_new=pull_by_new,
+            pull_by_reference=pull_by_reference,
         )
 
 

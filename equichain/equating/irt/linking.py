@@ -18,6 +18,8 @@ from equichain.equating.scales import Array
 from equichain.errors import EquatingError
 
 Linking = Literal["stocking-lord", "haebara", "mean-mean", "mean-sigma", "fixed-anchor"]
+BY_MOMENTS = ("mean-mean", "mean-sigma")
+"""The linkings that read the items' difficulties. The others read their curves."""
 
 
 class Constants(NamedTuple):
@@ -36,7 +38,7 @@ def linking_constants(linking: Linking, new: Items, reference: Items, grid: Grid
     if linking == "fixed-anchor":
         return Constants(1.0, 0.0)
     _require_defined(linking, new, reference, unit_slope)
-    if linking in ("mean-mean", "mean-sigma"):
+    if linking in BY_MOMENTS:
         slope, shift = _from_moments(linking, new, unit_slope, np.concatenate([new.vector, reference.vector])[None])[0]
         return Constants(float(slope), float(shift))
     return _inverse(CurveMatching(new, reference, grid, linking == "stocking-lord", unit_slope).minimum())

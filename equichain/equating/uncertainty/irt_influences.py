@@ -110,10 +110,12 @@ def _factored(derivatives: Array, covariance: Array) -> tuple[Array, Array]:
 
 
 def _displacement_moves(estimator: IrtEstimator) -> tuple[UnitMoves, UnitMoves]:
-    """How the new group's units, and the reference group's, move the two constants and each displacement."""
+    """How the new group's units, and the reference group's, move the constants, each displacement and each pull."""
     new, reference, separate = estimator.new, estimator.reference, estimator.separate
-    by_new = np.hstack([separate.constants_by_new, separate.displacement_by_new])
-    by_reference = np.hstack([separate.constants_by_reference, separate.displacement_by_reference])
+    by_new = np.hstack([separate.constants_by_new, separate.displacement_by_new, separate.pull_by_new])
+    by_reference = np.hstack(
+        [separate.constants_by_reference, separate.displacement_by_reference, separate.pull_by_reference]
+    )
     return (
         unit_moves(new.group, new.calibration, by_new),
         unit_moves(reference.group, reference.calibration, by_reference),
@@ -136,7 +138,7 @@ def _linked_items(estimator: IrtEstimator, moves: tuple[UnitMoves, UnitMoves]) -
         constants,
         constants_se,
         estimator.separate.displacement,
-        errors[2:],
+        errors[2 : 2 + len(link.common)],
     )
 
 
@@ -152,7 +154,7 @@ def _fixed_anchor_constants(estimator: IrtEstimator) -> tuple[Array, Array]:
 def _anchor_term(estimator: IrtEstimator, new: UnitMoves, reference: UnitMoves) -> AnchorTerm | None:
     """The common items' term, in points of the anchor as a classical link's is, so that the two add up item by item.
 
-    An item that becomes easier by δ raises B by its part of δ. Its part is the derivative of B by its difficulty.
+    An item lowers B by its part of its `pull`. Its part is the derivative of B by its difficulty.
     """
     samples = {name: each for group in estimator.totals for name, each in anchor_samples(group).items()}
     if not samples or len(estimator.link.common) < 2:
@@ -168,7 +170,7 @@ def _anchor_term(estimator: IrtEstimator, new: UnitMoves, reference: UnitMoves) 
     residuals = ItemResiduals.of(list(samples.values()), parts)
     to_drift = residuals.matrix * (-points * parts)
     noise = {
-        part.sample.name: sign * standard_errors([(part, each[:, 2:] @ to_drift.T)])
+        part.sample.name: sign * standard_errors([(part, each[:, -len(parts) :] @ to_drift.T)])
         for sign, moves in ((1, new), (-1, reference))
         for part, each in moves
     }
@@ -178,4 +180,4 @@ def _anchor_term(estimator: IrtEstimator, new: UnitMoves, reference: UnitMoves) 
         for part in side.group.parts
     }
     moves = estimator.derivatives.table_by_shift * step / points
-    return residuals.term(moves, to_drift @ separate.displacement, noise, sizes, slope_noise=0.0)
+    return residuals.term(moves, to_drift @ separate.pull, noise, sizes, slope_noise=0.0)
