@@ -99,12 +99,12 @@ class StoredProgram:
         from equichain.program import fitting
 
         link = self.plan.link.get(step.record.subject)
-        if fit.anchor or not link or not link.anchor:
+        if not link or len(fit.anchor_terms) == len(link.anchors):
             return fit
         data = [(self.data.get(name), digest) for name, digest in step.views.items()]
         unchanged = all(each and view(each, step.columns) == digest for each, digest in data)
         if unchanged and self._has_item_scores(link):
-            return replace(fit, anchor=fitting.fit(self.plan, link, self._samples).anchor)
+            return replace(fit, anchor_terms=fitting.fit(self.plan, link, self._samples).anchor_terms)
         return fit
 
     def _has_item_scores(self, link: Link) -> bool:

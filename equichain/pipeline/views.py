@@ -47,8 +47,9 @@ def anchor_digests(sample: Sample) -> dict[str, str]:
 
 
 def anchor_view(data: StoredAdministration, link: Link) -> str | None:
-    """The digest of a link's common items in an administration, if it has their scores."""
-    return link.anchor and data.anchor_digests.get(_anchor_key(link.own(link.anchor), link.kept))
+    """A digest of a link's common items in an administration, or None if it has scores on none."""
+    digests = (data.anchor_digests.get(_anchor_key(link.own(anchor), link.kept)) for anchor in link.anchors)
+    return " ".join(filter(None, digests)) or None
 
 
 def link_reading(plan: Plan, link: Link) -> str:

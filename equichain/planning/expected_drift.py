@@ -6,30 +6,34 @@ import numpy as np
 
 from equichain.equating.methods.estimators import Estimator
 from equichain.equating.uncertainty.anchor_terms import AnchorTerm, anchor_moves
-from equichain.equating.uncertainty.link_fitting import TermOf
+from equichain.equating.uncertainty.link_fitting import TermsOf
 from equichain.program.program import Program
 from equichain.schemas.links import Link
 
 
-def expected_term(program: Program, link: Link) -> TermOf | None:
-    """The link's own term if it has item scores, or else one from all links that have. None if there are none.
+def expected_terms(program: Program, link: Link) -> TermsOf | None:
+    """The link's own terms if it has item scores, or else one from all links that have. None if there are none.
 
-    A link with several anchors has no such term.
+    A planned link with several anchors has none, since any of them may be a covariate.
     """
-    if link.further_anchors:
-        return None
     plan = program.plan
     arrived = (each for each in plan.links if each.anchor and program.samples.keys() >= set(each.administrations))
-    terms = {each.label: term for each in arrived if (term := program.fit(each.label).anchor)}
-    if own := terms.get(link.label):
-        return lambda estimator: (
-            replace(own, moves=anchor_moves(estimator)) if estimator.new.group.anchor_scale else None
+    measured = [
+        (each, list(map(each.own, each.anchors)).index(term.anchor), term)
+        for each in arrived
+        for term in program.fit(each.label).anchor_terms
+    ]
+    if own := [(which, term) for each, which, term in measured if each.label == link.label]:
+        return lambda estimator: tuple(
+            replace(term, moves=anchor_moves(estimator, which))
+            for which, term in own
+            if estimator.new.group.anchor_scale
         )
-    if not (terms and link.anchor):
+    if not (measured and link.anchor) or link.further_anchors:
         return None
-    points = sum(plan.anchors[str(plan.link[label].anchor)].scale.span for label in terms)
-    variance = max(sum(term.shift_variance for term in terms.values()), 0)
-    return _NewAnchor(link.anchor, variance / points, sum(term.units for term in terms.values()) / points).term
+    points = sum(plan.anchors[each.anchors[which]].scale.span for each, which, _ in measured)
+    variance = max(sum(term.shift_variance for *_, term in measured), 0)
+    return _NewAnchor(link.anchor, variance / points, sum(term.units for *_, term in measured) / points).terms
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,12 @@ class _NewAnchor:
     variance: float
     items: float
 
-    def term(self, estimator: Estimator) -> AnchorTerm | None:
+    def terms(self, estimator: Estimator) -> tuple[AnchorTerm, ...]:
         """The term of an anchor whose items are its own, and drift alike by exactly that much."""
         if not (scale := estimator.new.group.anchor_scale):
-            return None
+            return ()
         count = max(round(self.items * scale.span), 2)
         names, parts = tuple(f"planned {self.name} {k}" for k in range(count)), np.full(count, 1 / count)
         drift = np.sqrt(self.variance * scale.span * parts)
         moves = anchor_moves(estimator)
-        return AnchorTerm(self.name, names, count, count - 1, moves, parts, drift, {}, {}, 0.0)
+        return (AnchorTerm(self.name, names, count, count - 1, moves, parts, drift, {}, {}, 0.0),)

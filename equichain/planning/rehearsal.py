@@ -11,7 +11,7 @@ from equichain.equating.chain.conversions import Conversion
 from equichain.equating.samples.patterns import Sample
 from equichain.equating.scales import Array, ScoreScale
 from equichain.errors import EquatingError, PlanError
-from equichain.planning.expected_drift import expected_term
+from equichain.planning.expected_drift import expected_terms
 from equichain.planning.replicates import require_simple_samples
 from equichain.program import fitting
 from equichain.program.needs import waiting
@@ -40,7 +40,7 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
     for name in {name for link in links for name in link.reference_administrations}:
         samples[name] = _for_copies(program.samples[name], links, copies)
     fits = {link.label: program.fit(link.label) for name in ready for link in plan.links_of[name]}
-    terms = [(link, term_of) for link in links if (term_of := expected_term(program, link))]
+    terms = [(link, terms_of) for link in links if (terms_of := expected_terms(program, link))]
     rehearsal = Program(
         _with_copies(plan, form, copies, ready),
         ChainMap(samples, dict(program.samples)),
@@ -50,9 +50,9 @@ def rehearse(program: Program, form: str, n: int, reps: int, random: np.random.G
     )
     for copy in copies:
         try:
-            for planned, term_of in terms:
+            for planned, terms_of in terms:
                 link = rehearsal.plan.link[_copy(planned, copy).label]
-                fits[link.label] = fitting.fit(rehearsal.plan, link, rehearsal.samples, term_of=term_of)
+                fits[link.label] = fitting.fit(rehearsal.plan, link, rehearsal.samples, terms_of=terms_of)
             yield rehearsal.conversion(copy)
         except EquatingError:
             continue

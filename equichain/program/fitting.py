@@ -13,10 +13,10 @@ from equichain.equating.samples.groups import Group
 from equichain.equating.samples.loglinear import Loglinear
 from equichain.equating.samples.moments import SampleMoments
 from equichain.equating.samples.patterns import Sample
-from equichain.equating.uncertainty.anchor_terms import anchor_term
+from equichain.equating.uncertainty.anchor_terms import anchor_terms
 from equichain.equating.uncertainty.influences import LinkFit, followed_by
 from equichain.equating.uncertainty.irt_influences import fit_irt_link
-from equichain.equating.uncertainty.link_fitting import TermOf, fit_link
+from equichain.equating.uncertainty.link_fitting import TermsOf, fit_link
 from equichain.equating.uncertainty.postsmoothing import postsmoothed
 from equichain.errors import EquatingError, PlanError
 from equichain.program.calibrations import Calibrations, irt_estimator
@@ -34,11 +34,11 @@ def fit(
     name: str | None = None,
     moments: GivenMoments = None,
     stratified: bool = True,
-    term_of: TermOf = anchor_term,
+    terms_of: TermsOf = anchor_terms,
     calibrations: Calibrations | None = None,
 ) -> LinkFit:
     """The unshrunk link. It depends on the link's own keys and on `link.columns()` of its samples alone."""
-    return with_influences(link, checked_legs(plan, link, samples, moments, calibrations), name, stratified, term_of)
+    return with_influences(link, checked_legs(plan, link, samples, moments, calibrations), name, stratified, terms_of)
 
 
 def checked_legs(
@@ -62,13 +62,13 @@ def with_influences(
     estimators: Sequence[Estimator | IrtEstimator],
     name: str | None = None,
     stratified: bool = True,
-    term_of: TermOf = anchor_term,
+    terms_of: TermsOf = anchor_terms,
 ) -> LinkFit:
     """The link that has these legs, with how each sampling unit moves it."""
     label = name or link.label
     with _naming(link):
         fits = [
-            fit_link(label, leg, stratified, term_of) if isinstance(leg, Estimator) else fit_irt_link(label, leg)
+            fit_link(label, leg, stratified, terms_of) if isinstance(leg, Estimator) else fit_irt_link(label, leg)
             for leg in estimators
         ]
     return reduce(followed_by, fits)

@@ -122,12 +122,16 @@ class Program:
                 self.errors.forget(reference)
         return conversion
 
+    def lacks_item_scores(self, link: Link) -> bool:
+        """Whether a link has an anchor whose common items' error it could not measure."""
+        return bool(link.anchor) and len(self.fit(link.label).anchor_terms) < len(link.anchors)
+
     def _unmeasured_links(self, form: str) -> int:
         """The links of a form's chain that have an anchor but no item scores, as bits so that a long chain is quick."""
         plan, known = self.plan, self._unmeasured
         chain = [form] if known.keys() >= set(plan.references[form]) else plan.chain(form)
         for name in (name for name in chain if name not in known):
-            own = [link.label for link in plan.links_of[name] if link.anchor and not self.fit(link.label).anchor]
+            own = [link.label for link in plan.links_of[name] if self.lacks_item_scores(link)]
             bits = [self._link_bits.setdefault(label, 1 << len(self._link_bits)) for label in own]
             known[name] = reduce(or_, [*bits, *(known[each] for each in plan.references[name])], 0)
         return known[form]

@@ -70,7 +70,7 @@ def source_spec(plan: Plan, administration: str) -> SourceSpec:
         reading=reading,
         scores=_scores(plan, given.form, links, itemized=items is not None),
         kept={link.kept: link.exclude for link in links if link.kept},
-        anchor_groups=tuple(dict.fromkeys((k.own(k.anchor), k.kept) for k in links if k.anchor and items)),
+        anchor_groups=tuple(dict.fromkeys((k.own(anchor), k.kept) for k in links for anchor in k.anchors if items)),
         response_scores=tuple(sorted({score for link in links for score in link.item_scores})),
         other_form_rules=other_form_rules(plan, administration) if given.exclude else (),
         shared_with=forms_sharing(plan, administration),

@@ -96,8 +96,8 @@ def _flattened(value: Any, share: bool = False) -> tuple[Any, Array]:
         if isinstance(part, list | tuple):
             return [encode(each) for each in part]
         if (name := type(part).__name__) in _HOMES:
-            # A keyword-only field is left out while it is None, so adding one changes no digest of an older result.
-            names = [field.name for field in fields(part) if not (field.kw_only and getattr(part, field.name) is None)]
+            # A keyword-only field is left out while it is empty, so adding one changes no digest of an older result.
+            names = [field.name for field in fields(part) if not (field.kw_only and _empty(getattr(part, field.name)))]
             return {"$type": name} | {each: encode(getattr(part, each)) for each in names}
         return _scalar(part.item() if isinstance(part, np.generic) else part)
 
@@ -105,6 +105,10 @@ def _flattened(value: Any, share: bool = False) -> tuple[Any, Array]:
 
 
 _DTYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
+
+
+def _empty(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple) and not value)
 
 
 def _scalar(value: Any) -> Any:

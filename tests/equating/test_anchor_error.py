@@ -119,7 +119,7 @@ def test_every_method_answers_to_the_anchor_as_its_conversion_does(setting):
         bare["b"] = bare["b"].query("0 < V < 12")
     shifted = (equichain.evaluate(plan, bare | {"b": bare["b"].assign(V=bare["b"].V + by)}) for by in (1, -1))
     up, down = (each.table("B").equated for each in shifted)
-    moves = np.interp(np.arange(21), fit.curve.knots, fit.anchor.moves)
+    moves = np.interp(np.arange(21), fit.curve.knots, fit.anchor_terms[0].moves)
     assert moves[6:15].mean() == pytest.approx((up - down)[6:15].mean() / 2, rel=0.05)
 
 
@@ -206,7 +206,7 @@ def test_weights_count_as_copies_in_the_drift(pair):
     weighted = {name: frame.assign(w=1 + 2 * frame.v0) for name, frame in pair.items()}
     copied = {name: frame.loc[frame.index.repeat(frame.w)] for name, frame in weighted.items()}
     terms = [
-        each.program.fit("b -> a").anchor
+        each.program.fit("b -> a").anchor_terms[0]
         for each in (evaluated(weighted, reading={"columns": {"weight": "w"}}), evaluated(copied))
     ]
     np.testing.assert_allclose(terms[0].drift, terms[1].drift, atol=2e-3)
@@ -308,7 +308,7 @@ def test_the_degrees_of_freedom_of_one_long_passage_and_a_few_items_are_their_si
     drift = np.random.default_rng(0).normal(0, np.sqrt(parts), (100_000, 5))
     squares = ((drift - parts * drift.sum(axis=1, keepdims=True)) ** 2 / (1 - parts)).sum(axis=1)
     freedom = 2 * squares.mean() ** 2 / squares.var()
-    assert results.program.fit("b -> a").anchor.freedom == pytest.approx(freedom, rel=0.05)
+    assert results.program.fit("b -> a").anchor_terms[0].freedom == pytest.approx(freedom, rel=0.05)
 
 
 def test_an_anchor_of_whole_points_on_a_form_of_half_points_has_the_same_error(pair):

@@ -27,9 +27,8 @@ def _of_links(conversions: list[Conversion]) -> str:
     lacking = [each for each in conversions if each.unmeasured]
     if not measured and lacking:
         return (
-            "These are sampling errors only. The error from the common items is not measured, since that needs one "
-            "anchor and both groups' scores on two or more of its items. In a large sample it is often the greater "
-            "part. "
+            "These are sampling errors only. The error from the common items is not measured, since that needs both "
+            "groups' scores on two or more of an anchor's items. In a large sample it is often the greater part. "
             f"{_BIAS} too."
         )
     if not measured:
@@ -42,8 +41,7 @@ def _of_links(conversions: list[Conversion]) -> str:
         links = f"{lacking[0].unmeasured} of the links" if len(conversions) == 1 else "some links"
         forms = ", ".join(each.form for each in lacking[:3]) + " and others" * (len(lacking) > 3)
         text += (
-            f" The common items' part is not measured for {links} behind {forms}, which lack item scores or have "
-            "several anchors."
+            f" The common items' part is not measured for {links} behind {forms}, which lack an anchor's item scores."
         )
     return text
 

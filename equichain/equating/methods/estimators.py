@@ -173,7 +173,7 @@ def estimator(
 
 def _alpha(group: Group) -> Reliability:
     """Coefficient alpha of a group's anchor."""
-    found = group.anchor_items.values()
+    found = group.anchor_items().values()
     if sum(each.n for each in found) < group.n or any(each.variances is None or len(each.names) < 2 for each in found):
         raise EquatingError(
             f"the anchor's reliability is needed, and {group.name} has no scores on its items. Give it for the new "

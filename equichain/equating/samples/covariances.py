@@ -1,5 +1,6 @@
 """The moments that a linear link with several anchors takes from a group."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.summaries import Summary
-from equichain.equating.scales import Array
+from equichain.equating.scales import Array, ScoreScale
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,10 @@ class Covariances:
 
     means: Array
     matrix: Array
+
+    def anchor_shifted(self, scales: Sequence[ScoreScale], which: int, points: float) -> tuple["Covariances", float]:
+        """The same with every score on one anchor raised by `points`, and how far their mean rises."""
+        return Covariances(self.means + points * np.eye(1 + len(scales))[1 + which], self.matrix), points
 
 
 class CovarianceSummary(Summary[Covariances]):

@@ -1,7 +1,8 @@
 """The observed score distributions that a curved link takes from a group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,18 +20,41 @@ class Margins:
     total: Array
     anchor: Array
 
-    def anchor_shifted(self, scale: ScoreScale, points: float) -> tuple["Margins", float]:
-        """The same with every anchor score raised by `points` but kept on its scale, and how far their mean rises.
+    def anchor_shifted(self, scales: Sequence[ScoreScale], which: int, points: float) -> tuple["Margins", float]:
+        """The same with one anchor's scores raised by `points` but kept on its scale, and how far their mean rises.
 
         Examinees who land between two possible scores are shared between them.
         """
+        scale, later = scales[which], prod(each.size for each in scales[which + 1 :])
         shares = Curve(scale, scale.points).weights(np.clip(scale.points + points, scale.min, scale.max))
-        shifted = self._with_anchor(shares)
-        return shifted, float((shifted.anchor - self.anchor)[0] @ scale.points)
+        shifted = self._with_anchor(AnchorMove(shares, later))
+        change = (shifted.anchor - self.anchor).reshape(-1, scale.size, later).sum(axis=(0, 2))
+        return shifted, float(change @ scale.points)
 
-    def _with_anchor(self, shares: Array) -> "Margins":
-        """`shares` has a row for each anchor score, which says to which scores its examinees go."""
-        return Margins(self.total, self.anchor @ shares)
+    def _with_anchor(self, move: "AnchorMove") -> "Margins":
+        return Margins(self.total, move.probabilities(self.anchor))
+
+
+class AnchorMove(NamedTuple):
+    """`shares` has a row for each score on one anchor, which says to which scores its examinees go.
+
+    In a cross-table of anchors, those after that one have `later` combinations of scores.
+    """
+
+    shares: Array
+    later: int
+
+    def probabilities(self, before: Array) -> Array:
+        """Those of the cross-table's cells after the move."""
+        return self._times(before, self.shares)
+
+    def weights(self, after: Array) -> Array:
+        """The mean weight that each cell's examinees get, when cells are weighted after the move."""
+        return self._times(after, self.shares.T)
+
+    def _times(self, values: Array, matrix: Array) -> Array:
+        by_score = values.reshape(-1, len(matrix), self.later).swapaxes(1, 2)
+        return np.tensordot(by_score, matrix, 1).swapaxes(1, 2).reshape(values.shape)
 
 
 class MarginSummary(Summary[Margins]):

@@ -101,10 +101,9 @@ class Group:
         """That of the first anchor."""
         return self.anchor_scales[0] if self.anchor_scales else None
 
-    @property
-    def anchor_items(self) -> dict[str, AnchorItems]:
-        """The common items, by sample, in those of its samples that have their scores."""
-        wanted, samples = self.columns[1:], (part.sample for part in self.parts)
+    def anchor_items(self, which: int = 0) -> dict[str, AnchorItems]:
+        """One anchor's items, by sample, in those of its samples that have their scores."""
+        wanted, samples = (self.parts[0].columns[1 + which], self.columns.kept), (part.sample for part in self.parts)
         return {one.name: each for one in samples for each in one.anchor_items if (each.column, each.kept) == wanted}
 
     @property

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from equichain.equating.complex_step import jacobian, real, step_of
-from equichain.equating.samples.distributions import Margins, earned_scores, in_columns, sum_by
+from equichain.equating.samples.distributions import AnchorMove, Margins, earned_scores, in_columns, sum_by
 from equichain.equating.samples.summaries import Derivatives, Summary
 from equichain.equating.scales import Array
 from equichain.equating.sparse_rows import times
@@ -46,12 +46,12 @@ class Joint(Margins):
         step = step_of(self.table())
         return None if step is None else np.asarray(step.reshape(len(step), -1) @ sums.matrix(*step.shape[1:]))
 
-    def _with_anchor(self, shares: Array) -> "Joint":
+    def _with_anchor(self, move: AnchorMove) -> "Joint":
         return Joint(
             self.total,
-            self.anchor @ shares,
-            lambda weights: self.reweighted(weights @ shares.T),
-            lambda: self.table() @ shares,
+            move.probabilities(self.anchor),
+            lambda weights: self.reweighted(move.weights(weights)),
+            lambda: move.probabilities(self.table()),
         )
 
 

@@ -1,6 +1,6 @@
 """The five moments that a linear link takes from a group."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -28,7 +28,7 @@ class Moments:
     anchor_variance: Array
     covariance: Array
 
-    def anchor_shifted(self, scale: ScoreScale, points: float) -> tuple["Moments", float]:
+    def anchor_shifted(self, scales: Sequence[ScoreScale], which: int, points: float) -> tuple["Moments", float]:
         """The same with every anchor score raised by `points`, and how far their mean rises."""
         return replace(self, anchor_mean=self.anchor_mean + points), points
 

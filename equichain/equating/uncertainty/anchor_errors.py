@@ -1,6 +1,6 @@
 """The error from the common items, summed over a chain.
 
-Each link whose items were measured is a source of error: the shift of its anchor, in points. Sources are not
+Each anchor whose items a link has measured is a source of error: its shift there, in points. Sources are not
 independent, since links share items. An item's influence on a conversion is the sum over the links that use it, so
 an anchor that runs through a chain cancels or adds up by itself, with no model of how items drift:
 
@@ -55,7 +55,10 @@ class _Entries:
 
 
 class AnchorSources:
-    """Numbers the links that have an `AnchorTerm`, and keeps what their shifts' covariances are estimated from."""
+    """Numbers the `AnchorTerm`s, and keeps what their shifts' covariances are estimated from.
+
+    A link with several anchors counts here as one link for each.
+    """
 
     def __init__(self) -> None:
         self.terms: list[AnchorTerm] = []

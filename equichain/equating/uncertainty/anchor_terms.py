@@ -22,7 +22,7 @@ LARGEST_PART = 0.9  # of the anchor score, that one item is taken to be
 
 @dataclass(frozen=True, eq=False)
 class AnchorTerm:
-    """How a link's common items bear on it.
+    """How the common items of one anchor bear on a link.
 
     A passage of m items counts as one item, and each of them gets its `parts`, `drift` and `noise` over √m. That keeps
     every sum of squares, and lets links be matched item by item, however their forms name or cut their passages.
@@ -80,12 +80,15 @@ class ItemResiduals:
         return AnchorTerm(anchor, items, self.units, self.freedom, moves, self.parts, drift, noise, sizes, slope_noise)
 
 
-def anchor_term(estimator: Estimator) -> AnchorTerm | None:
-    """The term, or None unless there is one anchor, and most of each group have scores on two or more of its items."""
-    new, reference = (anchor_samples(side.group) for side in (estimator.new, estimator.reference))
+def anchor_terms(estimator: Estimator) -> tuple[AnchorTerm, ...]:
+    """A term for each anchor of which most of each group have scores on two or more items."""
+    anchors = range(len(estimator.new.group.anchor_scales))
+    return tuple(term for which in anchors if (term := _anchor_term(estimator, which)))
+
+
+def _anchor_term(estimator: Estimator, which: int) -> AnchorTerm | None:
+    new, reference = (anchor_samples(side.group, which) for side in (estimator.new, estimator.reference))
     samples = [*new.values(), *reference.values()]
-    if len(estimator.new.group.anchor_scales) > 1:
-        return None
     if not (new and reference) or len({each.names for each in samples}) > 1 or len(samples[0].names) < 2:
         return None
     (new_means, new_sums), (reference_means, reference_sums) = _pooled(new), _pooled(reference)
@@ -98,7 +101,7 @@ def anchor_term(estimator: Estimator) -> AnchorTerm | None:
     slope_share = difference.sum() ** 2 / with_anchor.sum() / (1 / n1 + 1 / n2)
     slope_noise = float(slope_share * sum(each @ each for each in noise.values()))
     sizes = {name: each.n for name, each in (new | reference).items()}
-    return residuals.term(anchor_moves(estimator), residuals.matrix @ difference, noise, sizes, slope_noise)
+    return residuals.term(anchor_moves(estimator, which), residuals.matrix @ difference, noise, sizes, slope_noise)
 
 
 def _freedom(parts: Array, rest: Array) -> float:
@@ -107,12 +110,12 @@ def _freedom(parts: Array, rest: Array) -> float:
     return max(float(1 / (parts @ parts + ratios.sum() ** 2 - ratios @ ratios)), 1.0)
 
 
-def anchor_samples(group: Group) -> dict[str, AnchorItems]:
+def anchor_samples(group: Group, which: int = 0) -> dict[str, AnchorItems]:
     """The common items in those of the group's samples that have item scores, which then stand for the whole group.
 
     Nothing, if they are less than half of it: their noise could then be far more than the link's own.
     """
-    found = group.anchor_items
+    found = group.anchor_items(which)
     return found if 2 * sum(each.n for each in found.values()) >= group.n else {}
 
 
@@ -147,18 +150,18 @@ def _noise(samples: Mapping[str, AnchorItems], means: Array, residuals: Array) -
     return {name: each.n / whole * spread(each) for name, each in samples.items()}
 
 
-def anchor_moves(estimator: Estimator) -> Array:
-    """The method's own answer to higher and lower anchor scores in the new group, per point.
+def anchor_moves(estimator: Estimator, which: int = 0) -> Array:
+    """The method's own answer to higher and lower scores of the new group on one of its anchors, per point.
 
     Where the method is undefined for so large a shift, a very small one serves.
     """
-    new, reference, scale = estimator.new.observed, estimator.reference.observed, estimator.setting.anchor
-    groups = estimator.new.group, estimator.reference.group
-    squares = sum(each.weights @ (each.anchor - each.weights @ each.anchor / each.n) ** 2 for each in groups)
-    anchor_sd = scale.step * float(np.sqrt(squares / sum(each.n for each in groups)))
+    new, reference, scales = estimator.new.observed, estimator.reference.observed, estimator.new.group.anchor_scales
+    groups = [(side.group, side.group.anchor_positions[which]) for side in (estimator.new, estimator.reference)]
+    squares = sum(each.weights @ (scores - each.weights @ scores / each.n) ** 2 for each, scores in groups)
+    anchor_sd = scales[which].step * float(np.sqrt(squares / sum(each.n for each, _ in groups)))
 
     def secant(shift: float) -> Any:
-        (up, rise), (down, fall) = (new.anchor_shifted(scale, points) for points in (shift, -shift))
+        (up, rise), (down, fall) = (new.anchor_shifted(scales, which, points) for points in (shift, -shift))
         return (estimator.convert(up, reference) - estimator.convert(down, reference))[0] / (rise - fall)
 
     moves = secant(SHIFT * anchor_sd)

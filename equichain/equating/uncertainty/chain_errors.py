@@ -211,9 +211,10 @@ class ChainErrors:
             "delta": delta,
             "independent": (self._separate.add(0, own.shape[1]), own),
             "reported": _merge(reported, fit.curve.size) if corrections else delta,
-            "anchor": (np.array([self._anchors.add(fit.anchor)]), fit.anchor.moves[:, None])
-            if fit.anchor
-            else (np.zeros(0, np.intp), np.zeros((fit.curve.size, 0))),
+            "anchor": (
+                np.array(list(map(self._anchors.add, fit.anchor_terms)), np.intp),
+                np.array([term.moves for term in fit.anchor_terms]).reshape(-1, fit.curve.size).T,
+            ),
         }
 
 

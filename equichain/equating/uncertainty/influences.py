@@ -132,8 +132,8 @@ class LinkFit:
     new: Side
     reference: Side
     settings: Mapping[str, float]
-    anchor: AnchorTerm | None = field(default=None, kw_only=True)
-    """How its common items bear on it, if both groups have item scores."""
+    anchor_terms: tuple[AnchorTerm, ...] = field(default=(), kw_only=True)
+    """How its common items bear on it: a term for each anchor on which both groups have item scores."""
     irt: LinkedItems | None = field(default=None, kw_only=True)
 
     @property
@@ -145,11 +145,7 @@ def followed_by(first: LinkFit, second: LinkFit) -> LinkFit:
     """One link followed by another."""
     both = replace(first, name="first").function.then(replace(second, name="second").function)
     maps = list(zip((first, second), both.jacobians.links.values(), strict=True))
-    terms = (
-        replace(fit.anchor, moves=product(matrix, fit.anchor.moves[:, None])[:, 0])
-        for fit, matrix in maps
-        if fit.anchor
-    )
+    terms = [(term, matrix) for fit, matrix in maps for term in fit.anchor_terms]
     return replace(
         first,
         curve=both.curve,
@@ -157,6 +153,6 @@ def followed_by(first: LinkFit, second: LinkFit) -> LinkFit:
         influences=tuple(each.scaled(knots=matrix) for fit, matrix in maps for each in fit.influences),
         reference=second.reference,
         settings={**first.settings, **second.settings},
-        anchor=next(terms, None),
+        anchor_terms=tuple(replace(term, moves=product(matrix, term.moves[:, None])[:, 0]) for term, matrix in terms),
         irt=first.irt or second.irt,
     )

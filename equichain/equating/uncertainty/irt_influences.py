@@ -42,7 +42,17 @@ def fit_irt_link(name: str, estimator: IrtEstimator) -> LinkFit:
     settings = {"weight": estimator.link.weight} if estimator.link.observed else {}
     displacements = _displacement_moves(estimator)
     items, term = _linked_items(estimator, displacements), _anchor_term(estimator, *displacements)
-    return LinkFit(name, curve, flags, influences, next(sides), next(sides), settings, anchor=term, irt=items)
+    return LinkFit(
+        name,
+        curve,
+        flags,
+        influences,
+        next(sides),
+        next(sides),
+        settings,
+        anchor_terms=(term,) if term else (),
+        irt=items,
+    )
 
 
 def unit_moves(group: ResponseGroup, calibration: Calibration, derivatives: Array) -> UnitMoves:

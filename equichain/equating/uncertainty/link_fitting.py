@@ -13,18 +13,18 @@ from equichain.equating.samples.groups import Group, GroupPart
 from equichain.equating.samples.summaries import Derivatives, Summary
 from equichain.equating.scales import Array
 from equichain.equating.sparse_rows import times
-from equichain.equating.uncertainty.anchor_terms import AnchorTerm, anchor_term
+from equichain.equating.uncertainty.anchor_terms import AnchorTerm, anchor_terms
 from equichain.equating.uncertainty.influences import Effects, Influence, LinkFit, Side
 
 SMALL_SAMPLE = 200  # with fewer sampling units the delta method is too small, and `se` takes the jackknife
 SPARSE_TAIL = 5  # a tail is sparse where fewer examinees than this are at or beyond the score
 
 
-TermOf = Callable[[Estimator], AnchorTerm | None]
+TermsOf = Callable[[Estimator], tuple[AnchorTerm, ...]]
 """Gives a link's error from its common items. A forecast has one that gives the error to expect."""
 
 
-def fit_link(name: str, estimator: Estimator, stratified: bool = True, term_of: TermOf = anchor_term) -> LinkFit:
+def fit_link(name: str, estimator: Estimator, stratified: bool = True, terms_of: TermsOf = anchor_terms) -> LinkFit:
     """Fit a link by a classical method.
 
     Without `stratified`, `se` does not allow for the degree of freedom that each pooled sample spends on its own
@@ -35,7 +35,7 @@ def fit_link(name: str, estimator: Estimator, stratified: bool = True, term_of: 
     influences = [influence for side in by_side for influence in _influences(estimator, *side, stratified)]
     new, reference = (_side(summary) for summary in sides)
     flags, settings = _flags(estimator), _settings(estimator)
-    return LinkFit(name, curve, flags, tuple(influences), new, reference, settings, anchor=term_of(estimator))
+    return LinkFit(name, curve, flags, tuple(influences), new, reference, settings, anchor_terms=terms_of(estimator))
 
 
 def _influences(

@@ -56,7 +56,7 @@ def postsmoothed(estimator: Estimator, distance: float) -> Estimator:
 def _smoother(estimator: Estimator) -> Smoother:
     assert estimator.method.stages
     setting, groups = estimator.fitted_setting, (estimator.new.group, estimator.reference.group)
-    fit = fit_link("unsmoothed", estimator, term_of=lambda _: None)
+    fit = fit_link("unsmoothed", estimator, terms_of=lambda _: ())
     with np.errstate(all="ignore"):
         ranks = estimator.method.stages(estimator.new.observed, estimator.reference.observed, setting)[0][1]
     inside = np.flatnonzero(ranks.tail[0] >= TAIL)

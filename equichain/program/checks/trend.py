@@ -148,5 +148,5 @@ def _unmeasured_variance(program: Program, links: Sequence[Link], contrast: Arra
     return sum(
         float(ITEM_DRIFT * move) ** 2 / sum(program.plan.anchors[name].scale.size - 1 for name in link.anchors)
         for link, move in zip(links, moves, strict=True)
-        if link.anchor and link.method != "identity" and not program.fit(link.label).anchor
+        if link.method != "identity" and program.lacks_item_scores(link)
     )
