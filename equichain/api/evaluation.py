@@ -35,7 +35,8 @@ def evaluate(
     else:
         raise PlanError(f"plan: found a {type(plan).__name__}. Give a plan file's path, or a dictionary.")
     loaded = load_samples(parsed, folder, None if data is None else _frames(data))
-    results = Results(Program(loaded.plan, loaded.samples, load_tables(loaded.plan, folder)), loaded.screenings)
+    tables = load_tables(loaded.plan, folder, loaded.own_tables)
+    results = Results(Program(loaded.plan, loaded.samples, tables), loaded.screenings, checked=loaded.post_equating)
     if parsed.arrived.patterns:
         results.unclaimed = unclaimed_files(parsed, folder)
         notices = [f"{file}: {reason}" for file, reason in results.unclaimed.items()]

@@ -1,7 +1,7 @@
 """What `equichain.evaluate` returns."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from numbers import Integral
 
@@ -38,16 +38,24 @@ class Results:
     `forms` lists each converted form after those that it rests on. `waiting` has the others, and what they wait for.
     `details` has each administration that has arrived, with its `examinees` and `summary`. `unclaimed` has each
     file that `[arrivals]` could not place, and why. Unless `lazy`, every link is fitted at once, so that a fault
-    anywhere in the program is refused here.
+    anywhere in the program is refused here. `checked` gives an administration's post-equating, if the checks have one.
     """
 
-    def __init__(self, program: Program, screenings: Screenings, *, lazy: bool = False) -> None:
+    def __init__(
+        self,
+        program: Program,
+        screenings: Screenings,
+        *,
+        lazy: bool = False,
+        checked: Callable[[str], PostEquating | None] = lambda name: None,
+    ) -> None:
         self.program, self.plan, self._screenings = program, program.plan, screenings
         self.details, self.unclaimed = screenings.details, dict[str, str]()
         self.waiting = waiting(self.plan, lambda name, _: name in program.samples)
         self.forms = [form for form in self.plan.order if form not in self.waiting]
         self._results = {form: ComputedResults(program, form, self.details) for form in self.forms}
         self._post_equatings: dict[str, PostEquating] = {}
+        self._checked = checked
         if lazy:
             return
         # Curved forms' errors are large, and are freed only when summed in order. A line's can wait until asked for.
@@ -149,7 +157,9 @@ class Results:
             cuts = scale.in_force(self.plan.administrations[name].date).values() if scale else ()
             stating = {self.plan.form_of_cut(cut, scale) for cut in cuts if scale and cut.form}
             known = KnownTables({form: self.conversion(form) for form in self.forms if form in stating})
-            self._post_equatings[name] = post_equate(self.program, name, self.details[name], known)
+            # The checks have made the same one, unless a cut is stated on a form whose table they lack.
+            checked = None if stating else self._checked(name)
+            self._post_equatings[name] = checked or post_equate(self.program, name, self.details[name], known)
         return self._post_equatings[name]
 
     def _technical_tables(self, administration: str) -> TechnicalTables:

@@ -172,8 +172,11 @@ def _bank_rows(items: "Items", form_items: Mapping[str, Iterable[str]]) -> Itera
     for form, names in form_items.items():
         own = items.only(list(names))
         difficulties = iter(own.difficulties)
-        for name, slope, guessing, steps in zip(own.names, own.slopes, own.guessing, own.maxima, strict=True):
-            row = {"form": form, "item": name, "slope": slope, "c": guessing}
+        for name, slope, c, steps, weight in zip(
+            own.names, own.slopes, own.guessing, own.maxima, own.weights, strict=True
+        ):
+            row = {"form": form, "item": name, "slope": slope, "c": c}
+            row |= {} if items.scoring_weights is None else {"weight": weight}
             yield row | {f"b{step + 1}": next(difficulties) for step in range(steps)}
 
 

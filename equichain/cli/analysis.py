@@ -37,7 +37,7 @@ def results_for(state: ProgramState, form: str) -> ComputedResults:
     note("The store is not up to date, so this comes from the plan and its files as they are now.")
     loaded = load_samples(project.plan, project.folder)
     plan = state.plan if project.plan.arrived.examinees and not state.held_administrations.unchecked else loaded.plan
-    program = Program(plan, loaded.samples, load_tables(plan, project.folder))
+    program = Program(plan, loaded.samples, load_tables(plan, project.folder, loaded.own_tables))
     return ComputedResults(program, form, loaded.screenings.details)
 
 

@@ -131,7 +131,7 @@ class TechnicalReport:
         if not state.steps:
             require_arrived(state.plan, self.form, state.waiting)
         loaded = load_samples(self.project.plan, folder)
-        program = Program(loaded.plan, loaded.samples, load_tables(loaded.plan, folder))
+        program = Program(loaded.plan, loaded.samples, load_tables(loaded.plan, folder, loaded.own_tables))
         decisions = Results(program, loaded.screenings).of(self.form).decisions
         self._note(f"Form {self.form} has no current draft. The raw cuts come from the plan and its files as they are.")
         return decisions

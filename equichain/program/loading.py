@@ -1,7 +1,8 @@
 """Reading a program's administrations from the files that its plan names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,9 @@ from equichain.program.bank_checks import check_against_bank
 from equichain.program.checks.findings import Finding
 from equichain.program.checks.screenings import Screenings
 from equichain.program.own_tables import own_tables
+from equichain.program.plan_tables import Tables
 from equichain.program.pooling import has_item_scores, pooled_plan
+from equichain.program.post_equating import PostEquating
 from equichain.program.program import Program
 from equichain.readers.administration import read_sample
 from equichain.readers.source_files import source_files, source_spec
@@ -31,6 +34,10 @@ class LoadedProgram:
     samples: dict[str, Sample]
     screenings: Screenings
     """Each administration's examinees, and what the checks find of them."""
+    own_tables: Tables | None
+    """The tables that were read for the checks against the bank, if the plan has such checks."""
+    post_equating: Callable[[str], PostEquating | None]
+    """What those checks make of an administration. It is worked out once."""
 
 
 def load_samples(
@@ -57,11 +64,13 @@ def load_samples(
                 refused[name] = [Finding("refused", "hold", name, str(error), None, "a file that can be read")]
     banked = Program(plan, {}, own_tables(plan, folder)) if plan.banked_forms else None
 
-    def against_bank(name: str) -> list[Finding]:
+    @cache
+    def against_bank(name: str) -> tuple[PostEquating | None, list[Finding]]:
         pre_equated = plan.forms[plan.administrations[name].form].pre_equated
-        return check_against_bank(banked, name, details[name])[1] if banked and pre_equated else []
+        return check_against_bank(banked, name, details[name]) if banked and pre_equated else (None, [])
 
-    screenings = Screenings(plan, details, refused, against_bank, folder.absolute() if plan.bank else folder)
+    home = folder.absolute() if plan.bank else folder
+    screenings = Screenings(plan, details, refused, lambda name: against_bank(name)[1], home)
     pooled = pooled_plan(
         plan,
         lambda name, link: (
@@ -69,4 +78,6 @@ def load_samples(
         ),
         lambda name, link: int(samples[name].left_in(link.kept).sum()),
     )
-    return LoadedProgram(pooled, samples, screenings)
+    return LoadedProgram(
+        pooled, samples, screenings, banked.tables if banked else None, lambda name: against_bank(name)[0]
+    )

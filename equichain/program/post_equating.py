@@ -29,7 +29,7 @@ from equichain.schemas.cuts import cut_scores
 from equichain.schemas.examinee_data import AdministrationSummary, scored_frequencies
 from equichain.schemas.limits import Limits
 from equichain.schemas.reading import fold
-from equichain.schemas.reported_scale import ReportedScale
+from equichain.schemas.reported_scale import ReportedScale, overridden_ends
 
 _Z = critical(0.975)
 
@@ -170,9 +170,8 @@ def _conversion(
 ) -> Conversion:
     """The post-equated table, rounded and overridden as a published one is."""
     raw = program.plan.forms[form].scale
-    ends = (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)
     estimate = Estimate(form, Curve(raw, equated), no_flags(raw))
-    table = convert(estimate, program.errors, program.frequencies(form), reporting, ends)
+    table = convert(estimate, program.errors, program.frequencies(form), reporting, overridden_ends(scale))
     errors = {"se": se, "lower": equated - _Z * se, "upper": equated + _Z * se}
     errors |= {"scaled_se": se * reporting.scale(equated)[1]} if reporting else {}
     return replace(table, columns={**table.columns, **errors})

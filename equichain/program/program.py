@@ -32,6 +32,7 @@ from equichain.program.plan_tables import Tables
 from equichain.schemas.cuts import base_reporting
 from equichain.schemas.links import Link
 from equichain.schemas.plan import Plan
+from equichain.schemas.reported_scale import overridden_ends
 
 
 class Program:
@@ -112,8 +113,7 @@ class Program:
 
     def conversion(self, form: str) -> Conversion:
         """A form's table. It does not depend on the cuts."""
-        scale = self.plan.scale_of(form)
-        ends = (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)
+        ends = overridden_ends(self.plan.scale_of(form))
         estimate, unmeasured = self.estimate(form), self._unmeasured_links(form).bit_count()
         conversion = convert(estimate, self.errors, self.frequencies(form), self.reporting(form), ends, unmeasured)
         for reference in self.plan.references[form]:

@@ -16,9 +16,12 @@ from equichain.schemas.links import Collateral
 from equichain.schemas.plan import Plan
 
 
-def load_tables(plan: Plan, folder: Path) -> Tables:
-    """The given conversions, the bank, the reported scale and the collateral equatings."""
-    tables = own_tables(plan, folder)
+def load_tables(plan: Plan, folder: Path, own: Tables | None = None) -> Tables:
+    """The given conversions, the bank, the reported scale and the collateral equatings.
+
+    `own` has all but the last, if they have been read already.
+    """
+    tables = own or own_tables(plan, folder)
     sources = [_collateral(source, folder) for source in plan.collateral]
     collateral = tuple(prior for priors, _ in sources for prior in priors)
     names = set(plan.link)

@@ -112,3 +112,8 @@ def check_points(points: tuple[tuple[float, float], ...]) -> None:
                 f"[{next_raw:g}, {next_scaled:g}] follows [{raw:g}, {scaled:g}]. "
                 "Raw scores must rise, and scaled scores must not fall."
             )
+
+
+def overridden_ends(scale: ReportedScale | None) -> tuple[float | None, float | None]:
+    """What the lowest raw score and a perfect one report, or None where the equating decides."""
+    return (scale.overrides.bottom, scale.overrides.top) if scale else (None, None)

@@ -214,18 +214,12 @@ class StoredScreening(StoredStep):
         return self.load("findings") or ()
 
 
-class StoredPostEquating(StoredStep):
-    """An administration of a pre-equated form, against the bank."""
+class StoredPostEquating(StoredScreening, StoredStep):
+    """An administration of a pre-equated form, against the bank. `STAGES` lists only direct heirs of `StoredStep`."""
 
     stage = "post-equating"
     result: OnDemand["PostEquating | None"] = OnDemand()
     """None if its data allow none, which a finding then says."""
-    holds = Fact[list[str]]()
-    """The messages of the findings that hold it."""
-
-    @cached_property
-    def findings(self) -> "tuple[Finding, ...]":
-        return self.load("findings") or ()
 
 
 class StoredMoments(StoredStep):

@@ -1,11 +1,14 @@
 """An administration of a pre-equated form, against the parameters from which it was simulated."""
 
 import io
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import equichain
+from equichain.program import post_equating, pre_equating
 from tests.support.banked_programs import Banked, bank_frame, moved
 from tests.support.projects import redone
 
@@ -157,3 +160,16 @@ def test_a_file_that_no_run_has_checked_is_checked_when_it_is_scored(tmp_path):
     office.sit(800, LEAK)
     refused = office.command("score", office.file("june"), "--out", tmp_path / "scores.csv")
     assert refused.exit_code == 3 and "from pass to fail" in refused.stderr
+
+
+def test_evaluate_reads_the_bank_once_and_post_equates_once(tmp_path):
+    office = Banked(tmp_path, length=12)
+    office.sit(100)
+    office.project()
+    with (
+        patch.object(pre_equating, "read_bank", wraps=pre_equating.read_bank) as read,
+        patch.object(post_equating, "bank_displacement", wraps=post_equating.bank_displacement) as checked,
+    ):
+        results = equichain.evaluate(office.path)
+        assert len(results.displacement("june")) == 12 and not results.held
+    assert (read.call_count, checked.call_count) == (1, 1)
