@@ -38,9 +38,31 @@ def _normal(z: Array) -> Array:
     return density
 
 
+def _logistic(z: Array) -> Array:
+    return np.asarray(expit(z) * expit(-z))
+
+
+def _within(limit: float, function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """A cdf or density that is worked out only up to ±`limit`, past which it no longer changes any sum.
+
+    On a long scale, that is for few of the pairs of scores.
+    """
+    low, high = function(np.array([-np.inf, np.inf]))
+
+    def limited(z: Array) -> Array:
+        near = ~((z > limit) | (z < -limit))
+        if 2 * np.count_nonzero(near) > z.size:
+            return function(z)
+        values = np.full(z.shape, low) if low == high else (z > 0).astype(float)
+        values[near] = function(z[near])
+        return values
+
+    return limited
+
+
 KERNELS = {
-    "gaussian": Shape(ndtr, _normal, 1, REACH, 0.5),
-    "logistic": Shape(expit, lambda z: expit(z) * expit(-z), np.pi**2 / 3, 60, 0.27),
+    "gaussian": Shape(_within(REACH, ndtr), _within(REACH, _normal), 1, REACH, 0.5),
+    "logistic": Shape(_within(130, expit), _within(130, _logistic), np.pi**2 / 3, 60, 0.27),
     "uniform": Shape(lambda z: np.clip(z + 0.5, 0, 1), lambda z: 1.0 * (np.abs(z) <= 0.5), 1 / 12, 0.5, 1, 1e-11),
 }
 
