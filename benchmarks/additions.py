@@ -47,6 +47,7 @@ OPTIONS = {
     "two anchors, frequency estimation": ("frequency-estimation", {"anchor": "V"}, {"anchor": ["V", "W"]}),
     "loglinear": ("equipercentile", {}, SMOOTHED),
     "loglinear, frequency estimation": ("frequency-estimation", {"anchor": "V"}, SMOOTHED),
+    "loglinear, kernel": ("kernel", {}, SMOOTHED),
 }
 """Each plain link's method and arguments, and what the option changes."""
 
