@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from equichain.equating.uncertainty.chain_errors import ChainErrors
 from equichain.equating.uncertainty.link_fitting import fit_link
 from equichain.errors import EquatingError
 
+_USUAL_DISTANCES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3, 5)
+
 
 @dataclass(frozen=True, eq=False)
 class _Postsmoothed(Estimator):
@@ -30,10 +32,40 @@ class _Postsmoothed(Estimator):
 
 
 def postsmoothed(estimator: Estimator, distance: float) -> Estimator:
-    """The mean of the spline through a link, and the inverse of that through the link in the other direction."""
-    backward = estimator.reversed()
-    there, back = _smoother(estimator), _smoother(backward)
+    """The mean of the spline through a link, and the inverse of that through the link in the other direction.
 
+    It is refused where it falls, or where the spline to be inverted falls back across a score.
+    """
+    backward = estimator.reversed()
+    at = partial(_through_splines, estimator, backward, _smoother(estimator), _smoother(backward))
+    if _rises(smoothed := at(distance)):
+        return smoothed
+    groups = estimator.new.group, estimator.reference.group
+    gaps = [f"{np.count_nonzero(np.trim_zeros(group.frequencies) == 0):,} in {group.name}" for group in groups]
+    larger = next((each for each in _USUAL_DISTANCES if each > distance and _rises(at(each))), None)
+    raise EquatingError(
+        f"with postsmooth = {distance:g} the spline falls somewhere, so a higher score could get a lower equivalent. "
+        "It follows the unsmoothed link, which is flat or jumps where few examinees or none earned a total. "
+        f"Of the totals between the lowest and the highest earned, nobody earned {' and '.join(gaps)}. "
+        + (
+            f"It rises with postsmooth = {larger:g}. Use that"
+            if larger
+            else f"No value up to {_USUAL_DISTANCES[-1]} helps. Remove it"
+        )
+        + ', or smooth the distributions with presmooth = "aic" in its place.'
+    )
+
+
+def _rises(estimator: Estimator) -> bool:
+    try:
+        return estimator.curve is not None
+    except EquatingError:
+        return False
+
+
+def _through_splines(
+    estimator: Estimator, backward: Estimator, there: Smoother, back: Smoother, distance: float
+) -> Estimator:
     def convert(new: Any, reference: Any, setting: Setting) -> Array:
         direct = there.spline(estimator.convert(new, reference), distance).at(np.arange(setting.new.size)[None])
         positions = back.spline(backward.convert(reference, new), distance).inverse(setting.x)
