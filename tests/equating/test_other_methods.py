@@ -90,6 +90,18 @@ def test_modified_frequency_estimation_takes_alpha_from_item_scores():
     assert_close(equichain.evaluate(plan, data).table("X").equated[2:], expected.equated[2:], 35)
 
 
+def test_subgroups_are_checked_by_modified_frequency_estimation_only_with_a_given_reliability():
+    data = {name: read("kb-3pl", f"responses-{name}").filter(regex=r"^[cxy]\d") for name in "xy"}
+    plan = two_forms(method="modified-frequency-estimation", anchor="V") | {"data": {"subgroups": {"half": ["0", "1"]}}}
+    plan["forms"] = {name.upper(): {"max": 36, "items": list(frame)} for name, frame in data.items()}
+    plan["anchors"] = {"V": {"max": 12, "internal": True}}
+    data = {name: frame.assign(half=np.arange(len(frame)) % 2) for name, frame in data.items()}
+    for given, words in (({}, "give the link an anchor_reliability"), ({"anchor_reliability": [0.6, 0.6]}, "move by")):
+        plan["links"][0] |= given
+        found = equichain.evaluate(plan, data).findings("X").query("check == 'subgroup difference'")
+        assert [words in message for message in found.message] == [True, True]
+
+
 @pytest.mark.parametrize("method", ["braun-holland", "frequency-estimation", "chained-equipercentile"])
 def test_impossible_cells_stay_empty(method):
     expected = read("equating-recipes-kb", "expected").query("method == @method and loglinear == 'structural-zeros'")

@@ -74,6 +74,12 @@ def subgroup_findings(link: str, differences: Sequence[SubgroupDifference], limi
 
 
 def _not_equated(link: Link, subgroup: str) -> Finding:
+    if "anchor_reliability" in link.definition.options and not link.anchor_reliability:
+        message = (
+            f"Subgroup {subgroup} is not equated, since the anchor's alpha is known only for whole groups. "
+            "To check subgroups, give the link an anchor_reliability."
+        )
+        return Finding("subgroup difference", "note", link.label, message, None, "")
     limit, reason = f"at least {FEWEST_EXAMINEES} in each administration", "is too small or too uniform to equate"
     if link.model:
         limit += f", and {calibration_limits.FEWEST_EXAMINEES[link.model]} in each group"
