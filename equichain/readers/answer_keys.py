@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from equichain.errors import DataError
 from equichain.readers.cells import MISSING, is_number, label
@@ -35,6 +35,7 @@ def same_key(first: Iterable[str], second: Iterable[str]) -> bool:
     return one == other
 
 
+@lru_cache(maxsize=4096)
 def answer_label(text: str) -> str:
     """An answer as it is compared: `A.` and `(a)` are `a`, `Rome.` is `rome`, and `2,50` is `2.5`."""
     text = re.sub(r"^\(?([a-z])[.)]$", r"\1", re.sub(r" ?([/+=:%]) ?", r"\1", _visible(text)))
@@ -46,6 +47,7 @@ def _visible(text: str) -> str:
     return "".join(filter(str.isprintable, fold(text).translate(_AS_PLAIN)))
 
 
+@lru_cache(maxsize=4096)
 def _members(text: str) -> tuple[str, ...]:
     """The options in an answer that could name several, such as `A,C`, `AC` or `red; blue`, in the order typed."""
     text = _visible(text).removesuffix(".")

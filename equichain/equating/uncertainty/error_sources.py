@@ -101,8 +101,13 @@ class SampleSources:
     def _dense(self, loadings: Array, rescale: bool = False) -> ToFactor:
         known = self._basis.T @ loadings
         rest = loadings - self._basis @ known if len(known) else loadings
-        to_basis, added = _new_sources(rest.T @ rest, known, rescale)
-        self._add(len(added), lambda: rest @ to_basis)
+        if len(rest) < rest.shape[1] and not rescale:  # a small sample's jackknife has fewer units than knots
+            to_basis, _ = _new_sources(rest @ rest.T, known, rescale)
+            basis = to_basis / np.linalg.norm(to_basis, axis=0)
+            self._add(len(added := basis.T @ rest), lambda: basis)
+        else:
+            to_basis, added = _new_sources(rest.T @ rest, known, rescale)
+            self._add(len(added), lambda: rest @ to_basis)
         coordinates = np.concatenate([known, added])
         return lambda jacobian: (coordinates @ jacobian).T
 
