@@ -1,6 +1,6 @@
 """Equichain beside pyequate and, where it is installed, R equate, on the same data in the same run.
 
-    python -m benchmarks.peers [--reps 1000] [--peer-reps 30] [--seed 2027] [--only chain|links|long|bootstrap]
+    python -m benchmarks.peers [--reps 1000] [--peer-reps 30] [--seed 2027] [--only chain|links|small|long|bootstrap]
 
 Everyone starts from data frames in memory, and times are CPU times: run it with OPENBLAS_NUM_THREADS=1. A ratio is
 printed only after the scores are found to agree. For one link, R gives the scores alone.
@@ -138,29 +138,35 @@ def chain(seed: int, reps: int, peer_reps: int) -> None:
         show(f"The same by our bootstrap, {reps:,} replications", resampled, peer, theirs, 80 * targeted)
 
 
-def links(seed: int, reps: int, peer_reps: int) -> None:
-    (pair,) = pairs_of(simulated_program(2, seed=seed))
+def links(seed: int, reps: int, peer_reps: int, n: int = 2_000, top: int = 125, anchor_top: int = 30) -> None:
+    (pair,) = pairs_of(simulated_program(2, n, seed, items=top, anchor_items=anchor_top))
     # R treats anchor scores that only one group earned differently, so the data have none.
     shared = list(set(pair[0].anchor) & set(pair[1].anchor))
     anchored = pair[0][pair[0].anchor.isin(shared)], pair[1][pair[1].anchor.isin(shared)]
+    print(f"One link of {top} items and {n:,} examinees a form")
     for groups, settings in (((pair[0][["total"]], pair[1][["total"]]), PLAIN), (anchored, ANCHORED)):
         for setting in settings:
-            one_link(groups, *setting)
+            one_link(groups, top, anchor_top, *setting)
 
 
-def one_link(groups: Pair, method: str, presmooth: Any, options: str) -> None:
+def one_link(groups: Pair, top: int, anchor_top: int, method: str, presmooth: Any, options: str) -> None:
     # Between 0 and 1, R's weight multiplies counts for these two, and ours proportions.
     stratified, anchored = method in ("braun-holland", "frequency-estimation"), "anchor" in groups[0]
-    known = {"anchor_scale": 30, "internal": True, "weight": 1 if stratified else None} if anchored else {}
-    equating = partial(equichain.equate, *groups, method, scale=125, presmooth=presmooth, **known)
-    theirs, (scores,) = in_r([groups], options, 125, 30)
-    table, raw = equating().table(), np.arange(126)
-    sound = (table.flag == "").to_numpy()
+    known = {"anchor_scale": anchor_top, "internal": True, "weight": 1 if stratified else None} if anchored else {}
+    equating = partial(equichain.equate, *groups, method, scale=top, presmooth=presmooth, **known)
+    theirs, (scores,) = in_r([groups], options, top, anchor_top)
+    table, raw = equating().table(), np.arange(top + 1)
+    sound = comparable(table, groups[1]) if "equipercentile" in options and not presmooth else table.flag == ""
     for ours in (table.equated, equating().convert(raw)):
         np.testing.assert_allclose(ours[sound], scores[sound], atol=1e-5, err_msg=method)
     name = method + ", smoothed" * bool(presmooth) + ", anchor" * anchored
     show(f"Scores alone: {name}", seconds(lambda: equating().convert(raw)), "R equate", theirs, 2)
     show(f"With errors:  {name}", seconds(lambda: equating().table()), "R equate", theirs, 1 + stratified)
+
+
+def comparable(table: pd.DataFrame, reference: pd.DataFrame) -> np.ndarray:
+    """The sound rows outside gaps in the reference group's scores. We take a gap's middle, and R may take an end."""
+    return ((table.flag == "") & table.equated.round().isin(reference.total)).to_numpy()
 
 
 def long_scale(seed: int, reps: int, peer_reps: int) -> None:
@@ -175,8 +181,7 @@ def long_scale(seed: int, reps: int, peer_reps: int) -> None:
     equating = partial(equichain.equate, *pair, "chained-equipercentile", scale=top, anchor_scale=anchor_top)
     theirs, (scores,) = in_r([pair], ANCHORED[-2][2], top, anchor_top)
     table = equating().table()
-    # Every point of a gap between the reference group's scores has one rank. We take its middle, and R may take an end.
-    sound = ((table.flag == "") & table.equated.round().isin(pair[1].total)).to_numpy()
+    sound = comparable(table, pair[1])
     np.testing.assert_allclose(table.equated[sound], scores[sound], atol=1e-5)
     ours = seconds(lambda: equating().table(), repeats=3)
     show("With errors: chained-equipercentile, 1,000 points, N = 20,000", ours, "R equate", theirs)
@@ -192,7 +197,8 @@ def bootstrap(seed: int, reps: int, peer_reps: int) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {"chain": chain, "links": links, "long": long_scale, "bootstrap": bootstrap}
+    small = partial(links, n=100, top=60, anchor_top=20)
+    jobs = {"chain": chain, "links": links, "small": small, "long": long_scale, "bootstrap": bootstrap}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reps", type=int, default=1000)
     parser.add_argument("--peer-reps", type=int, help="for a quick run: time the peers on so few, and scale up")
