@@ -63,3 +63,16 @@ def test_a_diagonal_stands_for_its_matrix(seed, size):
                 (added(one, other), one_whole + other_whole),
             ):
                 np.testing.assert_allclose(np.diag(got) if got.ndim == 1 else got, expected, atol=1e-12)
+
+
+def test_an_equivalent_on_an_edge_has_the_error_that_release_0_1_0_published():
+    """At raw 13 the anchor's equivalent is exactly between two scores, and the other slope would give 0.931."""
+    random = np.random.default_rng(880)
+    n, top = int(random.choice([30, 50, 77, 100, 120, 250])), int(random.choice([8, 12, 20]))
+
+    def group():
+        anchor = random.binomial(top, chance := random.beta(4, 3, n))
+        return pd.DataFrame({"total": anchor + random.binomial(24, chance), "anchor": anchor})
+
+    table = equichain.equate(group(), group(), "chained-equipercentile", scale=24 + top, anchor_scale=top).table()
+    assert table.se_delta[13] == pytest.approx(0.804, abs=5e-4)

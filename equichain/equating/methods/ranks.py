@@ -70,7 +70,9 @@ class Uniform:
             scores = scores[:1]
         edge, inside = scores + upper * (size + 1), tail != 0
         low, density = _piece(self.edges, edge)
-        part = np.where(inside, (tail - low) / density, 0)
+        # An equivalent that lands on an edge has two slopes, and its last bit picks one. Published errors rest on
+        # this rounding, which a plain division would change.
+        part = np.where(inside, (tail - low) * (1 / density), 0)
         positions = scores + part
         position = (positions[0] + positions[-1]) * (inside / 2)
         values = self.scale.min + (np.where(upper, size - position, position) - 0.5) * self.scale.step
