@@ -104,7 +104,8 @@ class StoredProgram:
         data = [(self.data.get(name), digest) for name, digest in step.views.items()]
         unchanged = all(each and view(each, step.columns) == digest for each, digest in data)
         if unchanged and self._has_item_scores(link):
-            return replace(fit, anchor_terms=fitting.fit(self.plan, link, self._samples).anchor_terms)
+            found = fitting.fit(self.plan, link, self._samples).anchor_terms
+            return replace(fit, anchor_terms=tuple({term.anchor: term for term in found + fit.anchor_terms}.values()))
         return fit
 
     def _has_item_scores(self, link: Link) -> bool:

@@ -9,6 +9,7 @@ from equichain.equating.irt.estimators import CalibratedGroup, IrtEstimator
 from equichain.equating.irt.form_links import FormLink
 from equichain.equating.irt.linking import BY_MOMENTS
 from equichain.equating.irt.methods import IRT_METHODS
+from equichain.equating.irt.weighted_items import check_weights_known, possible_weights
 from equichain.equating.methods.summarizing import check_variation
 from equichain.equating.samples.groups import Group
 from equichain.equating.samples.patterns import Sample
@@ -33,6 +34,8 @@ class Calibrations:
             for score in spec.scores:
                 _responses(samples, score)
             group = ResponseGroup.of(samples, list(map(responses_to, spec.scores)), spec.kept)
+            if spec.model == "rasch":
+                check_weights_known(group.responses, group.weights, group.name)
             fit = self._stored.get(spec.label) or calibrate(group.responses, group.weights, spec.model, group.name)
             self._done[spec] = CalibratedGroup(group, fit)
         return self._done[spec]
@@ -64,11 +67,13 @@ def irt_estimator(plan: Plan, link: Link, totals: tuple[Group, Group], calibrati
 def _with_same_steps(groups: list[CalibratedGroup], common: tuple[str, ...]) -> list[CalibratedGroup]:
     """The groups, with each common item's weight inferred from both.
 
-    A partial credit item seems weighted in a group where nobody earned its middle score. If the other group shows that
-    it is not, the first is calibrated again for this link.
+    It is weighted if either group shows that, and both groups' scores allow it. A group that was calibrated otherwise
+    is calibrated again for this link.
     """
     sides = [each.calibration.parameters.items.only(common) for each in groups]
-    maxima = np.lcm(sides[0].maxima, sides[1].maxima)
+    allowed = [possible_weights(own := each.group.responses)[list(map(own.names.index, common))] for each in groups]
+    weights = np.where(np.maximum(sides[0].weights, sides[1].weights) > 1, np.gcd(*allowed), 1)
+    maxima = sides[0].highest_scores // weights
     steps = dict(zip(common, maxima.tolist(), strict=True))
 
     def again(own: CalibratedGroup) -> CalibratedGroup:

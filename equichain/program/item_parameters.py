@@ -78,9 +78,20 @@ def _all_rows(
             if spec.label not in done:
                 done.add(spec.label)
                 yield from _rows(spec.label, own, names, partial(unit_moves, own.group, own.calibration), plan.checks)
+            if not all(name in program.samples for name in link.administrations):
+                continue
             fixes = link.linking == "fixed-anchor" and administration in link.new
-            if fixes and all(name in program.samples for name in link.administrations):
+            try:
                 estimator = irt_estimator(plan, link, link_groups(link, program.samples), program.calibrations)
+            except EquatingError:
+                if fixes:
+                    raise
+                continue  # A group's own calibration can be shown even where its link is refused.
+            used = estimator.new if administration in link.new else estimator.reference
+            if used is not own:
+                label, moves = f"{spec.label}, with the steps of {link.label}", (used.group, used.calibration)
+                yield from _rows(label, used, names, partial(unit_moves, *moves), plan.checks)
+            if fixes:
                 label, fixed = f"{spec.label}, fixed by {link.label}", CalibratedGroup(own.group, estimator.new_fit)
                 yield from _rows(label, fixed, names, partial(fixed_anchor_moves, estimator), plan.checks)
 

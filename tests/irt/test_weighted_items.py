@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import equichain
 from equichain.equating.irt.observed_scores import score_distribution
-from equichain.errors import DataError
+from equichain.errors import DataError, EquatingError
 from tests.support.irt import random_items
 
 DIFFICULTIES = pd.Series(np.random.default_rng(0).normal(size=24), [f"q{number}" for number in range(24)])
@@ -135,13 +135,35 @@ def test_a_weighted_partial_credit_item_keeps_its_steps():
 @pytest.mark.parametrize("linking", ["stocking-lord", "fixed-anchor"])
 @pytest.mark.parametrize("form", FORMS)
 def test_a_middle_score_in_either_group_makes_a_common_item_partial_credit(form, linking):
-    data, tops = answers(200), weight_of({"q9": 2})
+    data, tops = answers(300), weight_of({"q9": 2})
     data = {name: frame * tops[frame.columns] for name, frame in data.items()}
     data[form].loc[:4, "q9"] = 1
     results = linked(data, tops, model="rasch", linking=linking)
     fit = results.program.fit(results.plan.links[0].label).irt
     assert [side.items.only(["q9"]).maxima[0] for side in (fit.new, fit.reference)] == [2, 2]
     assert np.isfinite(results.table("B")["se"]).all() and results.bootstrap("B", 20).attrs["failed"] == 0
+    for name in FORMS:
+        assert 2 in results.calibration(name).query("item == 'q9'")["steps"].tolist()
+
+
+@pytest.mark.parametrize(("examinees", "steps", "words"), [(299, 2, "with an unused score"), (300, 1, "as weighted")])
+def test_a_weight_is_inferred_only_from_enough_responses(examinees, steps, words):
+    results = weighted(answers(examinees), {"q20": 2}, model="rasch")
+    assert results.calibration("B").set_index("item").loc["q20", "steps"] == steps
+    assert sum("q20" in text and words in text for text in results.findings("B")["message"]) == 1
+
+
+def test_several_items_that_may_be_weighted_are_refused_in_a_small_group():
+    with pytest.raises(EquatingError, match=r"nobody earned a middle score on items 'q20', 'q21'.*there are 120"):
+        weighted(answers(60), {"q20": 2, "q21": 2}, model="rasch")
+
+
+def test_a_small_group_takes_a_common_items_weight_from_a_large_one():
+    data = answers(400)
+    results = weighted(data | {"B": data["B"][:60]}, {"q9": 2}, model="rasch")
+    fit = results.program.fit(results.plan.links[0].label).irt
+    assert [side.items.only(["q9"]).weights[0] for side in (fit.new, fit.reference)] == [2, 2]
+    assert results.calibration("B").query("item == 'q9'")["steps"].tolist() == [2, 1]
 
 
 @pytest.fixture

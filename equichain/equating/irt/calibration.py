@@ -20,7 +20,7 @@ from equichain.equating.irt.items import Grid, IrtModel, Items, Parameters, norm
 from equichain.equating.irt.likelihood import Likelihood, indicators_of, posteriors
 from equichain.equating.irt.log_posterior import LogPosterior
 from equichain.equating.irt.starting_values import item_statistics, starting_values
-from equichain.equating.irt.weighted_items import scoring_weights, unweighted
+from equichain.equating.irt.weighted_items import inferred_weights, unweighted
 from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array
 
@@ -131,7 +131,7 @@ def calibrate(
     """
     limits.check_items(responses, model, name, fixed)
     of_fixed = dict(zip(fixed.names, fixed.maxima.tolist(), strict=True)) if fixed else {}
-    item_weights = scoring_weights(responses, name, {**(steps or {}), **of_fixed})
+    item_weights = inferred_weights(responses, weights, name, {**(steps or {}), **of_fixed})
     responses = unweighted(responses, item_weights)
     free = FreeParameters(responses.names, responses.maxima, model, fixed, item_weights)
     data = indicators(responses, weights)

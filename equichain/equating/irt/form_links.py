@@ -33,10 +33,10 @@ class LinkDerivatives:
     """How much harder each common item is in the new calibration, on the reference scale, in the new group."""
     displacement_by_new: Array
     displacement_by_reference: Array
-    pull: Array
+    linear_shift: Array
     """What each common item's share of B multiplies: its displacement or, if curves are matched, the linear one."""
-    pull_by_new: Array
-    pull_by_reference: Array
+    linear_shift_by_new: Array
+    linear_shift_by_reference: Array
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class FormLink:
             self.linking, new.items.only(used), reference.items.only(used), grid, unit_slope=self.unit_slope
         )
         constants = Constants(*line.values.tolist())
-        constants_by_new, constants_by_reference = _in_full(line, moves, new, used, reference, used)
+        constants_by_new, constants_by_reference = _by_all_parameters(line, moves, new, used, reference, used)
         linked = new.rescaled(*constants)
 
         def total(by_linked: Array, by_reference: Array) -> tuple[Array, Array, Array]:
@@ -97,15 +97,19 @@ class FormLink:
         else:
             table, moves = true_score_derivatives(*forms), np.zeros((4, 0))
         table_by_new, table_by_reference, table_by_shift = total(
-            *_in_full(table, moves, new, self.new_items, reference, self.reference_items)
+            *_by_all_parameters(table, moves, new, self.new_items, reference, self.reference_items)
         )
 
         grid, moves = _population(linked, reference, 1)
         anchors = linked.items.only(common), reference.items.only(common)
         shifts = displacement_derivatives(*anchors, grid)
-        pull = shifts if self.linking in BY_MOMENTS else linear_displacement(*anchors, grid)
-        pull_by_new, pull_by_reference, _ = total(*_in_full(pull, moves, new, common, reference, common))
-        shifts_by_new, shifts_by_reference, _ = total(*_in_full(shifts, moves, new, common, reference, common))
+        linear_shift = shifts if self.linking in BY_MOMENTS else linear_displacement(*anchors, grid)
+        linear_shift_by_new, linear_shift_by_reference, _ = total(
+            *_by_all_parameters(linear_shift, moves, new, common, reference, common)
+        )
+        shifts_by_new, shifts_by_reference, _ = total(
+            *_by_all_parameters(shifts, moves, new, common, reference, common)
+        )
         return LinkDerivatives(
             constants=constants,
             table=table.values,
@@ -117,9 +121,9 @@ class FormLink:
             displacement=shifts.values,
             displacement_by_new=shifts_by_new,
             displacement_by_reference=shifts_by_reference,
-            pull=pull.values,
-            pull_by_new=pull_by_new,
-            pull_by_reference=pull_by_reference,
+            linear_shift=linear_shift.values,
+            linear_shift_by_new=linear_shift_by_new,
+            linear_shift_by_reference=linear_shift_by_reference,
         )
 
 
@@ -132,7 +136,7 @@ def _population(new: Parameters, reference: Parameters, weight: float, size: int
     return Grid(np.array([new.mean, new.sd, reference.mean, reference.sd]) @ moves, weights), moves
 
 
-def _in_full(
+def _by_all_parameters(
     part: Derivatives,
     moves: Array,
     new: Parameters,

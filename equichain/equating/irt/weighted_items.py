@@ -13,20 +13,53 @@ from equichain.equating.samples.responses import Responses
 from equichain.equating.scales import Array
 from equichain.errors import EquatingError
 
+FEWEST_AT_A_SCORE = 5
+FEWEST_RESPONSES = 300
+"""So many responses with no score in between show that a form weights items. With fewer, such a score may be rare."""
 
-def scoring_weights(responses: Responses, name: str, steps: Mapping[str, int]) -> Array:
-    """Each item's weight in the sample called `name`: the largest number that divides its highest score and everyone's.
+
+def possible_weights(responses: Responses) -> Array:
+    """For each item, the largest number that divides its highest score and everyone's."""
+    weights = np.ones(len(responses.names), int)
+    for place in np.flatnonzero(responses.maxima > 1):
+        earned = np.flatnonzero(np.bincount(np.maximum(responses.scores[:, place], 0)))
+        weights[place] = np.gcd.reduce(earned, initial=responses.maxima[place])
+    return weights
+
+
+def skipping_scores(responses: Responses, counts: Array) -> dict[str, float]:
+    """The items that could be weighted and have two scores that several earned, each with its number of examinees."""
+    found = {}
+    for place in np.flatnonzero(possible_weights(responses) > 1):
+        at = np.bincount(responses.scores[:, place].astype(np.intp) + 1, counts)[1:]
+        if np.count_nonzero(at >= FEWEST_AT_A_SCORE) > 1:
+            found[responses.names[place]] = float(at.sum())
+    return found
+
+
+def check_weights_known(responses: Responses, counts: Array, name: str) -> None:
+    """Refuse a sample in which several items may be weighted, but too few took them to tell. One is an unused score."""
+    if len(skipping := skipping_scores(responses, counts)) > 1 and round(sum(skipping.values())) < FEWEST_RESPONSES:
+        raise EquatingError(
+            f"in {name}, nobody earned a middle score on items {', '.join(map(repr, list(skipping)[:5]))}. They may be "
+            "weighted, or such a score may be rare, and the Rasch model's table depends on which. It takes "
+            f"{FEWEST_RESPONSES} responses to such items to tell, and there are {sum(skipping.values()):.0f}. "
+            "Wait for more examinees, or use a method such as tucker."
+        )
+
+
+def inferred_weights(responses: Responses, counts: Array, name: str, steps: Mapping[str, int]) -> Array:
+    """Each item's weight in the sample called `name`: its possible one if the responses are enough to show weights.
 
     An item that is in `steps` has that many steps, as its fixed parameters do, and so the weight that those imply.
     """
-    weights = np.ones(len(responses.names), int)
+    possible = possible_weights(responses)
+    shown = round(sum(skipping_scores(responses, counts).values())) >= FEWEST_RESPONSES
+    weights = possible.copy() if shown else np.ones_like(possible)
     for place, (item, highest) in enumerate(zip(responses.names, responses.maxima.tolist(), strict=True)):
-        if highest > 1:
-            earned = np.flatnonzero(np.bincount(np.maximum(responses.scores[:, place], 0)))
-            weights[place] = np.gcd.reduce(earned, initial=highest)
         if item in steps:
             weight, remainder = divmod(highest, steps[item])
-            if remainder or weights[place] % weight:
+            if remainder or possible[place] % weight:
                 raise EquatingError(
                     f"item '{item}' is scored up to {highest} in {name}, but its fixed parameters go up to "
                     f"{steps[item]}, and no weight accounts for that. Check the item's scores, and its highest score "

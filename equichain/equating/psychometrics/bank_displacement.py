@@ -26,7 +26,7 @@ from equichain.equating.irt.likelihood import restricted_to
 from equichain.equating.irt.roots import increasing_roots
 from equichain.equating.irt.starting_values import item_statistics
 from equichain.equating.irt.true_scores import true_score_derivatives
-from equichain.equating.irt.weighted_items import scoring_weights
+from equichain.equating.irt.weighted_items import inferred_weights
 from equichain.equating.samples.response_groups import ResponseGroup
 from equichain.equating.scales import Array
 from equichain.equating.uncertainty.irt_influences import UnitMoves, standard_errors, unit_moves
@@ -80,7 +80,7 @@ def bank_displacement(
     the number of sampling units. The half of the items that agree best always hold the scale.
     """
     steps = dict(zip(bank.names, bank.maxima.tolist(), strict=True))
-    bank = bank.weighted(scoring_weights(group.responses, group.name, steps))
+    bank = bank.weighted(inferred_weights(group.responses, group.weights, group.name, steps))
     backward = runs_backward(item_statistics(indicators(group.responses, group.weights)))
     fits = [_Shifts(group, bank, ~backward if (~backward).sum() > 1 else np.ones_like(backward), None)]
     units = int(sum(part.units.counts.sum() for part in group.parts if part.units))

@@ -120,11 +120,11 @@ def _factored(derivatives: Array, covariance: Array) -> tuple[Array, Array]:
 
 
 def _displacement_moves(estimator: IrtEstimator) -> tuple[UnitMoves, UnitMoves]:
-    """How the new group's units, and the reference group's, move the constants, each displacement and each pull."""
+    """How the new group's units, and the reference group's, move the constants, displacements and linear shifts."""
     new, reference, separate = estimator.new, estimator.reference, estimator.separate
-    by_new = np.hstack([separate.constants_by_new, separate.displacement_by_new, separate.pull_by_new])
+    by_new = np.hstack([separate.constants_by_new, separate.displacement_by_new, separate.linear_shift_by_new])
     by_reference = np.hstack(
-        [separate.constants_by_reference, separate.displacement_by_reference, separate.pull_by_reference]
+        [separate.constants_by_reference, separate.displacement_by_reference, separate.linear_shift_by_reference]
     )
     return (
         unit_moves(new.group, new.calibration, by_new),
@@ -164,7 +164,7 @@ def _fixed_anchor_constants(estimator: IrtEstimator) -> tuple[Array, Array]:
 def _anchor_term(estimator: IrtEstimator, new: UnitMoves, reference: UnitMoves) -> AnchorTerm | None:
     """The common items' term, in points of the anchor as a classical link's is, so that the two add up item by item.
 
-    An item lowers B by its part of its `pull`. Its part is the derivative of B by its difficulty.
+    An item lowers B by its part of its `linear_shift`. Its part is the derivative of B by its difficulty.
     """
     samples = {name: each for group in estimator.totals for name, each in anchor_samples(group).items()}
     if not samples or len(estimator.link.common) < 2:
@@ -190,4 +190,4 @@ def _anchor_term(estimator: IrtEstimator, new: UnitMoves, reference: UnitMoves) 
         for part in side.group.parts
     }
     moves = estimator.derivatives.table_by_shift * step / points
-    return residuals.term(moves, to_drift @ separate.pull, noise, sizes, slope_noise=0.0)
+    return residuals.term(moves, to_drift @ separate.linear_shift, noise, sizes, slope_noise=0.0)

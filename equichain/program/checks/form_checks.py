@@ -12,7 +12,7 @@ from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.displaced_items import displacement_findings, displacements
 from equichain.program.checks.findings import Finding, gravest_first
 from equichain.program.checks.item_drift import DeltaPlot, delta_plot, drift_findings
-from equichain.program.checks.item_fit import ItemFit, item_fit, misfit_findings, written_names
+from equichain.program.checks.item_fit import ItemFit, item_fit, misfit_findings, weight_findings, written_names
 from equichain.program.checks.reported_scores import scale_findings
 from equichain.program.checks.scope import checked_administrations, history, introduced_administrations
 from equichain.program.checks.shrunk_reference import shrunk_reference_findings
@@ -144,5 +144,6 @@ def _irt_checks(
     for spec, own in zip(specs, fits, strict=True):
         if spec not in earlier:  # Links that share a calibration need one finding about it.
             findings += misfit_findings(link, own, min(fit.new.n, fit.reference.n), limits)
+    findings += [one for group, own in zip(groups, names, strict=True) for one in weight_findings(link, group, own)]
     checks = replace(checks, item_fit=fits, common_items=common, displacement_limit=limits.displacement)
     return replace(checks, displacement=found.values, displacement_se=found.se, drifting=found.flagged), findings

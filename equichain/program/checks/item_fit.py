@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from equichain.equating.irt.calibration_limits import FEWEST_EXAMINEES
 from equichain.equating.irt.estimators import CalibratedGroup
 from equichain.equating.irt.fit_statistics import fit_statistics
 from equichain.equating.irt.items import IrtModel
+from equichain.equating.irt.weighted_items import skipping_scores
 from equichain.equating.scales import Array
 from equichain.program.checks.details import AdministrationDetails
 from equichain.program.checks.findings import Finding
@@ -48,6 +50,23 @@ def item_fit(calibrated: CalibratedGroup, names: Mapping[str, str], limits: Limi
     sure = found.p_value < (1 - limits.confidence) / len(found.p_value)
     items = tuple(names[name] for name in group.responses.names)
     return ItemFit(group.name, items, *found, sure & (found.misfit > limits.item_misfit), limits.item_misfit)
+
+
+def weight_findings(link: Link, calibrated: CalibratedGroup, names: Mapping[str, str]) -> Iterator[Finding]:
+    """Which items were taken as weighted, and which were not although nobody earned their middle scores."""
+    group, items = calibrated.group, calibrated.calibration.parameters.items
+    weighted = list(compress(items.names, items.weights > 1))
+    unused = [name for name in skipping_scores(group.responses, group.weights) if name not in weighted]
+    for listed, how in ((weighted, "weighted"), (unused, "partial credit with an unused score")):
+        if listed:
+            named = ", ".join(names[name] for name in listed[:WORST_NAMED]) + " and others" * (
+                len(listed) > WORST_NAMED
+            )
+            message = (
+                f"In {group.name}, nobody earned a middle score on {named}. The model takes each as {how}. "
+                "If that is wrong, use a method such as tucker."
+            )
+            yield Finding("item fit", "note", link.label, message, None, "")
 
 
 def misfit_findings(link: Link, fit: ItemFit, examinees: int, limits: Limits) -> Iterator[Finding]:
