@@ -235,6 +235,8 @@ class _EndRows:
 
     def _lacks_usual_cells(self, at: int, labelled: _Column) -> bool:
         """Whether the row lacks most of the other cells that nearly everyone has, or all those that name a person."""
+        if all(column.texts[at] for column in self.columns):
+            return False
         usual = [column for column in self._usually_filled if column is not labelled]
         groups = usual, [column for column in usual if column.naming]
         return any(sum(not column.texts[at] for column in group) > len(group) / 2 for group in groups)
@@ -309,8 +311,8 @@ def _end_rows(records: Records) -> Iterator[_EndRows]:
     unscored = [(header, cells) for header, cells in sheet.ends if fold(header) not in scored]
     if not (unscored or records.itemized) and _unbroken(sheet):
         return  # among scores alone, only an empty row can set one apart
-    places = np.minimum(np.searchsorted(sheet.rows, sheet.end_rows), len(sheet.rows) - 1)
-    own, columns = np.flatnonzero(sheet.rows[places] == sheet.end_rows), []
+    places = np.minimum(sheet.rows.searchsorted(sheet.end_rows), len(sheet.rows) - 1)
+    own, columns = (sheet.rows[places] == sheet.end_rows).nonzero()[0], []
     for header, cells in unscored:
         texts = texts_of(cells if len(own) == len(cells) else take(cells, own))
         if not MISSING.isdisjoint(map(str.casefold, texts)):

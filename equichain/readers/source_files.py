@@ -156,9 +156,11 @@ def other_form_rules(plan: Plan, administration: str) -> tuple[Exclusion, ...]:
 def forms_sharing(plan: Plan, administration: str) -> tuple[str, ...]:
     """The other forms that are read from an administration's file, unless its own exclusions set them apart."""
     own, reading = plan.administrations[administration], merged_reading(plan, administration)
+    if not own.file:
+        return ()
     taken = {own.form, *filter(None, (plan.other_form(link, own.form) for link in plan.links_using[administration]))}
     sharing = plan.forms_in_file[own.file, own.sheet]
-    if not (own.file and (others := set(map(plan.printed, sharing)) - set(map(plan.printed, taken)))):
+    if not (others := set(map(plan.printed, sharing)) - set(map(plan.printed, taken))):
         return ()
     headers = {"form", *(fold(header) for name, header in reading.columns.items() if fold(name) == "form")}
     by_form = any(fold(rule.column or "") in headers for rule in own.exclude)

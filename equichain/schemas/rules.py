@@ -169,8 +169,11 @@ def within_total(anchor: Score, header: str, scores: Mapping[str, Array], scales
     whole, part = scales[anchor.within], scales[anchor.column]
     low, high = whole.min - part.min, whole.max - part.max
     total, score = scores[anchor.within], scores[anchor.column]
-    judged = (total >= whole.min) & (total <= whole.max) & (score >= part.min) & (score <= part.max)
-    rest = total - score if judged.all() else np.where(judged, total, low) - np.where(judged, score, 0)
+    with np.errstate(invalid="ignore"):
+        rest = total - score
+    if not (len(rest) and low <= rest.min() and rest.max() <= high):
+        judged = (total >= whole.min) & (total <= whole.max) & (score >= part.min) & (score <= part.max)
+        rest = np.where(judged, rest, low)
     problem = (
         f"the total less this internal anchor is {{}}, but the other items give {low:g} to {high:g}, so the "
         "anchor is above the total or too far below it. Correct the scores, or say internal = false."

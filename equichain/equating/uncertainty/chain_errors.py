@@ -142,12 +142,24 @@ class ChainErrors:
             estimate = self.estimate(pending[-1])
             jacobians = (estimate.reported if kind in ("reported", "anchor") else None) or estimate.plain
             missing = [name for name in jacobians.tables if (name, kind) not in self._tables]
-            if not missing:
+            if not missing and kind == "delta" and self._uncorrected(pending[-1], estimate):
+                self._tables[pending[-1], kind] = self._tables[pending[-1], "reported"]
+            elif not missing:
                 self._tables[pending[-1], kind] = self._factor(estimate.curve.size, jacobians, kind)
                 if kind == "reported":
                     self._table_sizes[pending[-1]] = self._sizes(jacobians)
             pending += missing
         return self._tables[form, kind]
+
+    def _uncorrected(self, form: str, estimate: Estimate) -> bool:
+        """Whether a conversion's reported factor is at hand, and nothing behind it departs from the delta method."""
+        plain, tables = estimate.plain, self._tables
+        return (
+            (form, "reported") in tables
+            and not (estimate.reported or plain.priors)
+            and all(self._link(name, "reported") is self._link(name, "delta") for name in plain.links)
+            and all(tables.get((name, "reported")) is tables[name, "delta"] for name in plain.tables)
+        )
 
     def components(self, function: Function, factor: Array) -> VarianceComponents:
         """A function's variance by sample and prior term, from its reported factor."""
@@ -255,7 +267,7 @@ def _merge(blocks: list[Block], size: int) -> Block:
     columns = np.concatenate(filled) if filled else np.zeros(0, np.intp)
     if filled and all(one[-1] < other[0] for one, other in pairwise(filled)):
         return columns, np.concatenate([factor for _, factor in blocks], axis=1)
-    columns = np.unique(columns)
+    columns = np.array(sorted(set(columns.tolist())), np.intp)
     return columns, _added([(columns.searchsorted(block), factor) for block, factor in blocks], size, len(columns))
 
 
