@@ -71,8 +71,10 @@ def _with_same_steps(groups: list[CalibratedGroup], common: tuple[str, ...]) -> 
     is calibrated again for this link.
     """
     sides = [each.calibration.parameters.items.only(common) for each in groups]
+    if not (shown := np.maximum(sides[0].weights, sides[1].weights) > 1).any():
+        return groups
     allowed = [possible_weights(own := each.group.responses)[list(map(own.names.index, common))] for each in groups]
-    weights = np.where(np.maximum(sides[0].weights, sides[1].weights) > 1, np.gcd(*allowed), 1)
+    weights = np.where(shown, np.gcd(*allowed), 1)
     maxima = sides[0].highest_scores // weights
     steps = dict(zip(common, maxima.tolist(), strict=True))
 

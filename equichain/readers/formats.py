@@ -93,7 +93,7 @@ def with_named_index(frame: "DataFrame") -> "DataFrame":
 
 
 def _columns(frame: "DataFrame") -> list[Any]:
-    """Each column as a Series or, for a lone column of numbers, as an array, which pandas gives far sooner."""
+    """Each column as a Series or, for a lone column of integers, as an array, which pandas gives far sooner."""
     if frame.shape[1] == 1 and (values := frame.to_numpy()).dtype.kind in "iu":
         return [values[:, 0]]
     return [column for _, column in frame.items()]

@@ -37,9 +37,14 @@ def skipping_scores(responses: Responses, counts: Array) -> dict[str, float]:
     return found
 
 
+def _show_weights(skipping: Mapping[str, float]) -> bool:
+    """Whether the responses to the items of `skipping_scores` are enough to take those as weighted."""
+    return round(sum(skipping.values())) >= FEWEST_RESPONSES
+
+
 def check_weights_known(responses: Responses, counts: Array, name: str) -> None:
     """Refuse a sample in which several items may be weighted, but too few took them to tell. One is an unused score."""
-    if len(skipping := skipping_scores(responses, counts)) > 1 and round(sum(skipping.values())) < FEWEST_RESPONSES:
+    if len(skipping := skipping_scores(responses, counts)) > 1 and not _show_weights(skipping):
         raise EquatingError(
             f"in {name}, nobody earned a middle score on items {', '.join(map(repr, list(skipping)[:5]))}. They may be "
             "weighted, or such a score may be rare, and the Rasch model's table depends on which. It takes "
@@ -54,8 +59,7 @@ def inferred_weights(responses: Responses, counts: Array, name: str, steps: Mapp
     An item that is in `steps` has that many steps, as its fixed parameters do, and so the weight that those imply.
     """
     possible = possible_weights(responses)
-    shown = round(sum(skipping_scores(responses, counts).values())) >= FEWEST_RESPONSES
-    weights = possible.copy() if shown else np.ones_like(possible)
+    weights = possible.copy() if _show_weights(skipping_scores(responses, counts)) else np.ones_like(possible)
     for place, (item, highest) in enumerate(zip(responses.names, responses.maxima.tolist(), strict=True)):
         if item in steps:
             weight, remainder = divmod(highest, steps[item])

@@ -61,9 +61,7 @@ class SampleSources:
         self.sample, self.sources = sample, sources
         self.counts = sample.unit_counts
         self._roots = np.sqrt(self.counts)
-        self.owner = sources.owner(
-            sample.name, SampleSize(sample.n if sample.clusters is None else len(self.counts), sample.n)
-        )
+        self.owner = sources.owner(sample.name, SampleSize(int(self.counts.sum()), sample.n))
         self.columns = np.zeros(0, dtype=np.intp)
         self._basis = np.zeros((len(self.counts), 0))
         self._latest: Callable[[], Array] | None = None

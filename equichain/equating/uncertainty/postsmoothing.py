@@ -86,11 +86,9 @@ def _through_splines(
 
 
 def _smoother(estimator: Estimator) -> Smoother:
-    assert estimator.method.stages
     setting, groups = estimator.fitted_setting, (estimator.new.group, estimator.reference.group)
     fit = fit_link("unsmoothed", estimator, terms_of=lambda _: ())
-    with np.errstate(all="ignore"):
-        ranks = estimator.method.stages(estimator.new.observed, estimator.reference.observed, setting)[0][1]
+    _, ranks = estimator.stages[0]
     inside = np.flatnonzero(ranks.tail[0] >= TAIL)
     if len(inside) < FEWEST_KNOTS:
         raise EquatingError(

@@ -23,10 +23,7 @@ def t_quantile(freedom: Array) -> Array:
     With many degrees of freedom it is Fisher's series in their reciprocal (Abramowitz and Stegun, 26.7.5).
     """
     if freedom.min() >= _ENOUGH:
-        inverse, (*lower, quantile) = 1 / freedom, _SERIES.tolist()
-        for term in reversed(lower):
-            quantile = term + inverse * quantile
-        return np.asarray(quantile)
+        return np.asarray(np.polyval(_SERIES[::-1], 1 / freedom))
     from scipy.special import stdtrit  # slow to import
 
     return np.asarray(stdtrit(freedom, 0.975))
